@@ -1,0 +1,146 @@
+package revision
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	stateFormat   = 1
+	maxStateBytes = 24 << 10
+	maxLineBytes  = 768
+)
+
+// State is what a rollout cannot derive from the cluster. With it, any process can carry on after any write.
+type State struct {
+	// Format is the version of this layout.
+	Format int `json:"format"`
+	// Stage names the stage in hand. All earlier ones, and so their hooks, are over.
+	Stage string `json:"stage,omitempty"`
+	// First says that no revision was complete at the start.
+	First bool `json:"first,omitempty"`
+
+	StartedAt  time.Time `json:"startedAt,omitzero"`
+	EndedAt    time.Time `json:"endedAt,omitzero"`
+	ProgressAt time.Time `json:"progressAt,omitzero"`
+	GrewAt     time.Time `json:"grewAt,omitzero"`
+	// PausedAt is when the present pause began, and PausedFor the length of the earlier ones.
+	PausedAt  time.Time     `json:"pausedAt,omitzero"`
+	PausedFor time.Duration `json:"pausedNanoseconds,omitempty"`
+	// Resumed holds from the end of a pause to the next progress.
+	Resumed bool `json:"resumed,omitempty"`
+	// Best is the furthest that the pods have come, so that one that flaps is no progress.
+	Best Marks `json:"best,omitzero"`
+
+	Hook        *HookAttempt `json:"hook,omitempty"`
+	Gate        *GateStop    `json:"gate,omitempty"`
+	PassedGates []string     `json:"passedGates,omitempty"`
+	DeployerUID types.UID    `json:"deployerUID,omitempty"`
+
+	// Refusal is why the cluster will not create the deployer or hook pod.
+	Refusal string `json:"refusal,omitempty"`
+	// Failure is why the rollout cannot succeed.
+	Failure string `json:"failure,omitempty"`
+	// Expired says that the failure was activeDeadlineSeconds.
+	Expired bool `json:"expired,omitempty"`
+
+	Log []LogEntry `json:"log,omitempty"`
+}
+
+// Marks measures a rollout in pods.
+type Marks struct {
+	NewAsked     int `json:"newAsked"`
+	NewAvailable int `json:"newAvailable"`
+	OldLeft      int `json:"oldLeft"`
+}
+
+// HookAttempt is the hook of the stage in hand. It is stored before its pod is created.
+type HookAttempt struct {
+	Pod string `json:"pod,omitempty"`
+	// PodUID is set once the pod has been seen. From then on a missing pod means a failed hook.
+	PodUID types.UID `json:"podUID,omitempty"`
+	// Runs counts the starts of this pod's container, and Retries the repeats in all of the hook's pods.
+	Runs    int32 `json:"runs,omitempty"`
+	Retries int32 `json:"retries,omitempty"`
+	// NotBefore delays a replacement pod.
+	NotBefore time.Time `json:"notBefore,omitzero"`
+}
+
+// GateStop is a gate that the rollout has reached and not yet passed.
+type GateStop struct {
+	// Gates are the entries of the pause-at list that fall on this number of pods.
+	Gates []string `json:"gates"`
+	// PausedGeneration is a generation at which the config was paused. A later, unpaused one is the approval.
+	PausedGeneration int64 `json:"pausedGeneration,omitempty"`
+}
+
+// LogEntry is a line of the rollout's log, or the place where a hook pod's output belongs.
+type LogEntry struct {
+	// Index rises by one with each entry, so that a reader can tell new and dropped ones.
+	Index  int       `json:"index"`
+	At     time.Time `json:"at"`
+	Text   string    `json:"text,omitempty"`
+	Pod    string    `json:"pod,omitempty"`
+	PodUID types.UID `json:"podUID,omitempty"`
+}
+
+// Append adds an entry to the log.
+func (s *State) Append(entry LogEntry) {
+	entry.Index, entry.Text = 1, OneLine(entry.Text)
+	if len(s.Log) > 0 {
+		entry.Index += s.Log[len(s.Log)-1].Index
+	}
+	s.Log = append(s.Log, entry)
+}
+
+// State reads the rollout's state.
+func (r *Revision) State() (State, error) {
+	var state State
+	if err := json.Unmarshal([]byte(r.Annotations[StateAnnotation]), &state); err != nil {
+		return State{}, r.damaged(StateAnnotation, err)
+	}
+	if state.Format != stateFormat {
+		return State{}, r.damaged(StateAnnotation, fmt.Errorf("it has format %d, and this release reads format %d", state.Format, stateFormat))
+	}
+	return state, nil
+}
+
+// SetState stores the rollout's state. A log that has grown too long loses entries from its middle,
+// which keeps the hooks at both ends and the outcome.
+func (r *Revision) SetState(state State) {
+	state.Format = stateFormat
+	state.Refusal, state.Failure = OneLine(state.Refusal), OneLine(state.Failure)
+	state.Log = slices.Clone(state.Log)
+	for {
+		encoded, err := json.Marshal(state)
+		if err != nil {
+			// Only a time past the year 9999, from an edited annotation, fails. The rollout then ends as damaged.
+			encoded = nil
+		}
+		if len(encoded) <= maxStateBytes || len(state.Log) == 0 {
+			r.annotate(StateAnnotation, string(encoded))
+			return
+		}
+		middle := len(state.Log) / 2
+		state.Log = slices.Delete(state.Log, middle, middle+1+len(state.Log)/16)
+	}
+}
+
+// OneLine makes text from pods and users fit for an annotation, a condition or a terminal.
+func OneLine(text string) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	return clip(strings.Join(words, " "), maxLineBytes)
+}
+
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len("...")], "") + "..."
+}

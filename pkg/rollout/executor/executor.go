@@ -1,0 +1,95 @@
+// Package executor carries out the planner's steps. It decides nothing.
+package executor
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/record"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+)
+
+// Journal hears of the executor's writes, so that the next plan is not made from older facts.
+type Journal interface {
+	WroteConfig(*appsv1.DeploymentConfig)
+	WroteRevision(*corev1.ReplicationController)
+	WroteHelper(*corev1.Pod)
+	// Disturbed says that the cluster did not take a write.
+	Disturbed(*appsv1.DeploymentConfig)
+}
+
+// Executor holds what steps are carried out with.
+type Executor struct {
+	Host     kubernetes.Interface
+	Configs  appsclient.DeploymentConfigsGetter
+	Recorder record.EventRecorder
+	Journal  Journal
+}
+
+// Run takes the steps in order and stops at the first that fails.
+func (e *Executor) Run(ctx context.Context, config *appsv1.DeploymentConfig, steps ...rollout.Step) error {
+	for _, step := range steps {
+		if err := e.take(ctx, config, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Executor) take(ctx context.Context, config *appsv1.DeploymentConfig, step rollout.Step) error {
+	switch step := step.(type) {
+	case rollout.UpdateRevision:
+		return e.updateRevision(ctx, config, step.Revision)
+	case rollout.CreatePod:
+		return e.noteRefusal(ctx, config, step.Revision, e.createPod(ctx, step))
+	case rollout.ProvideDeployerAccount:
+		return e.noteRefusal(ctx, config, step.Revision, e.provideDeployerAccount(ctx, config.Namespace))
+	case rollout.DeletePod:
+		return e.DeletePod(ctx, step)
+	case rollout.ConfirmPodGone:
+		return e.confirmPodGone(ctx, config.Namespace, step)
+	case rollout.PauseConfig:
+		return e.pause(ctx, config)
+	case rollout.Event:
+		e.Recorder.Event(config, step.Type, step.Reason, step.Message)
+		return nil
+	}
+	return fmt.Errorf("unknown step %T", step)
+}
+
+func (e *Executor) updateRevision(ctx context.Context, config *appsv1.DeploymentConfig, r *revision.Revision) error {
+	written, err := e.Host.CoreV1().ReplicationControllers(r.Namespace).Update(ctx, r.ReplicationController, metav1.UpdateOptions{})
+	if err != nil {
+		if !apierrors.IsConflict(err) {
+			e.Journal.Disturbed(config)
+		}
+		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+			e.Recorder.Eventf(config, corev1.EventTypeWarning, "RevisionUpdateRefused", "Cannot update %s: %v", r.Name, err)
+		}
+		return fmt.Errorf("updating %s: %w", r.Name, err)
+	}
+	// A write that changed nothing sends no event to wait for.
+	if written.ResourceVersion != r.ResourceVersion {
+		e.Journal.WroteRevision(written)
+	}
+	return nil
+}
+
+func (e *Executor) pause(ctx context.Context, config *appsv1.DeploymentConfig) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"paused":true}}`, config.ResourceVersion)
+	written, err := e.Configs.DeploymentConfigs(config.Namespace).Patch(ctx, config.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	if err != nil {
+		return fmt.Errorf("pausing at the gate: %w", err)
+	}
+	e.Journal.WroteConfig(written)
+	return nil
+}

@@ -1,0 +1,122 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+)
+
+// deployerRole is the ClusterRole that the chart installs, and the only one that the server may bind.
+const deployerRole = "dc-apiserver-deployer"
+
+// refusal is an answer of the cluster that the user has to know of, as opposed to no answer.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+func refused(what string, err error) error {
+	wrapped := fmt.Errorf("%s cannot be created: %w", what, err)
+	var answer apierrors.APIStatus
+	if !errors.As(err, &answer) || apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) ||
+		apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsConflict(err) {
+		return wrapped
+	}
+	return refusal{wrapped}
+}
+
+func (e *Executor) createPod(ctx context.Context, step rollout.CreatePod) error {
+	pods := e.Host.CoreV1().Pods(step.Pod.Namespace)
+	pod, err := pods.Create(ctx, step.Pod, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		if pod, err = pods.Get(ctx, step.Pod.Name, metav1.GetOptions{}); err != nil {
+			return err
+		}
+		if !step.Revision.HasHelper(pod) {
+			return refusal{fmt.Errorf("pod %s cannot be created: a pod of that name exists and does not belong to %s", pod.Name, step.Revision.Name)}
+		}
+	}
+	if err != nil {
+		return refused("pod "+step.Pod.Name, err)
+	}
+	e.Journal.WroteHelper(pod)
+	return nil
+}
+
+// noteRefusal stores a refusal on the revision, where conditions and the timeout find it. It returns cause.
+func (e *Executor) noteRefusal(ctx context.Context, config *appsv1.DeploymentConfig, r *revision.Revision, cause error) error {
+	if !errors.As(cause, new(refusal)) {
+		return cause
+	}
+	state, err := r.State()
+	if err != nil || state.Refusal == revision.OneLine(cause.Error()) {
+		return cause
+	}
+	state.Refusal, r = cause.Error(), r.Copy()
+	r.SetState(state)
+	e.Recorder.Event(config, corev1.EventTypeWarning, "FailedCreate", revision.OneLine(cause.Error()))
+	return errors.Join(cause, e.updateRevision(ctx, config, r))
+}
+
+// provideDeployerAccount leaves alone whatever exists, since teams give this account more rights for their scripts.
+func (e *Executor) provideDeployerAccount(ctx context.Context, namespace string) error {
+	ours := map[string]string{"app.kubernetes.io/managed-by": "dc-apiserver"}
+	accounts, bindings := e.Host.CoreV1().ServiceAccounts(namespace), e.Host.RbacV1().RoleBindings(namespace)
+
+	_, err := accounts.Get(ctx, rollout.DeployerAccount, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		_, err = accounts.Create(ctx, &corev1.ServiceAccount{
+			ObjectMeta: metav1.ObjectMeta{Name: rollout.DeployerAccount, Labels: ours},
+		}, metav1.CreateOptions{})
+	}
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return refused("service account "+rollout.DeployerAccount, err)
+	}
+
+	_, err = bindings.Get(ctx, deployerRole, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		_, err = bindings.Create(ctx, &rbacv1.RoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: deployerRole, Labels: ours},
+			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: deployerRole},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: rollout.DeployerAccount}},
+		}, metav1.CreateOptions{})
+	}
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return refused("role binding "+deployerRole, err)
+	}
+	return nil
+}
+
+// DeletePod takes the one step that needs no config.
+func (e *Executor) DeletePod(ctx context.Context, step rollout.DeletePod) error {
+	options := metav1.NewPreconditionDeleteOptions(string(step.Pod.UID))
+	if step.Force {
+		options.GracePeriodSeconds = new(int64(0))
+	}
+	err := e.Host.CoreV1().Pods(step.Pod.Namespace).Delete(ctx, step.Pod.Name, *options)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("deleting pod %s: %w", step.Pod.Name, err)
+	}
+	return nil
+}
+
+func (e *Executor) confirmPodGone(ctx context.Context, namespace string, step rollout.ConfirmPodGone) error {
+	pod, err := e.Host.CoreV1().Pods(namespace).Get(ctx, step.Name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil
+	case err != nil:
+		return fmt.Errorf("looking for pod %s: %w", step.Name, err)
+	case pod.UID == step.UID:
+		return apierrors.NewConflict(corev1.Resource("pods"), step.Name, errors.New("the cache does not show it yet"))
+	}
+	return nil
+}

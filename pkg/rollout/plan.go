@@ -1,0 +1,94 @@
+// Package rollout is the planner. From one config and what the cluster holds for it, Plan derives the
+// next writes. It does no I/O and never sleeps, so the process that runs it may die after any write.
+package rollout
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// Input is everything that the planner knows. It changes none of it.
+type Input struct {
+	Config    *appsv1.DeploymentConfig
+	Revisions revision.List
+	// Pods are the application's pods and Helpers the deployer and hook pods, both sorted by name.
+	Pods    []*corev1.Pod
+	Helpers []*corev1.Pod
+	// Warnings holds the newest warning event of pods that are not ready. Only events tell of volumes.
+	Warnings map[types.UID]string
+	// Since is when the planner's process last started or could not reach the cluster.
+	// Timeouts count from then at the earliest, so that an outage fails no rollout.
+	Since time.Time
+	Now   time.Time
+}
+
+// Result is what to do now, and when to plan again if nothing changes.
+type Result struct {
+	// Steps are taken in order, and none after one that fails.
+	Steps []Step
+	// After is zero if only a change in the cluster calls for another look.
+	After time.Duration
+}
+
+func (r *Result) add(steps ...Step) { r.Steps = append(r.Steps, steps...) }
+
+func (r *Result) wakeIn(wait time.Duration) {
+	if wait > 0 && (r.After == 0 || wait < r.After) {
+		r.After = wait
+	}
+}
+
+// Plan is the deployment controller's view: it ends the rollouts that must end, advances the newest
+// revision or watches over its deployer pod, and outside a rollout keeps the serving revision at its size.
+func Plan(in Input, deployer DeployerSettings) Result {
+	newest := in.Revisions.Newest()
+	if newest == nil || in.Config.DeletionTimestamp != nil {
+		return Result{}
+	}
+	if steps := retire(in); len(steps) > 0 {
+		return Result{Steps: steps}
+	}
+	var result Result
+	if newest.Phase().Active() {
+		result = advance(in, newest, deployer)
+	} else {
+		result = settle(in)
+	}
+	for _, pod := range leftovers(in) {
+		result.remove(pod, in.Now)
+	}
+	return result
+}
+
+func advance(in Input, target *revision.Revision, deployer DeployerSettings) Result {
+	r, err := resume(in, target)
+	if err != nil {
+		return Result{Steps: abandon(in, target, err)}
+	}
+	switch {
+	case target.Phase() == revision.New:
+		r.begin()
+	case target.Ignored():
+		// Someone else's program has taken it past New.
+	case r.inPod():
+		r.supervise(deployer)
+	default:
+		r.drive()
+	}
+	return r.commit()
+}
+
+// helper returns the revision's deployer or hook pod of this name, or nil.
+func (in Input) helper(owner *revision.Revision, name string) *corev1.Pod {
+	for _, pod := range in.Helpers {
+		if pod.Name == name && owner.HasHelper(pod) {
+			return pod
+		}
+	}
+	return nil
+}

@@ -1,0 +1,49 @@
+package rollout
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// Step is one thing for the executor to do.
+type Step interface{ isStep() }
+
+// UpdateRevision stores a revision. It fails if the revision has changed since the planner saw it.
+type UpdateRevision struct{ Revision *revision.Revision }
+
+// CreatePod creates a deployer or hook pod. If the cluster refuses, the executor notes why on Revision.
+type CreatePod struct {
+	Pod      *corev1.Pod
+	Revision *revision.Revision
+}
+
+// ProvideDeployerAccount makes sure that the namespace has the service account of deployer pods.
+type ProvideDeployerAccount struct{ Revision *revision.Revision }
+
+// DeletePod deletes this very pod. Force does not wait for its node.
+type DeletePod struct {
+	Pod   *corev1.Pod
+	Force bool
+}
+
+// ConfirmPodGone fails if a live read finds the pod that the cache lacks.
+type ConfirmPodGone struct {
+	Name string
+	UID  types.UID
+}
+
+// PauseConfig sets spec.paused. It fails if the config has changed since the planner saw it.
+type PauseConfig struct{}
+
+// Event tells the config's users what happened.
+type Event struct{ Type, Reason, Message string }
+
+func (UpdateRevision) isStep()         {}
+func (CreatePod) isStep()              {}
+func (ProvideDeployerAccount) isStep() {}
+func (DeletePod) isStep()              {}
+func (ConfirmPodGone) isStep()         {}
+func (PauseConfig) isStep()            {}
+func (Event) isStep()                  {}
