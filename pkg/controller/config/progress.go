@@ -1,0 +1,130 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+)
+
+// progress is where the latest rollout stands. It fills three conditions, which therefore always agree.
+type progress struct {
+	// status is that of Progressing, which is left out if this is empty.
+	status          corev1.ConditionStatus
+	reason, message string
+	// reconciling says what is still under way.
+	reconciling *fault
+	stalled     bool
+}
+
+func underWay(status corev1.ConditionStatus, reason, message string) progress {
+	return progress{status: status, reason: reason, message: message, reconciling: &fault{reason, message}}
+}
+
+func creationFailed(name string, cause error) progress {
+	return underWay(corev1.ConditionFalse, appsv1.ReasonRevisionCreateError, fmt.Sprintf("%s cannot be created: %v", subject(name), cause))
+}
+
+// subject starts the messages that scripts written for OpenShift look for.
+func subject(name string) string { return fmt.Sprintf("replication controller %q", name) }
+
+func progressOf(in rollout.Input, waiting error) progress {
+	status := &in.Config.Status
+	name, latest := revision.Name(in.Config.Name, status.LatestVersion), in.Revisions.Get(status.LatestVersion)
+	before := status.Condition(appsv1.DeploymentProgressing)
+	switch {
+	case latest != nil && latest.Phase().Active():
+		return running(in, latest, before)
+	case waiting != nil:
+		return underWay(corev1.ConditionUnknown, appsv1.ReasonWaitingForImage, "no rollout can start: "+waiting.Error())
+	case status.LatestVersion == 0:
+		return progress{}
+	case latest == nil && in.Config.Spec.Paused:
+		return underWay(corev1.ConditionUnknown, appsv1.ReasonPaused, subject(name)+" is created when the config is resumed")
+	case latest == nil && before.Reason == appsv1.ReasonRevisionCreateError && strings.HasPrefix(before.Message, subject(name)):
+		return underWay(before.Status, before.Reason, before.Message)
+	case latest == nil:
+		return started(name)
+	case latest.Phase() == revision.Failed:
+		return failed(in, latest)
+	case latest.Phase() == revision.Unknown:
+		return progress{status: corev1.ConditionUnknown, reason: "UnreadableAnnotation", message: subject(name) + " has no known phase", stalled: true}
+	default:
+		return succeeded(in, latest)
+	}
+}
+
+func started(name string) progress {
+	return underWay(corev1.ConditionTrue, appsv1.ReasonRevisionCreated, subject(name)+" is about to roll out")
+}
+
+func running(in rollout.Input, latest *revision.Revision, before appsv1.DeploymentCondition) progress {
+	state, _ := latest.State()
+	obstacle := rollout.Obstacle(in, latest)
+	says := func(what string) string { return explained(subject(latest.Name)+" "+what, obstacle) }
+	switch {
+	case in.Config.Spec.Paused:
+		return underWay(corev1.ConditionUnknown, appsv1.ReasonPaused, says("is paused"))
+	case before.Reason == appsv1.ReasonPaused || latest.Phase() != revision.New && (state.Resumed || !state.PausedAt.IsZero()):
+		return underWay(corev1.ConditionUnknown, appsv1.ReasonResumed, says("is resumed"))
+	case obstacle == "" && (latest.Phase() != revision.Running || in.Config.Status.UpdatedReplicas == 0):
+		return started(latest.Name)
+	}
+	return underWay(corev1.ConditionTrue, appsv1.ReasonRevisionUpdated, says("is progressing"))
+}
+
+func failed(in rollout.Input, latest *revision.Revision) progress {
+	outlook := "; no revision has completed, so none serves"
+	if serving := in.Revisions.Serving(); serving != nil {
+		outlook = "; " + serving.Name + " serves"
+	}
+	result := progress{status: corev1.ConditionFalse, stalled: true}
+	if latest.Cancelled() {
+		result.reason, result.message = appsv1.ReasonRolloutCancelled, "the rollout of "+subject(latest.Name)+" was cancelled"+outlook
+		return result
+	}
+	state, _ := latest.State()
+	cause := revision.OneLine(cmp.Or(state.Failure, latest.Reason()))
+	result.reason, result.message = appsv1.ReasonRolloutFailed, explained(subject(latest.Name)+" has failed progressing", cause)+outlook
+	return result
+}
+
+func succeeded(in rollout.Input, latest *revision.Revision) progress {
+	result := progress{status: corev1.ConditionTrue, reason: appsv1.ReasonRevisionAvailable, message: subject(latest.Name) + " successfully rolled out"}
+	if status, want := &in.Config.Status, in.Config.Spec.SteadyReplicas(); status.Replicas != want || status.AvailableReplicas != want {
+		result.reconciling = &fault{"Scaling", explained(fmt.Sprintf("%s is on its way to %d available pods", latest.Name, want), rollout.Trouble(in, latest))}
+	}
+	return result
+}
+
+func explained(statement, cause string) string {
+	if cause == "" {
+		return statement
+	}
+	return statement + ": " + cause
+}
+
+// report writes Progressing for oc, and Reconciling and Stalled for Helm and Flux.
+func report(status *appsv1.DeploymentConfigStatus, now time.Time, p progress) {
+	if p.status == "" {
+		status.RemoveCondition(appsv1.DeploymentProgressing)
+	} else {
+		status.SetCondition(appsv1.DeploymentCondition{Type: appsv1.DeploymentProgressing, Status: p.status, Reason: p.reason, Message: p.message}, now)
+	}
+	reconciling := appsv1.DeploymentCondition{Type: appsv1.DeploymentReconciling, Status: corev1.ConditionFalse}
+	if p.reconciling != nil {
+		reconciling.Status, reconciling.Reason, reconciling.Message = corev1.ConditionTrue, p.reconciling.reason, p.reconciling.message
+	}
+	stalled := appsv1.DeploymentCondition{Type: appsv1.DeploymentStalled, Status: corev1.ConditionFalse}
+	if p.stalled {
+		stalled.Status, stalled.Reason, stalled.Message = corev1.ConditionTrue, p.reason, p.message
+	}
+	status.SetCondition(reconciling, now)
+	status.SetCondition(stalled, now)
+}

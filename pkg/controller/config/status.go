@@ -1,0 +1,124 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+)
+
+// nextStatus derives the whole status, a new version included. All of it goes into one write,
+// so observedGeneration never catches up beside the outcome of an earlier rollout.
+func nextStatus(in rollout.Input) appsv1.DeploymentConfigStatus {
+	config := *in.Config
+	config.Status = *in.Config.Status.DeepCopy()
+	in.Config = &config
+	status := &config.Status
+	status.ObservedGeneration = config.Generation
+
+	if newest := in.Revisions.Newest(); newest != nil && newest.Number > status.LatestVersion {
+		status.LatestVersion, status.Details = newest.Number, nil
+		if encoded, err := newest.Config(); err == nil {
+			status.Details = encoded.Status.Details
+		}
+	}
+	waiting := fireTriggers(&config, in.Revisions)
+
+	count(status, in.Revisions)
+	status.SetCondition(availability(&config), in.Now)
+	report(status, in.Now, progressOf(in, waiting))
+	reportFault(status, in.Now, appsv1.DeploymentReplicaFailure, replicaFailure(in.Revisions))
+	reportFault(status, in.Now, appsv1.DeploymentRevisionDamaged, damage(in.Revisions))
+	return *status
+}
+
+// fireTriggers raises the version if a trigger is due, or else says which image a rollout waits for.
+func fireTriggers(config *appsv1.DeploymentConfig, revisions revision.List) (waiting error) {
+	status := &config.Status
+	latest := revisions.Get(status.LatestVersion)
+	if config.Spec.Paused {
+		return nil
+	}
+	if latest == nil && status.LatestVersion > 0 {
+		return trigger.MissingImage(config)
+	}
+	due := trigger.Due(config, latest)
+	if due == nil && !trigger.Awaited(&config.Spec) {
+		return nil
+	}
+	if err := trigger.Unresolved(config); err != nil {
+		return err
+	}
+	status.LatestVersion++
+	status.Details = due
+	return nil
+}
+
+func count(status *appsv1.DeploymentConfigStatus, revisions revision.List) {
+	var asked int32
+	status.Replicas, status.ReadyReplicas, status.AvailableReplicas, status.UpdatedReplicas = 0, 0, 0, 0
+	for _, r := range revisions {
+		asked += ptr.Deref(r.Spec.Replicas, 0)
+		status.Replicas += r.Status.Replicas
+		status.ReadyReplicas += r.Status.ReadyReplicas
+		status.AvailableReplicas += r.Status.AvailableReplicas
+		if r.Number == status.LatestVersion {
+			status.UpdatedReplicas = r.Status.Replicas
+		}
+	}
+	status.UnavailableReplicas = max(asked-status.AvailableReplicas, 0)
+}
+
+func availability(config *appsv1.DeploymentConfig) appsv1.DeploymentCondition {
+	if config.Status.AvailableReplicas >= max(rollout.MinAvailable(config), 1) {
+		return appsv1.DeploymentCondition{
+			Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue,
+			Reason: "MinimumReplicasAvailable", Message: "enough pods are available",
+		}
+	}
+	return appsv1.DeploymentCondition{
+		Type: appsv1.DeploymentAvailable, Status: corev1.ConditionFalse,
+		Reason: "MinimumReplicasUnavailable", Message: "too few pods are available",
+	}
+}
+
+// fault is the content of a condition that is there only while something is wrong.
+type fault struct{ reason, message string }
+
+func reportFault(status *appsv1.DeploymentConfigStatus, now time.Time, kind appsv1.DeploymentConditionType, found *fault) {
+	if found == nil {
+		status.RemoveCondition(kind)
+		return
+	}
+	status.SetCondition(appsv1.DeploymentCondition{
+		Type: kind, Status: corev1.ConditionTrue, Reason: found.reason, Message: revision.OneLine(found.message),
+	}, now)
+}
+
+func replicaFailure(revisions revision.List) *fault {
+	for _, r := range slices.Backward(revisions) {
+		if failure := r.ReplicaFailure(); failure != nil && !r.Idle() {
+			return &fault{failure.Reason, failure.Message}
+		}
+	}
+	return nil
+}
+
+// damage looks at the two revisions that the controllers act on. Reading all would cost every sync a whole history.
+func damage(revisions revision.List) *fault {
+	for _, r := range slices.Compact(revision.List{revisions.Newest(), revisions.Serving()}) {
+		if r == nil {
+			continue
+		}
+		if err := r.Damage(); err != nil {
+			return &fault{"UnreadableAnnotation", err.Error() + "; mend it, or start a new rollout"}
+		}
+	}
+	return nil
+}

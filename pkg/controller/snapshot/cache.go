@@ -1,0 +1,142 @@
+// Package snapshot holds what the controllers know of the cluster, indexed by config,
+// and withholds it for as long as it is older than their own last write.
+package snapshot
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+)
+
+const (
+	byConfig = "config"
+	byPod    = "pod"
+	// recheck is a safety net. The event that ends the lag normally brings the next sync.
+	recheck = time.Second
+)
+
+// Cache is the controllers' view. Nothing that it returns may be changed.
+type Cache struct {
+	Configs     cache.Indexer
+	Controllers cache.Indexer
+	Pods        cache.Indexer
+	Helpers     cache.Indexer
+	Warnings    cache.Indexer
+
+	clock   clock.PassiveClock
+	started time.Time
+
+	lock sync.Mutex
+	// unseen holds the resource versions of writes that a store has yet to show.
+	unseen    map[types.NamespacedName]map[cache.Indexer]string
+	disturbed map[types.NamespacedName]time.Time
+}
+
+// New returns an empty cache.
+func New(clock clock.PassiveClock) *Cache {
+	indexed := func(indexers cache.Indexers) cache.Indexer {
+		return cache.NewIndexer(cache.DeletionHandlingMetaNamespaceKeyFunc, indexers)
+	}
+	return &Cache{
+		Configs:     indexed(cache.Indexers{}),
+		Controllers: indexed(configIndex(configOfController)),
+		Pods:        indexed(configIndex(configOfPod)),
+		Helpers:     indexed(configIndex(configOfHelper)),
+		Warnings:    indexed(warningIndex()),
+		clock:       clock,
+		started:     clock.Now(),
+		unseen:      map[types.NamespacedName]map[cache.Indexer]string{},
+		disturbed:   map[types.NamespacedName]time.Time{},
+	}
+}
+
+// Config returns the config, or nil.
+func (c *Cache) Config(key types.NamespacedName) *appsv1.DeploymentConfig {
+	found, _, _ := c.Configs.GetByKey(key.String())
+	config, _ := found.(*appsv1.DeploymentConfig)
+	return config
+}
+
+// ControllersOf returns the controllers that are named like the config's revisions, whoever owns them.
+func (c *Cache) ControllersOf(key types.NamespacedName) []*corev1.ReplicationController {
+	return lookUp[*corev1.ReplicationController](c.Controllers, byConfig, key.String())
+}
+
+// HelpersOf returns the deployer and hook pods that name one of the config's revisions.
+func (c *Cache) HelpersOf(key types.NamespacedName) []*corev1.Pod {
+	return lookUp[*corev1.Pod](c.Helpers, byConfig, key.String())
+}
+
+// Plan calls sync with the planner's input for a config. It does not while the cache lags behind
+// a write for that config, or if the config is gone or on its way out.
+func (c *Cache) Plan(key types.NamespacedName, sync func(rollout.Input) (time.Duration, error)) (time.Duration, error) {
+	if c.lags(key) {
+		return recheck, nil
+	}
+	config := c.Config(key)
+	if config == nil || config.DeletionTimestamp != nil {
+		c.forget(key)
+		return 0, nil
+	}
+	return sync(c.Input(config))
+}
+
+// Input gathers what the cache holds for a config.
+func (c *Cache) Input(config *appsv1.DeploymentConfig) rollout.Input {
+	key := KeyOf(config)
+	controllers := c.ControllersOf(key)
+	in := rollout.Input{
+		Config: config, Revisions: revision.Owned(config, controllers), Helpers: c.HelpersOf(key),
+		Warnings: map[types.UID]string{}, Since: c.since(key), Now: c.clock.Now(),
+	}
+	// The pods of a deleted revision still count until they have stopped. Those of a released one are not ours.
+	foreign := sets.New[types.UID]()
+	for _, rc := range controllers {
+		if !metav1.IsControlledBy(rc, config) && rc.DeletionTimestamp == nil {
+			foreign.Insert(rc.UID)
+		}
+	}
+	in.Pods = slices.DeleteFunc(lookUp[*corev1.Pod](c.Pods, byConfig, key.String()), func(pod *corev1.Pod) bool {
+		return foreign.Has(metav1.GetControllerOfNoCopy(pod).UID)
+	})
+	for _, pod := range slices.Concat(in.Pods, in.Helpers) {
+		if revision.PodReady(pod) || revision.PodEnded(pod) {
+			continue
+		}
+		if events := lookUp[*corev1.Event](c.Warnings, byPod, string(pod.UID)); len(events) > 0 {
+			newest := slices.MaxFunc(events, func(a, b *corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+			in.Warnings[pod.UID] = newest.Message
+		}
+	}
+	return in
+}
+
+// KeyOf is the key under which a config is queued.
+func KeyOf(config *appsv1.DeploymentConfig) types.NamespacedName {
+	return types.NamespacedName{Namespace: config.Namespace, Name: config.Name}
+}
+
+// lookUp returns the objects under an index key, sorted by name.
+func lookUp[T metav1.Object](store cache.Indexer, index, key string) []T {
+	found, err := store.ByIndex(index, key)
+	utilruntime.Must(err) // Only an unknown index fails.
+	objects := make([]T, len(found))
+	for i, object := range found {
+		objects[i] = object.(T)
+	}
+	slices.SortFunc(objects, func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) })
+	return objects
+}

@@ -1,0 +1,34 @@
+package snapshot
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// An update without managed fields leaves the stored ones as they are, so configs and revisions can be written back.
+
+func trimConfig(config *appsv1.DeploymentConfig) { config.ManagedFields = nil }
+
+func trimController(rc *corev1.ReplicationController) { rc.ManagedFields = nil }
+
+// trimPod keeps what says whether a pod is available, and why not.
+func trimPod(pod *corev1.Pod) {
+	pod.ManagedFields, pod.Labels, pod.Annotations, pod.Spec = nil, nil, nil, corev1.PodSpec{}
+	if revision.PodReady(pod) {
+		pod.Status = corev1.PodStatus{Phase: pod.Status.Phase, Conditions: []corev1.PodCondition{revision.PodCondition(pod, corev1.PodReady)}}
+	}
+}
+
+func trimHelper(pod *corev1.Pod) {
+	pod.ManagedFields, pod.Spec = nil, corev1.PodSpec{ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds}
+}
+
+func trimWarning(event *corev1.Event) {
+	*event = corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Namespace: event.Namespace, Name: event.Name, ResourceVersion: event.ResourceVersion},
+		InvolvedObject: event.InvolvedObject, Message: revision.OneLine(event.Message), LastTimestamp: event.LastTimestamp,
+	}
+}

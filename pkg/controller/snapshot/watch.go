@@ -1,0 +1,117 @@
+package snapshot
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// Kind is the kind of object whose change concerns a config.
+type Kind int
+
+// The kinds that a cache holds.
+const (
+	Config Kind = iota
+	Revision
+	Pod
+	Helper
+	Warning
+)
+
+// Listener hears of each change, once the cache shows it. It must not block.
+type Listener func(Kind, types.NamespacedName)
+
+// Watcher keeps a Cache up to date.
+type Watcher struct {
+	*Cache
+	informers []cache.SharedIndexInformer
+	listeners []Listener
+}
+
+// NewWatcher watches one config, or all if scope is empty.
+func NewWatcher(host kubernetes.Interface, configs versioned.Interface, scope types.NamespacedName) *Watcher {
+	w := &Watcher{Cache: New(clock.RealClock{})}
+	// Not all revisions have their label: one that lost it has to be released.
+	onlyConfig, onlyRevisions, onlyPods := fields.Everything(), "", revision.PodConfigLabel
+	if scope.Name != "" {
+		onlyConfig = fields.OneTermEqualSelector(metav1.ObjectNameField, scope.Name)
+		onlyRevisions = labels.Set{revision.ConfigLabel: scope.Name}.String()
+		onlyPods = labels.Set{revision.PodConfigLabel: scope.Name}.String()
+	}
+	from := func(client cache.Getter, resource, labelSelector, fieldSelector string) cache.ListerWatcher {
+		return cache.NewFilteredListWatchFromClient(client, resource, scope.Namespace, func(options *metav1.ListOptions) {
+			options.LabelSelector, options.FieldSelector = labelSelector, fieldSelector
+		})
+	}
+	core := host.CoreV1().RESTClient()
+	// A pod's own status tells of back-off and scheduling, and is never out of date.
+	const podWarnings = "type=Warning,involvedObject.kind=Pod,reason!=BackOff,reason!=FailedScheduling"
+
+	w.Configs = follow(w, Config, from(configs.AppsV1().RESTClient(), "deploymentconfigs", "", onlyConfig.String()), KeyOf, trimConfig, cache.Indexers{})
+	w.Controllers = follow(w, Revision, from(core, "replicationcontrollers", onlyRevisions, ""), configOfController, trimController, configIndex(configOfController))
+	w.Pods = follow(w, Pod, from(core, "pods", onlyPods+","+revision.PodRevisionLabel, ""), configOfPod, trimPod, configIndex(configOfPod))
+	w.Helpers = follow(w, Helper, from(core, "pods", revision.HelperLabel, ""), configOfHelper, trimHelper, configIndex(configOfHelper))
+	w.Warnings = follow(w, Warning, from(core, "events", "", podWarnings), w.configOfWarning, trimWarning, warningIndex())
+	return w
+}
+
+// Listen adds a listener. Call it before Start.
+func (w *Watcher) Listen(listener Listener) { w.listeners = append(w.listeners, listener) }
+
+// Start watches until the context ends, and returns once the cache is filled.
+func (w *Watcher) Start(ctx context.Context) error {
+	var filled []cache.DoneChecker
+	for _, informer := range w.informers {
+		go informer.RunWithContext(ctx)
+		filled = append(filled, informer.HasSyncedChecker())
+	}
+	if !cache.WaitFor(ctx, "", filled...) {
+		return context.Cause(ctx)
+	}
+	w.started = w.clock.Now()
+	return nil
+}
+
+func follow[T any, P interface {
+	*T
+	runtime.Object
+}](w *Watcher, kind Kind, source cache.ListerWatcher, ownerOf owner[P], trim func(P), indexers cache.Indexers) cache.Indexer {
+	informer := cache.NewSharedIndexInformer(source, P(new(T)), 0, indexers)
+	utilruntime.Must(informer.SetTransform(func(object any) (any, error) {
+		trim(object.(P))
+		return object, nil
+	}))
+	tell := func(object any) {
+		if tombstone, missed := object.(cache.DeletedFinalStateUnknown); missed {
+			object = tombstone.Obj
+		}
+		if key := ownerOf(object.(P)); key.Name != "" {
+			for _, listener := range w.listeners {
+				listener(kind, key)
+			}
+		}
+	}
+	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: tell, DeleteFunc: tell,
+		UpdateFunc: func(before, after any) {
+			if ownerOf(before.(P)) != ownerOf(after.(P)) {
+				tell(before)
+			}
+			tell(after)
+		},
+	})
+	utilruntime.Must(err) // Only an informer that has stopped refuses.
+	w.informers = append(w.informers, informer)
+	return informer.GetIndexer()
+}

@@ -1,0 +1,62 @@
+package deployer
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/version"
+)
+
+// NewCommand returns openshift-deploy.
+func NewCommand() *cobra.Command {
+	var until string
+	command := &cobra.Command{
+		Use:   "openshift-deploy",
+		Short: "Roll out a DeploymentConfig's revision from inside its deployer pod",
+		Long: "Rolls out the revision that " + rollout.NameVariable + " and " + rollout.NamespaceVariable + " name.\n" +
+			"A call that stops early with --until is continued by the next one, which repeats no hook.",
+		Example:       "  openshift-deploy --until=50% && ./smoke-test && openshift-deploy",
+		Version:       version.Get(),
+		Args:          cobra.NoArgs,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE: func(command *cobra.Command, _ []string) error {
+			d := &Deployer{Namespace: os.Getenv(rollout.NamespaceVariable), Out: command.OutOrStdout(), Driver: rollout.Driver{
+				Revision: os.Getenv(rollout.NameVariable), PodUID: types.UID(os.Getenv(rollout.PodUIDVariable)),
+			}}
+			var err error
+			if d.Driver.Until, err = rollout.ParseUntil(until); err != nil {
+				return fmt.Errorf("--until %w", err)
+			}
+			if d.Namespace == "" || d.Driver.Revision == "" {
+				return fmt.Errorf("%s and %s must be set, as they are in a deployer pod", rollout.NameVariable, rollout.NamespaceVariable)
+			}
+			if err := d.connect(); err != nil {
+				return err
+			}
+			return d.Run(command.Context())
+		},
+	}
+	command.Flags().StringVar(&until, "until", "", "Stop with success at start, after the pre or mid hook, or at a percentage of the pods such as 50%")
+	return command
+}
+
+func (d *Deployer) connect() error {
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
+	if err != nil {
+		return err
+	}
+	config.QPS, config.Burst = 50, 100
+	if d.Host, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
+	d.Configs, err = versioned.NewForConfig(config)
+	return err
+}
