@@ -1,0 +1,156 @@
+{{- $embedded := not .Values.etcd.servers }}
+{{- $several := gt (int .Values.replicas) 1 }}
+{{- if and $embedded $several }}
+{{- fail "replicas above 1 need etcd.servers: the embedded etcd belongs to one process, and two would each keep their own configs" }}
+{{- end }}
+{{- if and .Values.hostNetwork (eq (int .Values.port) 10250) }}
+{{- fail "hostNetwork needs another port: the kubelet has 10250 on every node" }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: dc-apiserver
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    {{- if $embedded }}
+    type: Recreate
+    {{- else }}
+    type: RollingUpdate
+    rollingUpdate:
+      # Two servers on one node's network would ask for the same port.
+      maxSurge: {{ ternary 0 1 .Values.hostNetwork }}
+      maxUnavailable: {{ ternary 1 0 .Values.hostNetwork }}
+    {{- end }}
+  selector:
+    matchLabels:
+      {{- include "selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "labels" . | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: dc-apiserver
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile:
+          type: RuntimeDefault
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      {{- range $key, $value := dict "imagePullSecrets" .Values.image.pullSecrets "nodeSelector" .Values.nodeSelector "tolerations" .Values.tolerations }}
+      {{- with $value }}
+      {{ $key }}:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
+      {{- if $several }}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "selector" $ | nindent 14 }}
+        {{- end }}
+      {{- end }}
+      containers:
+        - name: apiserver
+          image: {{ include "image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --namespace={{ .Release.Namespace }}
+            - --secure-port={{ .Values.port }}
+            - --logging-format={{ .Values.logFormat }}
+            - --default-executor={{ .Values.defaultExecutor }}
+            - {{ printf "--deployer-image=%s" (.Values.deployer.image | default (include "image" .)) | quote }}
+            - --deployer-pull-policy={{ .Values.deployer.pullPolicy }}
+            {{- with .Values.deployer.pullSecret }}
+            - {{ printf "--deployer-pull-secret=%s" . | quote }}
+            {{- end }}
+            {{- range $name, $value := .Values.deployer.env }}
+            - {{ printf "--deployer-env=%s=%v" $name $value | replace "$" "$$" | quote }}
+            {{- end }}
+            {{- if not $embedded }}
+            - {{ printf "--etcd-servers=%s" (join "," .Values.etcd.servers) | quote }}
+            - --shutdown-delay-duration=10s
+            {{- end }}
+            {{- if .Values.etcd.tlsSecret }}
+            - --etcd-cafile=/etc/dc-apiserver/etcd/ca.crt
+            - --etcd-certfile=/etc/dc-apiserver/etcd/tls.crt
+            - --etcd-keyfile=/etc/dc-apiserver/etcd/tls.key
+            {{- end }}
+            {{- if .Values.tls.secret }}
+            - --ca-bundle-file=/etc/dc-apiserver/tls/ca.crt
+            - --tls-cert-file=/etc/dc-apiserver/tls/tls.crt
+            - --tls-private-key-file=/etc/dc-apiserver/tls/tls.key
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          {{- with .Values.extraEnv }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - name: https
+              containerPort: {{ .Values.port }}
+          startupProbe:
+            httpGet: {scheme: HTTPS, port: https, path: /livez}
+            periodSeconds: 1
+            failureThreshold: 600
+          readinessProbe:
+            httpGet: {scheme: HTTPS, port: https, path: /readyz}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe:
+            # A restart does not mend an etcd elsewhere.
+            httpGet: {scheme: HTTPS, port: https, path: {{ ternary "/livez" "/livez?exclude=etcd" $embedded | quote }}}
+            timeoutSeconds: 10
+            failureThreshold: 6
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- if $embedded }}
+            - {name: data, mountPath: /var/lib/dc-apiserver}
+            {{- end }}
+            {{- range $name, $secret := include "secrets" . | fromYaml }}
+            - {name: {{ $name }}, mountPath: /etc/dc-apiserver/{{ $name }}, readOnly: true}
+            {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+        {{- if $embedded }}
+        - {name: data, persistentVolumeClaim: {claimName: dc-apiserver}}
+        {{- end }}
+        {{- range $name, $secret := include "secrets" . | fromYaml }}
+        - {name: {{ $name }}, secret: {secretName: {{ quote $secret }}}}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}

@@ -1,0 +1,64 @@
+# These join the cluster's own roles. Whoever may edit or administer may also view.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dc-apiserver-view
+  labels:
+    {{- include "labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/status, deploymentconfigs/scale, deploymentconfigs/log]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dc-apiserver-edit
+  labels:
+    {{- include "labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/scale]
+    verbs: [update, patch]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry]
+    verbs: [create]
+---
+# The server binds this to the service account "deployer", in the namespaces that need a deployer pod.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dc-apiserver-deployer
+  labels:
+    {{- include "labels" . | nindent 4 }}
+rules:
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get, list, watch, update]
+  - apiGroups: [""]
+    resources: [replicationcontrollers/scale]
+    verbs: [get, update, patch]
+  - apiGroups: [""]
+    resources: [replicationcontrollers/finalizers]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, watch, create, patch]

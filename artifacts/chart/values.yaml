@@ -1,0 +1,59 @@
+image:
+  repository: dc-apiserver
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# More than one needs etcd.servers.
+replicas: 1
+
+# The volume of the embedded etcd.
+storage:
+  size: 10Gi
+  # Empty means the cluster's default class.
+  className: ""
+
+# An etcd of your own, in place of the embedded one.
+etcd:
+  servers: []
+  # A Secret with ca.crt, tls.crt and tls.key.
+  tlsSecret: ""
+
+tls:
+  # A Secret with ca.crt, tls.crt and tls.key for dc-apiserver.NAMESPACE.svc. Empty means that the server makes its own.
+  secret: ""
+
+# Who carries out rollouts unless a config says: controller or pod.
+defaultExecutor: controller
+
+deployer:
+  # Empty means the server's image.
+  image: ""
+  pullPolicy: IfNotPresent
+  # A Secret that every namespace with deployer pods has.
+  pullSecret: ""
+  env: {}
+
+# The kubelet has 10250 on the node, so hostNetwork needs another port.
+port: 10250
+hostNetwork: false
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 256Mi
+  limits:
+    memory: 1Gi
+
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+podAnnotations: {}
+
+# text or json.
+logFormat: text
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []

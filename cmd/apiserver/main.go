@@ -1,0 +1,15 @@
+// Command apiserver serves apps.openshift.io/v1 and runs its controllers.
+package main
+
+import (
+	"os"
+
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	componentcli "k8s.io/component-base/cli"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver"
+)
+
+func main() {
+	os.Exit(componentcli.Run(apiserver.NewCommand(genericapiserver.SetupSignalContext())))
+}

@@ -1,0 +1,137 @@
+package certificate
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	cryptorand "crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
+)
+
+const (
+	// SecretName is the Secret in the server's namespace that holds its certificates.
+	SecretName = "dc-apiserver-certificates"
+	// MinLifetime leaves each step of a renewal the time to reach every replica and the host.
+	MinLifetime = 12 * time.Second
+
+	bundleKey   = "ca.crt"
+	nextCertKey = "next.crt"
+	nextKeyKey  = "next.key"
+	// clockSkew is how far a certificate is dated back.
+	clockSkew = time.Hour
+)
+
+// Issuer keeps certificates in a Secret that all replicas share. Each serving certificate has a CA of its
+// own, whose key is thrown away. Its successor is made a while before it takes over, so the host trusts it by then.
+type Issuer struct {
+	Secrets  corev1client.SecretInterface
+	Host     string
+	Lifetime time.Duration
+}
+
+// material is the data of the Secret.
+type material map[string][]byte
+
+// renew returns the Secret's data, which it first creates or moves on if that is due.
+func (i *Issuer) renew(ctx context.Context, now time.Time) (material, error) {
+	secret, err := i.Secrets.Get(ctx, SecretName, metav1.GetOptions{})
+	missing := apierrors.IsNotFound(err)
+	if missing {
+		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: SecretName}, Type: corev1.SecretTypeTLS}
+	} else if err != nil {
+		return nil, err
+	}
+	next, err := i.advance(secret.Data, now)
+	if err != nil || maps.EqualFunc(next, secret.Data, bytes.Equal) {
+		return next, err
+	}
+	secret.Data = next
+	if missing {
+		_, err = i.Secrets.Create(ctx, secret, metav1.CreateOptions{})
+	} else {
+		_, err = i.Secrets.Update(ctx, secret, metav1.UpdateOptions{})
+	}
+	return next, err
+}
+
+// advance makes a successor at a third of a certificate's life, and lets it take over a sixth later.
+func (i *Issuer) advance(stored material, now time.Time) (material, error) {
+	m := material{}
+	maps.Copy(m, stored)
+	serving, next := i.age(m[corev1.TLSCertKey], m[corev1.TLSPrivateKeyKey], now), i.age(m[nextCertKey], m[nextKeyKey], now)
+	if next >= 1 && serving >= 1.0/3 {
+		if err := i.issueNext(m, now); err != nil {
+			return nil, err
+		}
+		next = 0
+	}
+	if next < 1 && (next >= 1.0/6 || serving >= 1) {
+		m[corev1.TLSCertKey], m[corev1.TLSPrivateKeyKey] = m[nextCertKey], m[nextKeyKey]
+		delete(m, nextCertKey)
+		delete(m, nextKeyKey)
+	}
+	return m, nil
+}
+
+// age is the share of its life that a certificate has behind it. One that is missing or unfit has all.
+func (i *Issuer) age(cert, key []byte, now time.Time) float64 {
+	pair, err := tls.X509KeyPair(cert, key)
+	if err != nil || pair.Leaf.VerifyHostname(i.Host) != nil {
+		return 1
+	}
+	issued := pair.Leaf.NotBefore.Add(clockSkew)
+	return now.Sub(issued).Seconds() / pair.Leaf.NotAfter.Sub(issued).Seconds()
+}
+
+func (i *Issuer) issueNext(m material, now time.Time) error {
+	valid := x509.Certificate{NotBefore: now.Add(-clockSkew), NotAfter: now.Add(i.Lifetime), BasicConstraintsValid: true}
+	caTemplate, leafTemplate := valid, valid
+	caTemplate.Subject.CommonName, caTemplate.IsCA, caTemplate.KeyUsage = fmt.Sprintf("dc-apiserver-ca@%d", now.Unix()), true, x509.KeyUsageCertSign
+	leafTemplate.Subject.CommonName, leafTemplate.DNSNames = "dc-apiserver", []string{i.Host}
+	leafTemplate.KeyUsage, leafTemplate.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+
+	ca, caKey, err := sign(&caTemplate, &caTemplate, nil)
+	if err != nil {
+		return err
+	}
+	leaf, key, err := sign(&leafTemplate, ca, caKey)
+	if err != nil {
+		return err
+	}
+	trusted, _ := certutil.ParseCertsPEM(m[bundleKey]) // A bundle that is missing or damaged starts anew.
+	trusted = slices.DeleteFunc(trusted, func(old *x509.Certificate) bool { return old.NotAfter.Before(now) })
+	var errs [3]error
+	m[bundleKey], errs[0] = certutil.EncodeCertificates(append(trusted, ca)...)
+	m[nextCertKey], errs[1] = certutil.EncodeCertificates(leaf)
+	m[nextKeyKey], errs[2] = keyutil.MarshalPrivateKeyToPEM(key)
+	return errors.Join(errs[:]...)
+}
+
+// sign makes a key and its certificate, which signs itself if parentKey is nil.
+func sign(template, parent *x509.Certificate, parentKey *ecdsa.PrivateKey) (*x509.Certificate, *ecdsa.PrivateKey, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), cryptorand.Reader)
+	if err != nil {
+		return nil, nil, err
+	}
+	encoded, err := x509.CreateCertificate(cryptorand.Reader, template, parent, key.Public(), cmp.Or(parentKey, key))
+	if err != nil {
+		return nil, nil, err
+	}
+	cert, err := x509.ParseCertificate(encoded)
+	return cert, key, err
+}

@@ -1,0 +1,138 @@
+// Package certificate gives the server a certificate, renews it, and has the host trust it through the APIService.
+package certificate
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/server/dynamiccertificates"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/klog/v2"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+)
+
+const (
+	// APIServiceName is the registration of our API group with the host.
+	APIServiceName = "v1." + appsv1.GroupName
+
+	checkPeriod = 10 * time.Second
+	retryPeriod = time.Second
+)
+
+// APIServices is the host's resource of that name.
+var APIServices = schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
+
+// Keeper publishes the CAs of Issuer or those in BundleFile. With neither it does nothing.
+type Keeper struct {
+	APIServices dynamic.Interface
+	Issuer      *Issuer
+	BundleFile  string
+
+	lock      sync.Mutex
+	serving   material
+	listeners []dynamiccertificates.Listener
+}
+
+var _ dynamiccertificates.CertKeyContentProvider = (*Keeper)(nil)
+
+// Start gets the Issuer's first certificate.
+func (k *Keeper) Start(ctx context.Context) error {
+	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	return retry.OnError(retry.DefaultRetry, raced, func() error {
+		_, err := k.bundle(ctx)
+		return err
+	})
+}
+
+// Run keeps the certificate and the APIService up to date until the context ends.
+func (k *Keeper) Run(ctx context.Context) {
+	if k.Issuer == nil && k.BundleFile == "" {
+		return
+	}
+	period := checkPeriod
+	if k.Issuer != nil {
+		period = min(period, k.Issuer.Lifetime/30)
+	}
+	for {
+		pause := period
+		if err := k.sync(ctx); err != nil && ctx.Err() == nil {
+			klog.FromContext(ctx).Error(err, "Cannot bring the certificates up to date")
+			pause = min(period, retryPeriod)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (k *Keeper) sync(ctx context.Context) error {
+	// Read first, so that a replica that is slow cannot replace a newer bundle with the one that it knew.
+	services := k.APIServices.Resource(APIServices)
+	service, err := services.Get(ctx, APIServiceName, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	bundle, err := k.bundle(ctx)
+	if err != nil {
+		return err
+	}
+	want := base64.StdEncoding.EncodeToString(bundle)
+	if published, _, _ := unstructured.NestedString(service.Object, "spec", "caBundle"); published == want {
+		return nil
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"caBundle":%q}}`, service.GetResourceVersion(), want)
+	_, err = services.Patch(ctx, APIServiceName, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+func (k *Keeper) bundle(ctx context.Context) ([]byte, error) {
+	if k.Issuer == nil {
+		return os.ReadFile(k.BundleFile)
+	}
+	current, err := k.Issuer.renew(ctx, time.Now())
+	if err != nil {
+		return nil, fmt.Errorf("keeping the Secret %s: %w", SecretName, err)
+	}
+	k.lock.Lock()
+	changed, listeners := !bytes.Equal(k.serving[corev1.TLSCertKey], current[corev1.TLSCertKey]), k.listeners
+	k.serving = current
+	k.lock.Unlock()
+	if changed {
+		for _, listener := range listeners {
+			listener.Enqueue()
+		}
+	}
+	return current[bundleKey], nil
+}
+
+// Name identifies the certificate in logs.
+func (*Keeper) Name() string { return SecretName }
+
+// CurrentCertKeyContent returns what to serve with.
+func (k *Keeper) CurrentCertKeyContent() (cert, key []byte) {
+	k.lock.Lock()
+	defer k.lock.Unlock()
+	return k.serving[corev1.TLSCertKey], k.serving[corev1.TLSPrivateKeyKey]
+}
+
+// AddListener has the server told of each new certificate.
+func (k *Keeper) AddListener(listener dynamiccertificates.Listener) {
+	k.lock.Lock()
+	defer k.lock.Unlock()
+	k.listeners = append(k.listeners, listener)
+}

@@ -1,0 +1,125 @@
+package apiserver
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
+	genericoptions "k8s.io/apiserver/pkg/server/options"
+	logsapi "k8s.io/component-base/logs/api/v1"
+	_ "k8s.io/component-base/logs/json/register"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+)
+
+const (
+	// defaultPort is one of the two that a private GKE control plane reaches on pods.
+	defaultPort = 10250
+	etcdPrefix  = "/registry/dc-apiserver"
+	defaultName = "dc-apiserver"
+)
+
+// Options are the server's flags.
+type Options struct {
+	Recommended *genericoptions.RecommendedOptions
+	Logging     *logsapi.LoggingConfiguration
+
+	Kubeconfig    string
+	Namespace     string
+	DataDir       string
+	ShutdownDelay time.Duration
+
+	ServiceName         string
+	CABundleFile        string
+	CertificateLifetime time.Duration
+
+	DefaultExecutor string
+	Deployer        rollout.DeployerSettings
+	DeployerEnv     []string
+}
+
+// NewOptions returns the defaults.
+func NewOptions() *Options {
+	// Protobuf keeps a stored config at half the size, and is what the built-in APIs store.
+	codec := deploymentconfig.Codecs.LegacyCodec(appsv1.SchemeGroupVersion)
+	recommended := genericoptions.NewRecommendedOptions(etcdPrefix, codec)
+	recommended.Etcd.DefaultStorageMediaType = runtime.ContentTypeProtobuf
+	recommended.SecureServing.BindPort = defaultPort
+	// The library's own client of the host is held to 5 requests a second.
+	recommended.CoreAPI = nil
+	addQuotaAdmission(recommended)
+	return &Options{
+		Recommended: recommended, Logging: logsapi.NewLoggingConfiguration(),
+		Namespace: "dc-system", DataDir: "/var/lib/dc-apiserver", ServiceName: defaultName,
+		CertificateLifetime: 365 * 24 * time.Hour, DefaultExecutor: string(extension.Controller),
+	}
+}
+
+// AddFlags binds the options to flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	o.Recommended.AddFlags(flags)
+	logsapi.AddFlags(o.Logging, flags)
+	flags.StringVar(&o.Kubeconfig, "kubeconfig", o.Kubeconfig, "How to reach the host cluster. The default is the pod's service account.")
+	flags.StringVar(&o.Namespace, "namespace", o.Namespace, "The server's own namespace, for its lease, its Secrets and its dry runs.")
+	flags.StringVar(&o.DataDir, "data-dir", o.DataDir, "Where the embedded etcd keeps its data. Unused with --etcd-servers.")
+	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay-duration", o.ShutdownDelay, "How long to go on serving, while not ready, after the signal to stop.")
+
+	flags.StringVar(&o.ServiceName, "service-name", o.ServiceName, "The Service that the APIService names, for the serving certificate.")
+	flags.StringVar(&o.CABundleFile, "ca-bundle-file", o.CABundleFile, "With --tls-cert-file: the CAs to publish in the APIService. Without this, its caBundle is left to you.")
+	flags.DurationVar(&o.CertificateLifetime, "certificate-lifetime", o.CertificateLifetime, "How long the server's own certificates last. They are replaced at half of that.")
+
+	flags.StringVar(&o.DefaultExecutor, "default-executor", o.DefaultExecutor, "Who carries out rollouts unless a config says: controller or pod.")
+	flags.StringVar(&o.Deployer.Image, "deployer-image", o.Deployer.Image, "The image of deployer pods, with openshift-deploy on its PATH. Required.")
+	flags.StringVar((*string)(&o.Deployer.PullPolicy), "deployer-pull-policy", "", "The pull policy of that image: Always, IfNotPresent or Never.")
+	flags.StringVar(&o.Deployer.PullSecret, "deployer-pull-secret", o.Deployer.PullSecret, "A Secret, in each config's namespace, to pull that image with.")
+	flags.StringArrayVar(&o.DeployerEnv, "deployer-env", o.DeployerEnv, "NAME=VALUE for the environment of deployer pods. May be repeated.")
+}
+
+// Validate names every flag that is wrong.
+func (o *Options) Validate() error {
+	var errs []error
+	if _, err := extension.ParseExecutor(o.DefaultExecutor); err != nil {
+		errs = append(errs, fmt.Errorf("--default-executor %w", err))
+	}
+	if o.Deployer.Image == "" {
+		errs = append(errs, errors.New("--deployer-image is required; this server's own image will do"))
+	}
+	if !slices.Contains([]corev1.PullPolicy{"", corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever}, o.Deployer.PullPolicy) {
+		errs = append(errs, errors.New("--deployer-pull-policy must be Always, IfNotPresent or Never"))
+	}
+	for _, variable := range o.DeployerEnv {
+		if name, _, found := strings.Cut(variable, "="); !found || len(utilvalidation.IsEnvVarName(name)) > 0 {
+			errs = append(errs, fmt.Errorf("--deployer-env must be NAME=VALUE, and %q is no such name", name))
+		}
+	}
+	if o.CertificateLifetime < certificate.MinLifetime {
+		errs = append(errs, fmt.Errorf("--certificate-lifetime must be at least %s", certificate.MinLifetime))
+	}
+	if o.CABundleFile != "" && !o.hasOwnCertificate() {
+		errs = append(errs, errors.New("--ca-bundle-file needs --tls-cert-file"))
+	}
+	return errors.Join(errs...)
+}
+
+func (o *Options) hasOwnCertificate() bool {
+	return o.Recommended.SecureServing.ServerCert.CertKey.CertFile != ""
+}
+
+func (o *Options) deployerSettings() rollout.DeployerSettings {
+	settings := o.Deployer
+	for _, variable := range o.DeployerEnv {
+		name, value, _ := strings.Cut(variable, "=")
+		settings.Env = append(settings.Env, corev1.EnvVar{Name: name, Value: value})
+	}
+	return settings
+}

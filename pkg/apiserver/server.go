@@ -1,0 +1,161 @@
+package apiserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	endpointsopenapi "k8s.io/apiserver/pkg/endpoints/openapi"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	genericfilters "k8s.io/apiserver/pkg/server/filters"
+	"k8s.io/apiserver/pkg/util/compatibility"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	restclient "k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+	generatedopenapi "github.com/dc-apiserver/dc-apiserver/pkg/generated/openapi"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
+	"github.com/dc-apiserver/dc-apiserver/pkg/version"
+)
+
+// watchDrain is how long open watches get to end when the server stops.
+const watchDrain = 2 * time.Second
+
+// Run serves until the context ends.
+func (o *Options) Run(ctx context.Context) error {
+	host, err := o.connect()
+	if err != nil {
+		return err
+	}
+	store, err := o.openStore(ctx)
+	if err != nil {
+		return err
+	}
+	defer store.close()
+	certificates, err := o.certificates(ctx, host)
+	if err != nil {
+		return err
+	}
+	config, err := o.config(host)
+	if err != nil {
+		return err
+	}
+	server, err := config.Complete().New(defaultName, genericapiserver.NewEmptyDelegate())
+	if err != nil {
+		return err
+	}
+	storage, err := deploymentconfig.NewStorage(config.RESTOptionsGetter, deploymentconfig.Host{Client: host.client, Namespace: o.Namespace})
+	if err != nil {
+		return err
+	}
+	group := genericapiserver.NewDefaultAPIGroupInfo(appsv1.GroupName, deploymentconfig.Scheme, runtime.NewParameterCodec(deploymentconfig.Scheme), deploymentconfig.Codecs)
+	group.VersionedResourcesStorageMap[appsv1.SchemeGroupVersion.Version] = storage.Routes()
+	if err := server.InstallAPIGroup(&group); err != nil {
+		return err
+	}
+
+	controllers, err := o.controllers(host, server.LoopbackClientConfig, store.identity)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	background.Go(func() { certificates.Run(ctx) })
+	server.AddPostStartHookOrDie("start-controllers", func(genericapiserver.PostStartHookContext) error {
+		background.Go(func() { controllers.Run(ctx) })
+		return nil
+	})
+	return server.PrepareRun().RunWithContext(ctx)
+}
+
+// hostCluster is the cluster that the server extends.
+type hostCluster struct {
+	config  *restclient.Config
+	client  kubernetes.Interface
+	dynamic dynamic.Interface
+}
+
+func (o *Options) connect() (*hostCluster, error) {
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: o.Kubeconfig}, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("outside a pod, --kubeconfig must say how to reach the cluster: %w", err)
+	}
+	host := &hostCluster{config: forOwnUse(config)}
+	if host.client, err = kubernetes.NewForConfig(host.config); err != nil {
+		return nil, err
+	}
+	host.dynamic, err = dynamic.NewForConfig(host.config)
+	return host, err
+}
+
+// forOwnUse leaves the pace to the workers' number and to the other side's priority and fairness.
+func forOwnUse(config *restclient.Config) *restclient.Config {
+	config = restclient.CopyConfig(config)
+	config.QPS, config.UserAgent, config.WarningHandler = -1, manager.Component+"/"+version.Get(), restclient.NoWarnings{}
+	config.DisableCompression = true
+	return config
+}
+
+func (o *Options) config(host *hostCluster) (*genericapiserver.RecommendedConfig, error) {
+	config := genericapiserver.NewRecommendedConfig(deploymentconfig.Codecs)
+	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
+	config.ClientConfig = host.config
+	config.SharedInformerFactory = informers.NewSharedInformerFactory(host.client, 0)
+	config.LongRunningFunc = genericfilters.BasicLongRunningRequestCheck(sets.NewString("watch"), sets.NewString("log"))
+	config.ShutdownDelayDuration, config.ShutdownWatchTerminationGracePeriod = o.ShutdownDelay, watchDrain
+	config.ShutdownSendRetryAfter = true
+
+	namer := endpointsopenapi.NewDefinitionNamer(deploymentconfig.PublishedScheme)
+	config.OpenAPIConfig = genericapiserver.DefaultOpenAPIConfig(generatedopenapi.GetOpenAPIDefinitions, namer)
+	config.OpenAPIV3Config = genericapiserver.DefaultOpenAPIV3Config(generatedopenapi.GetOpenAPIDefinitions, namer)
+	config.OpenAPIConfig.Info.Title, config.OpenAPIV3Config.Info.Title = defaultName, defaultName
+
+	recommended := o.Recommended
+	recommended.Authentication.RemoteKubeConfigFile = cmp.Or(recommended.Authentication.RemoteKubeConfigFile, o.Kubeconfig)
+	recommended.Authorization.RemoteKubeConfigFile = cmp.Or(recommended.Authorization.RemoteKubeConfigFile, o.Kubeconfig)
+	if err := disableUnservedPolicies(recommended.Admission, host.client.Discovery()); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(recommended.Validate()...); err != nil {
+		return nil, err
+	}
+	return config, recommended.ApplyTo(config)
+}
+
+// certificates has the serving certificate ready, and returns what keeps it and the APIService up to date.
+func (o *Options) certificates(ctx context.Context, host *hostCluster) (*certificate.Keeper, error) {
+	keeper := &certificate.Keeper{APIServices: host.dynamic, BundleFile: o.CABundleFile}
+	if o.hasOwnCertificate() {
+		return keeper, nil
+	}
+	keeper.Issuer = &certificate.Issuer{
+		Secrets: host.client.CoreV1().Secrets(o.Namespace), Lifetime: o.CertificateLifetime,
+		Host: o.ServiceName + "." + o.Namespace + ".svc",
+	}
+	o.Recommended.SecureServing.ServerCert.GeneratedCert = keeper
+	return keeper, keeper.Start(ctx)
+}
+
+func (o *Options) controllers(host *hostCluster, loopback *restclient.Config, identity string) (*manager.Manager, error) {
+	loopback = forOwnUse(loopback)
+	loopback.ContentType = runtime.ContentTypeProtobuf
+	configs, err := versioned.NewForConfig(loopback)
+	return &manager.Manager{
+		Host: host.client, Configs: configs, Namespace: o.Namespace, Identity: identity,
+		DefaultExecutor: extension.Executor(o.DefaultExecutor), Deployer: o.deployerSettings(),
+	}, err
+}

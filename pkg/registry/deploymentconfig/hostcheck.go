@@ -1,0 +1,126 @@
+package deploymentconfig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/warning"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+)
+
+const (
+	hostCheckTimeout = 10 * time.Second
+	standInImage     = "stand-in"
+)
+
+// probe is a pod template for the host to judge, and where its parts stand in the config.
+type probe struct {
+	template corev1.PodTemplateSpec
+	// places pairs the start of a path in the template with that in the config. The first match counts.
+	places [][2]string
+}
+
+// check has the host validate what has changed of the parts that become pods. Only the host knows its
+// own rules and feature gates. A dry-run PodTemplate, unlike a pod or a controller, trips no quota.
+func (h Host) check(ctx context.Context, config, old *appsv1.DeploymentConfig) field.ErrorList {
+	ctx, cancel := context.WithTimeout(ctx, hostCheckTimeout)
+	defer cancel()
+	var errs field.ErrorList
+	known := probesOf(old)
+	for _, p := range probesOf(config) {
+		if !slices.ContainsFunc(known, func(k probe) bool { return equality.Semantic.DeepEqual(k.template, p.template) }) {
+			errs = append(errs, h.ask(ctx, p)...)
+		}
+	}
+	return errs
+}
+
+func probesOf(config *appsv1.DeploymentConfig) []probe {
+	if config.Spec.Template == nil {
+		return nil
+	}
+	spec := appsv1.DeploymentConfigSpec{Template: config.Spec.Template.DeepCopy()}
+	for _, container := range spec.Containers() {
+		if trigger.Blank(container.Image) && trigger.Owns(&config.Spec, container.Name) {
+			container.Image = standInImage
+		}
+	}
+	probes := []probe{{*spec.Template, [][2]string{
+		{"template.labels", "spec.template.metadata.labels"},
+		{"template.annotations", "spec.template.metadata.annotations"},
+		{"template", "spec.template"},
+	}}}
+
+	// Deployer and hook pods take their resources and variables from the strategy.
+	var helpers probe
+	add := func(container corev1.Container, part string, at *field.Path) {
+		index := len(helpers.template.Spec.Containers)
+		container.Name, container.Image = "c"+strconv.Itoa(index), standInImage
+		helpers.template.Spec.Containers = append(helpers.template.Spec.Containers, container)
+		helpers.places = append(helpers.places, [2]string{fmt.Sprintf("template.spec.containers[%d].%s", index, part), at.String()})
+	}
+	strategy, at := &config.Spec.Strategy, field.NewPath("spec", "strategy")
+	if strategy.Resources.Size() > 0 {
+		add(corev1.Container{Resources: strategy.Resources}, "resources", at.Child("resources"))
+	}
+	if params := strategy.CustomParams; params != nil && len(params.Environment) > 0 {
+		add(corev1.Container{Env: params.Environment}, "env", at.Child("customParams", "environment"))
+	}
+	for _, hook := range validation.Hooks(strategy) {
+		if hook.Under == strategy.Type && hook.ExecNewPod != nil && len(hook.ExecNewPod.Env) > 0 {
+			add(corev1.Container{Env: hook.ExecNewPod.Env}, "env", hook.Path.Child("execNewPod", "env"))
+		}
+	}
+	if len(helpers.places) > 0 {
+		probes = append(probes, helpers)
+	}
+	return probes
+}
+
+func (h Host) ask(ctx context.Context, p probe) field.ErrorList {
+	_, err := h.Client.CoreV1().PodTemplates(h.Namespace).Create(ctx,
+		&corev1.PodTemplate{ObjectMeta: metav1.ObjectMeta{GenerateName: "dry-run-"}, Template: p.template},
+		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if err == nil {
+		return nil
+	}
+	var errs field.ErrorList
+	if status := (*apierrors.StatusError)(nil); apierrors.IsInvalid(err) && errors.As(err, &status) && status.ErrStatus.Details != nil {
+		for _, cause := range status.ErrStatus.Details.Causes {
+			if found := p.locate(cause); found != nil {
+				errs = append(errs, found)
+			}
+		}
+	}
+	if len(errs) == 0 {
+		// To refuse would block a fix while the host is in trouble. A bad template still fails safely, in a condition.
+		warning.AddWarning(ctx, "", revision.OneLine("the cluster could not check the pod template: "+err.Error()))
+	}
+	return errs
+}
+
+// locate turns the host's complaint into one about the config, or returns nil if it is about neither.
+func (p probe) locate(cause metav1.StatusCause) *field.Error {
+	for _, place := range p.places {
+		if remainder, found := strings.CutPrefix(cause.Field, place[0]); found {
+			kind := field.ErrorType(cause.Type)
+			detail := strings.TrimPrefix(strings.TrimPrefix(cause.Message, kind.String()), ": ")
+			return &field.Error{Type: kind, Field: place[1] + remainder, BadValue: field.OmitValueType{}, Detail: detail}
+		}
+	}
+	return nil
+}

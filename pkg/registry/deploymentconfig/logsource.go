@@ -1,0 +1,127 @@
+package deploymentconfig
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/transcript"
+)
+
+// logSource reads the logs of one revision. The server's own rights reach any pod, so it checks who owns each.
+type logSource struct {
+	host    kubernetes.Interface
+	config  *appsv1.DeploymentConfig
+	number  int64
+	options *apps.DeploymentLogOptions
+}
+
+func (s logSource) pods() corev1client.PodInterface { return s.host.CoreV1().Pods(s.config.Namespace) }
+
+func (s logSource) open(ctx context.Context, target *revision.Revision, ofRollout bool) (runtime.Object, error) {
+	if !ofRollout {
+		return s.application(ctx, target)
+	}
+	// Only its pod has what a user's script printed, or what OpenShift's deployer did.
+	_, stateErr := target.State()
+	if encoded, err := target.Config(); stateErr != nil || err == nil && encoded.Spec.Strategy.CustomParams != nil {
+		pod, err := s.pods().Get(ctx, target.DeployerPodName(), metav1.GetOptions{})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+		if err == nil && target.HasHelper(pod) && pod.Status.Phase != corev1.PodPending {
+			return s.container(pod.Name, revision.DeployerContainer), nil
+		}
+	}
+	if stateErr != nil {
+		return nil, apierrors.NewBadRequest("no log of the rollout of " + target.Name + " is kept")
+	}
+	return s.transcript(target), nil
+}
+
+func (s logSource) application(ctx context.Context, target *revision.Revision) (runtime.Object, error) {
+	found, err := s.pods().List(ctx, metav1.ListOptions{LabelSelector: labels.Set(target.Spec.Selector).String()})
+	if err != nil {
+		return nil, err
+	}
+	pods := slices.DeleteFunc(found.Items, func(pod corev1.Pod) bool { return !target.Runs(&pod) })
+	if len(pods) == 0 {
+		return nil, apierrors.NewBadRequest(target.Name + " is complete and has no pods; the option rollout=true gives the log of its rollout")
+	}
+	best := slices.MinFunc(pods, func(a, b corev1.Pod) int {
+		return cmp.Or(cmp.Compare(logRank(&a), logRank(&b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
+	})
+	return s.container(best.Name, cmp.Or(s.options.Container, best.Annotations["kubectl.kubernetes.io/default-container"], best.Spec.Containers[0].Name)), nil
+}
+
+// logRank is lower for a pod that is more likely to have something to show.
+func logRank(pod *corev1.Pod) int {
+	return slices.Index([]bool{revision.PodReady(pod), pod.Status.Phase == corev1.PodRunning, true}, true)
+}
+
+func (s logSource) container(pod, container string) logStream {
+	o := s.options
+	return s.pods().GetLogs(pod, &corev1.PodLogOptions{
+		Container: container, Follow: o.Follow, SinceSeconds: o.SinceSeconds, SinceTime: o.SinceTime,
+		Timestamps: o.Timestamps, TailLines: o.TailLines, LimitBytes: o.LimitBytes,
+	}).Stream
+}
+
+func (s logSource) transcript(target *revision.Revision) logStream {
+	return func(ctx context.Context) (io.ReadCloser, error) {
+		reader, writer := io.Pipe()
+		go func() {
+			if err := s.printTranscript(ctx, target, writer); err != nil {
+				klog.FromContext(ctx).V(2).Info("A rollout's log ended early", "revision", klog.KObj(target), "reason", err)
+			}
+			writer.CloseWithError(nil)
+		}()
+		return struct {
+			io.Reader
+			io.Closer
+		}{io.LimitReader(reader, ptr.Deref(s.options.LimitBytes, math.MaxInt64)), reader}, nil
+	}
+}
+
+func (s logSource) printTranscript(ctx context.Context, target *revision.Revision, out io.Writer) error {
+	printer := &transcript.Printer{Pods: s.pods(), Revision: target, Out: out, Since: s.options.SinceTime, Timestamps: s.options.Timestamps}
+	if age := s.options.SinceSeconds; age != nil {
+		printer.Since = new(metav1.NewTime(time.Unix(max(time.Now().Unix()-*age, 0), 0)))
+	}
+	first, _ := target.State()
+	if err := printer.PrintTail(ctx, first.Log, ptr.Deref(s.options.TailLines, -1)); err != nil || !s.options.Follow {
+		return err
+	}
+	return s.watch(ctx, func(latest *revision.Revision) (bool, error) {
+		// A retry starts another log.
+		if latest == nil || latest.Phase() == revision.New {
+			return true, nil
+		}
+		state, _ := latest.State()
+		if !state.StartedAt.Equal(first.StartedAt) {
+			return true, nil
+		}
+		return !latest.Phase().Active(), printer.Print(ctx, state.Log, latest.Phase().Active())
+	})
+}
+
+// watch shows see the revision as it is and after each change, as nil once it is deleted, until see is done.
+func (s logSource) watch(ctx context.Context, see func(*revision.Revision) (done bool, err error)) error {
+	return revision.Watch(ctx, s.host.CoreV1(), s.config, s.number, see)
+}

@@ -1,0 +1,125 @@
+// Package deploymentconfig stores DeploymentConfigs and serves their subresources.
+package deploymentconfig
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/registry/generic"
+	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage/names"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// Host is the cluster that the server extends.
+type Host struct {
+	Client kubernetes.Interface
+	// Namespace is the server's own, where it has the host check pod templates.
+	Namespace string
+}
+
+// Storage is the resource itself.
+type Storage struct {
+	*genericregistry.Store
+	// own is the same store for the server's own edits, which may change spec and status at once.
+	own  *genericregistry.Store
+	host Host
+}
+
+var (
+	_ rest.StandardStorage    = (*Storage)(nil)
+	_ rest.ShortNamesProvider = (*Storage)(nil)
+	_ rest.CategoriesProvider = (*Storage)(nil)
+)
+
+// NewStorage opens the store.
+func NewStorage(options generic.RESTOptionsGetter, host Host) (*Storage, error) {
+	users := strategy{ObjectTyper: Scheme, NameGenerator: names.SimpleNameGenerator, host: host}
+	store := &genericregistry.Store{
+		NewFunc:                   func() runtime.Object { return &apps.DeploymentConfig{} },
+		NewListFunc:               func() runtime.Object { return &apps.DeploymentConfigList{} },
+		DefaultQualifiedResource:  configResource,
+		SingularQualifiedResource: appsv1.Resource("deploymentconfig"),
+		CreateStrategy:            users,
+		UpdateStrategy:            users,
+		DeleteStrategy:            users,
+		ResetFieldsStrategy:       users,
+		TableConvertor:            table{},
+	}
+	if err := store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options}); err != nil {
+		return nil, err
+	}
+	own := *store
+	own.UpdateStrategy = ownStrategy{users}
+	return &Storage{Store: store, own: &own, host: host}, nil
+}
+
+// Routes maps the resource and its subresources to what serves them.
+func (s *Storage) Routes() map[string]rest.Storage {
+	name := configResource.Resource
+	return map[string]rest.Storage{
+		name:                  s,
+		name + "/status":      newStatusREST(s),
+		name + "/scale":       &scaleREST{subresource{s}},
+		name + "/instantiate": &instantiateREST{action{subresource{s}}},
+		name + "/cancel":      &cancelREST{action{subresource{s}}},
+		name + "/retry":       &retryREST{action{subresource{s}}},
+		name + "/rollback":    &rollbackREST{subresource{s}},
+		name + "/log":         &logREST{subresource{s}},
+	}
+}
+
+// ShortNames makes `kubectl get dc` work.
+func (*Storage) ShortNames() []string { return []string{"dc"} }
+
+// Categories puts configs into `kubectl get all`.
+func (*Storage) Categories() []string { return []string{"all"} }
+
+// Edit changes a config in one write that leaves its managed fields alone, so that the user's next
+// server-side apply meets no conflict. change may be called more than once.
+func (s *Storage) Edit(ctx context.Context, key types.NamespacedName, change func(*appsv1.DeploymentConfig) error) (*appsv1.DeploymentConfig, error) {
+	return s.edit(genericrequest.WithNamespace(ctx, key.Namespace), key.Name, &metav1.UpdateOptions{}, change)
+}
+
+func (s *Storage) edit(ctx context.Context, name string, options *metav1.UpdateOptions, change func(*appsv1.DeploymentConfig) error) (*appsv1.DeploymentConfig, error) {
+	changed := rest.DefaultUpdatedObjectInfo(nil, func(_ context.Context, _, old runtime.Object) (runtime.Object, error) {
+		config := asV1(old).DeepCopy()
+		err := change(config)
+		return asInternal(config), err
+	})
+	stored, _, err := s.own.Update(ctx, name, changed, rest.ValidateAllObjectFunc, rest.ValidateAllObjectUpdateFunc, false, options)
+	if err != nil {
+		return nil, err
+	}
+	return asV1(stored), nil
+}
+
+func (s *Storage) config(ctx context.Context, name string) (*appsv1.DeploymentConfig, error) {
+	stored, err := s.Get(ctx, name, &metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return asV1(stored), nil
+}
+
+// revision reads one of the config's revisions from the host. It is nil if the config has none of that number.
+func (s *Storage) revision(ctx context.Context, config *appsv1.DeploymentConfig, number int64) (*revision.Revision, error) {
+	rc, err := s.host.Client.CoreV1().ReplicationControllers(config.Namespace).Get(ctx, revision.Name(config.Name, number), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return revision.Owned(config, []*corev1.ReplicationController{rc}).Newest(), nil
+}

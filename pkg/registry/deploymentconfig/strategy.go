@@ -1,0 +1,147 @@
+package deploymentconfig
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage/names"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// strategy is how a user's create, update and delete of a config are treated.
+type strategy struct {
+	runtime.ObjectTyper
+	names.NameGenerator
+	host Host
+}
+
+var _ rest.CreateUpdateResetFieldsStrategy = strategy{}
+
+func (strategy) NamespaceScoped() bool { return true }
+
+func (strategy) AllowCreateOnUpdate(context.Context) bool { return false }
+
+func (strategy) AllowUnconditionalUpdate(context.Context) bool { return true }
+
+func (strategy) Canonicalize(runtime.Object) {}
+
+func (strategy) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
+	return resetFields(fieldpath.MakePathOrDie("status"))
+}
+
+func resetFields(paths ...fieldpath.Path) map[fieldpath.APIVersion]*fieldpath.Set {
+	return map[fieldpath.APIVersion]*fieldpath.Set{fieldpath.APIVersion(appsv1.SchemeGroupVersion.String()): fieldpath.NewSet(paths...)}
+}
+
+func (strategy) PrepareForCreate(_ context.Context, object runtime.Object) {
+	edit(object, func(config *appsv1.DeploymentConfig) {
+		// The body may have lacked the namespace when it was defaulted.
+		appsv1.SetDefaults_DeploymentConfig(config)
+		config.Generation, config.Status = 1, appsv1.DeploymentConfigStatus{}
+		for _, params := range config.Spec.ImageTriggers() {
+			params.LastTriggeredImage = ""
+		}
+	})
+}
+
+func (strategy) PrepareForUpdate(_ context.Context, object, stored runtime.Object) {
+	old := asV1(stored)
+	edit(object, func(config *appsv1.DeploymentConfig) {
+		appsv1.SetDefaults_DeploymentConfig(config)
+		// To raise the version by one is how `oc rollout undo` starts its rollout.
+		raised := config.Status.LatestVersion == old.Status.LatestVersion+1
+		config.Status = *old.Status.DeepCopy()
+		if raised {
+			config.Status.LatestVersion++
+			config.Status.Details = revision.Because(appsv1.DeploymentTriggerManual, revision.ReasonManualChange)
+		}
+		if raised || specChanged(config, old) {
+			config.Generation++
+		}
+	})
+}
+
+func specChanged(config, old *appsv1.DeploymentConfig) bool {
+	return !equality.Semantic.DeepEqual(config.Spec, old.Spec)
+}
+
+func (s strategy) Validate(ctx context.Context, object runtime.Object) field.ErrorList {
+	return s.validate(ctx, asV1(object), &appsv1.DeploymentConfig{})
+}
+
+func (s strategy) ValidateUpdate(ctx context.Context, object, stored runtime.Object) field.ErrorList {
+	config, old := asV1(object), asV1(stored)
+	// A stricter rule in a later release must not keep a finalizer from being removed.
+	if !specChanged(config, old) && maps.Equal(config.Annotations, old.Annotations) && maps.Equal(config.Labels, old.Labels) {
+		return nil
+	}
+	return s.validate(ctx, config, old)
+}
+
+func (s strategy) validate(ctx context.Context, config, old *appsv1.DeploymentConfig) field.ErrorList {
+	errs := validation.Config(config)
+	if config.Spec.Template == nil {
+		return errs
+	}
+	if tooLarge := checkSize(config); tooLarge != nil {
+		return append(errs, tooLarge)
+	}
+	for _, found := range s.host.check(ctx, config, old) {
+		if !slices.ContainsFunc(errs, func(known *field.Error) bool { return known.Field == found.Field }) {
+			errs = append(errs, found)
+		}
+	}
+	return errs
+}
+
+func checkSize(config *appsv1.DeploymentConfig) *field.Error {
+	at := field.NewPath("spec", "template")
+	encoded, err := revision.Encode(config)
+	if err != nil {
+		return field.InternalError(at, err)
+	}
+	if len(encoded) > revision.MaxEncodedConfigBytes {
+		return field.Invalid(at, field.OmitValueType{}, fmt.Sprintf(
+			"the config is %d bytes as JSON, and the limit is %d bytes (%d KiB) because each revision keeps it in an annotation; move large values to a ConfigMap",
+			len(encoded), revision.MaxEncodedConfigBytes, revision.MaxEncodedConfigBytes>>10))
+	}
+	return nil
+}
+
+func (strategy) WarningsOnCreate(_ context.Context, object runtime.Object) []string {
+	return validation.Warnings(asV1(object))
+}
+
+func (strategy) WarningsOnUpdate(_ context.Context, object, _ runtime.Object) []string {
+	return validation.Warnings(asV1(object))
+}
+
+// ownStrategy is for edits that the server makes itself and has already checked.
+type ownStrategy struct{ strategy }
+
+func (ownStrategy) PrepareForUpdate(_ context.Context, object, stored runtime.Object) {
+	old := asV1(stored)
+	edit(object, func(config *appsv1.DeploymentConfig) {
+		if specChanged(config, old) || config.Status.LatestVersion != old.Status.LatestVersion {
+			config.Generation++
+		}
+	})
+}
+
+func (ownStrategy) ValidateUpdate(context.Context, runtime.Object, runtime.Object) field.ErrorList {
+	return nil
+}
+
+func (ownStrategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object) []string {
+	return nil
+}

@@ -1,0 +1,80 @@
+package deploymentconfig
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// subresource is what all of them have in common.
+type subresource struct{ storage *Storage }
+
+// Destroy leaves the store to the resource, which shares it.
+func (subresource) Destroy() {}
+
+// action is a subresource that takes a DeploymentRequest and answers with the config.
+type action struct{ subresource }
+
+func (action) New() runtime.Object { return &apps.DeploymentRequest{} }
+
+func (action) ProducesMIMETypes(string) []string { return nil }
+
+func (action) ProducesObject(string) any { return appsv1.DeploymentConfig{} }
+
+// admit checks a posted body against the URL and has validating admission look at it.
+func admit(ctx context.Context, name, nameInBody string, body runtime.Object, validate rest.ValidateObjectFunc) error {
+	if nameInBody != name {
+		return apierrors.NewBadRequest(fmt.Sprintf("the name in the body (%q) must be the name in the URL (%q)", nameInBody, name))
+	}
+	if validate == nil {
+		return nil
+	}
+	return validate(ctx, body.DeepCopyObject())
+}
+
+// unfit is the refusal of a request that is well-formed but does not fit the config's state.
+func unfit(name string, at *field.Path, format string, args ...any) error {
+	return apierrors.NewInvalid(appsv1.ConfigKind.GroupKind(), name, field.ErrorList{field.Forbidden(at, fmt.Sprintf(format, args...))})
+}
+
+var latestVersionPath = field.NewPath("status", "latestVersion")
+
+// revisionRetries outlasts the burst of writes with which a rollout takes a step.
+var revisionRetries = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
+
+// editLatest has change edit the config's latest revision, which is nil if there is none, and stores it.
+func (a action) editLatest(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions,
+	change func(*appsv1.DeploymentConfig, *revision.Revision) error,
+) (runtime.Object, error) {
+	if err := admit(ctx, name, body.(*apps.DeploymentRequest).Name, body, validate); err != nil {
+		return nil, err
+	}
+	config, err := a.storage.config(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return asInternal(config), retry.RetryOnConflict(revisionRetries, func() error {
+		latest, err := a.storage.revision(ctx, config, config.Status.LatestVersion)
+		if err != nil {
+			return err
+		}
+		if err := change(config, latest); err != nil {
+			return err
+		}
+		_, err = a.storage.host.Client.CoreV1().ReplicationControllers(config.Namespace).Update(ctx,
+			latest.ReplicationController, metav1.UpdateOptions{DryRun: options.DryRun})
+		return err
+	})
+}
