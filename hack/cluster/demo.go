@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// scene is a step of the demo: what it shows, and the arguments of its kubectl commands.
+type scene struct {
+	title    string
+	commands [][]string
+}
+
+func demo(ctx context.Context, s *shell) error {
+	setImage := func(image string) []string {
+		return []string{"patch", "dc/web", "-p", `{"spec":{"template":{"spec":{"containers":[{"name":"web","image":"` + image + `"}]}}}}`}
+	}
+	await := func(object, condition string) []string {
+		return []string{"wait", object, "--for=" + condition, "--timeout=2m"}
+	}
+	rolledOut, show := await("dc/web", "condition=Reconciling=false"), []string{"get", "dc,rc"}
+
+	for _, scene := range []scene{
+		{"Apply a DeploymentConfig", [][]string{{"apply", "-f", "artifacts/examples/web.yaml"}, rolledOut, show}},
+		{"Roll out v2", [][]string{setImage("example.com/web:v2"), await("dc/web", "jsonpath={.status.latestVersion}=2"), rolledOut, show}},
+		{"Roll out a broken v3. It makes no progress for timeoutSeconds, and v2 comes back", [][]string{
+			setImage("example.com/web:v3-broken"), await("dc/web", "condition=Stalled"),
+			await("rc/web-3", "jsonpath={.status.replicas}=0"), await("rc/web-2", "jsonpath={.status.availableReplicas}=4"), show,
+			{"get", "dc/web", "-o", `jsonpath={.status.conditions[?(@.type=="Progressing")].message}{"\n"}`},
+		}},
+	} {
+		fmt.Printf("\n# %s\n", scene.title)
+		for _, args := range scene.commands {
+			fmt.Println("\n$ kubectl", quoted(args))
+			if err := s.run(ctx, s.kubectl, args...); err != nil {
+				return err
+			}
+		}
+	}
+	fmt.Println("\nDone. The pods were simulated; `make dev` keeps this cluster up for you to try.")
+	return nil
+}
+
+func quoted(args []string) string {
+	words := slices.Clone(args)
+	for i, word := range words {
+		if strings.ContainsAny(word, `{"`) {
+			words[i] = "'" + word + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}

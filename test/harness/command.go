@@ -1,0 +1,69 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
+	"github.com/dc-apiserver/dc-apiserver/test/tools"
+)
+
+// Try runs a line such as "kubectl get dc" in the test's namespace, and returns what it printed on both streams.
+func (c *Case) Try(line, stdin string) (string, error) {
+	c.Helper()
+	words := strings.Fields(line)
+	path, err := tools.Find(c.Context(), words[0])
+	c.Must(err)
+	bin, err := localcluster.Build()
+	c.Must(err)
+	ctx, cancel := context.WithTimeout(c.Context(), patience)
+	defer cancel()
+	command := exec.CommandContext(ctx, path, append(words[1:], "--namespace", c.Namespace)...)
+	command.Stdin = strings.NewReader(stdin)
+	command.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+c.TempDir(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	output, err := command.CombinedOutput()
+	return string(output), err
+}
+
+// Run is Try for a line that must succeed.
+func (c *Case) Run(line string) string {
+	c.Helper()
+	return c.Feed(line, "")
+}
+
+// Feed is Run with standard input.
+func (c *Case) Feed(line, stdin string) string {
+	c.Helper()
+	output, err := c.Try(line, stdin)
+	if err != nil {
+		c.Fatalf("%s: %v\n%s", line, err, output)
+	}
+	return output
+}
+
+// Fails is Try for a line that must fail.
+func (c *Case) Fails(line string) string {
+	c.Helper()
+	output, err := c.Try(line, "")
+	if err == nil {
+		c.Fatalf("%s succeeded:\n%s", line, output)
+	}
+	return output
+}
+
+// Manifest is a config as a user would write it to a file.
+func (c *Case) Manifest(config *appsv1.DeploymentConfig) string {
+	c.Helper()
+	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(config)
+	c.Must(err)
+	delete(object, "status")
+	encoded, err := json.Marshal(object)
+	c.Must(err)
+	return string(encoded)
+}

@@ -1,0 +1,99 @@
+package localcluster
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"time"
+)
+
+const startTimeout = 3 * time.Minute
+
+// Process is a program of the cluster. It can be stopped and started again.
+type Process struct {
+	Path string
+	Args []string
+	// Log is the file that takes its output.
+	Log string
+
+	command *exec.Cmd
+	exited  chan struct{}
+}
+
+// Start runs the program and does not wait for it.
+func (p *Process) Start() error {
+	output, err := os.OpenFile(p.Log, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	command, exited := exec.Command(p.Path, p.Args...), make(chan struct{})
+	command.Stdout, command.Stderr, command.SysProcAttr = output, output, childAttributes()
+	if err := command.Start(); err != nil {
+		return err
+	}
+	p.command, p.exited = command, exited
+	go func() {
+		_ = command.Wait() // Await reports an exit that was not asked for.
+		close(exited)
+	}()
+	return nil
+}
+
+// Signal sends a signal and waits for the program to exit.
+func (p *Process) Signal(signal os.Signal) {
+	if p.command != nil {
+		_ = p.command.Process.Signal(signal) // It fails only for a program that has exited.
+		<-p.exited
+	}
+}
+
+// Kill ends the program with no chance to clean up.
+func (p *Process) Kill() { p.Signal(os.Kill) }
+
+// PID is the id of the running program.
+func (p *Process) PID() int { return p.command.Process.Pid }
+
+// Await calls ready until it succeeds. If the program exits first, the error has the end of its log.
+func (p *Process) Await(ctx context.Context, ready func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for {
+		err := ready(ctx)
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+			continue
+		case <-p.exited:
+		case <-ctx.Done():
+		}
+		return fmt.Errorf("%s did not become ready: %w\n%s", filepath.Base(p.Path), err, p.Tail())
+	}
+}
+
+// Tail is the end of the program's log.
+func (p *Process) Tail() string {
+	output, err := os.ReadFile(p.Log)
+	if err != nil {
+		return err.Error()
+	}
+	return string(output[max(len(output)-4000, 0):])
+}
+
+// FreePort returns a port of the loopback address that nothing listens on. It lies below the range
+// that the kernel gives to outgoing connections, so it is still free when a program restarts.
+func FreePort() int {
+	for {
+		port := 12000 + rand.IntN(20000)
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil && listener.Close() == nil {
+			return port
+		}
+	}
+}

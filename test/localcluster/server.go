@@ -1,0 +1,140 @@
+package localcluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	goruntime "runtime"
+	"slices"
+	"strconv"
+	"sync"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/dynamic"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+)
+
+// Namespace is where the server is installed.
+const Namespace = "dc-system"
+
+// Root is the project's folder.
+var Root = sync.OnceValue(func() string {
+	_, file, _, _ := goruntime.Caller(0)
+	return filepath.Join(file, "..", "..", "..")
+})
+
+// Build compiles the project's commands and returns their folder. It lasts, so that the next call links nothing anew.
+var Build = sync.OnceValues(func() (string, error) {
+	bin := filepath.Join(Root(), "bin")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", bin+string(filepath.Separator), "./cmd/...")
+	build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the commands: %w\n%s", err, output)
+	}
+	return bin, nil
+})
+
+// Server is one replica of our API server.
+type Server struct {
+	*Process
+	Port    int
+	DataDir string
+}
+
+// StartWithServer starts a cluster and one server with an embedded etcd.
+func StartWithServer(ctx context.Context, options Options, serverArgs ...string) (*Cluster, *Server, error) {
+	c, err := Start(ctx, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	port := FreePort()
+	var server *Server
+	if err = c.Install(ctx, port); err == nil {
+		server, err = c.StartServer("dc-apiserver", port, serverArgs...)
+	}
+	if err == nil {
+		err = server.Await(ctx, c.Served)
+	}
+	if err != nil {
+		c.Stop()
+		return nil, nil, err
+	}
+	return c, server, nil
+}
+
+// Install applies the install manifest less its pod, and has the host look for the API on a port of this machine.
+func (c *Cluster) Install(ctx context.Context, port int) error {
+	manifest, err := os.Open(filepath.Join(Root(), "artifacts", "install.yaml"))
+	if err != nil {
+		return err
+	}
+	defer manifest.Close()
+	client := dynamic.NewForConfigOrDie(c.Config)
+	for decoder := utilyaml.NewYAMLToJSONDecoder(manifest); ; {
+		object := &unstructured.Unstructured{}
+		if err = decoder.Decode(object); errors.Is(err, io.EOF) {
+			break
+		}
+		switch object.GetKind() {
+		case "Deployment", "PersistentVolumeClaim":
+			continue
+		case "Service":
+			err = unstructured.SetNestedStringMap(object.Object, map[string]string{"type": "ExternalName", "externalName": "localhost"}, "spec")
+		case "APIService":
+			err = unstructured.SetNestedField(object.Object, int64(port), "spec", "service", "port")
+		}
+		if err != nil {
+			return err
+		}
+		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+		if _, err := client.Resource(resource).Namespace(object.GetNamespace()).Create(ctx, object, metav1.CreateOptions{}); err != nil {
+			return err
+		}
+	}
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(365 * 24 * 3600))}}
+	token, err := c.Client.CoreV1().ServiceAccounts(Namespace).CreateToken(ctx, "dc-apiserver", request, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	_, err = c.writeKubeconfig("server", token.Status.Token)
+	return err
+}
+
+// StartServer runs a replica with the rights that the chart gives it, and no others.
+func (c *Cluster) StartServer(name string, port int, args ...string) (*Server, error) {
+	bin, err := Build()
+	if err != nil {
+		return nil, err
+	}
+	server := &Server{Port: port, DataDir: filepath.Join(c.Dir, name+"-data")}
+	server.Process, err = c.StartProcess(name, filepath.Join(bin, "apiserver"), append([]string{
+		"--kubeconfig=" + filepath.Join(c.Dir, "server.kubeconfig"), "--bind-address=127.0.0.1", "--secure-port=" + strconv.Itoa(port),
+		"--data-dir=" + server.DataDir, "--deployer-image=dc-apiserver",
+	}, args...)...)
+	return server, err
+}
+
+// Served succeeds once the host lists our API in its discovery and passes requests on to it.
+func (c *Cluster) Served(ctx context.Context) error {
+	_, resources, err := c.Client.Discovery().ServerGroupsAndResources()
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(resources, func(list *metav1.APIResourceList) bool {
+		return list.GroupVersion == appsv1.SchemeGroupVersion.String()
+	}) {
+		return errors.New("the host's discovery lacks our API")
+	}
+	_, err = versioned.NewForConfigOrDie(c.Config).AppsV1().DeploymentConfigs(Namespace).List(ctx, metav1.ListOptions{})
+	return err
+}

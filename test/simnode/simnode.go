@@ -1,0 +1,122 @@
+// Package simnode stands in for the scheduler and the kubelet. It sets the status of pods and runs nothing.
+//
+//   - An application's pod is ready at once, unless an image's name contains "broken": then it crashes in a loop.
+//   - A pod that runs to completion succeeds at once, unless its command contains "exit 1", which fails,
+//     or "sleep", which runs until Finish ends it.
+package simnode
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+)
+
+// Name is the node's name.
+const Name = "simulated"
+
+type node struct {
+	client kubernetes.Interface
+	pods   corelisters.PodLister
+}
+
+// Run works until the context ends. With schedule it also takes the pods that name no node.
+func Run(ctx context.Context, client kubernetes.Interface, schedule bool) error {
+	_, err := client.CoreV1().Nodes().Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: Name}, Spec: corev1.NodeSpec{Unschedulable: true}}, metav1.CreateOptions{})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	informer := coreinformers.NewFilteredPodInformer(client, metav1.NamespaceAll, 0, cache.Indexers{}, func(options *metav1.ListOptions) {
+		if !schedule {
+			options.FieldSelector = "spec.nodeName=" + Name
+		}
+	})
+	loop := controller.NewLoop("simnode", node{client, corelisters.NewPodLister(informer.GetIndexer())})
+	add := func(object any) {
+		pod := object.(*corev1.Pod)
+		loop.Add(types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name})
+	}
+	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: add, UpdateFunc: func(_, pod any) { add(pod) }}); err != nil {
+		return err
+	}
+	go informer.RunWithContext(ctx)
+	loop.Run(ctx, 4)
+	return nil
+}
+
+func (n node) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	pod, err := n.pods.Pods(key.Namespace).Get(key.Name)
+	pods := n.client.CoreV1().Pods(key.Namespace)
+	switch {
+	case err != nil:
+	case pod.DeletionTimestamp != nil:
+		err = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
+	case pod.Spec.NodeName == "":
+		err = pods.Bind(ctx, &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: Name}}, metav1.CreateOptions{})
+	case pod.Spec.NodeName == Name && pod.Status.Phase == corev1.PodPending:
+		_, err = pods.UpdateStatus(ctx, started(pod), metav1.UpdateOptions{})
+	}
+	if apierrors.IsNotFound(err) {
+		return 0, nil
+	}
+	return 0, err
+}
+
+func started(pod *corev1.Pod) *corev1.Pod {
+	container := pod.Spec.Containers[0]
+	command := strings.Join(container.Command, " ")
+	running := corev1.ContainerStatus{State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}}}
+	switch job := pod.Spec.RestartPolicy != corev1.RestartPolicyAlways; {
+	case job && strings.Contains(command, "sleep"):
+		return withStatus(pod, corev1.PodRunning, running)
+	case job && strings.Contains(command, "exit 1"):
+		return Ended(pod, 1)
+	case job:
+		return Ended(pod, 0)
+	case strings.Contains(container.Image, "broken"):
+		return withStatus(pod, corev1.PodRunning, corev1.ContainerStatus{
+			State:                corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
+			LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}},
+		})
+	}
+	running.Ready = true
+	return withStatus(pod, corev1.PodRunning, running)
+}
+
+// Ended returns a copy of the pod whose container has exited with this code.
+func Ended(pod *corev1.Pod, code int32) *corev1.Pod {
+	phase, reason := corev1.PodSucceeded, "Completed"
+	if code != 0 {
+		phase, reason = corev1.PodFailed, "Error"
+	}
+	return withStatus(pod, phase, corev1.ContainerStatus{State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Reason: reason}}})
+}
+
+// Finish ends a pod whose command sleeps.
+func Finish(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, code int32) error {
+	pod = Ended(pod, code)
+	pod.ResourceVersion = ""
+	_, err := client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+	return err
+}
+
+func withStatus(pod *corev1.Pod, phase corev1.PodPhase, status corev1.ContainerStatus) *corev1.Pod {
+	pod = pod.DeepCopy()
+	status.Name, status.Image = pod.Spec.Containers[0].Name, pod.Spec.Containers[0].Image
+	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
+	if status.Ready {
+		ready.Status = corev1.ConditionTrue
+	}
+	pod.Status.Phase, pod.Status.Conditions, pod.Status.ContainerStatuses = phase, []corev1.PodCondition{ready}, []corev1.ContainerStatus{status}
+	return pod
+}
