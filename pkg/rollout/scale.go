@@ -51,7 +51,12 @@ func (r *run) followScale() bool {
 	}
 	switch stage := r.stage(); {
 	case stage.part == beforeShift || stage.part == shifting && r.rolling():
-		next, grown := scaleUpOld(r.fleet, r.replicas, before == 0 && !r.in.Config.Spec.Test)
+		// Pods of the surge may never become available, so they do not count towards the added capacity.
+		surge := 0
+		if before >= 0 && r.rolling() {
+			surge = min(max(r.fleet.total()-before, 0), r.fleet.to.unavailable(), rollingBounds(r.strategy.RollingParams, r.replicas).surge)
+		}
+		next, grown := scaleUpOld(r.fleet, r.replicas+surge, before == 0 && !r.in.Config.Spec.Test)
 		if !grown && next.to.asked > 0 && r.rolling() {
 			next.to.asked = max(next.to.asked, r.replicas)
 		}

@@ -3,22 +3,11 @@ package trigger
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 )
-
-// Blank reports whether an image is only a gap for a trigger to fill.
-func Blank(image string) bool { return strings.TrimSpace(image) == "" }
-
-// Owns reports whether an image trigger names the container.
-func Owns(spec *appsv1.DeploymentConfigSpec, container string) bool {
-	return slices.ContainsFunc(spec.ImageTriggers(), func(params *appsv1.DeploymentTriggerImageChangeParams) bool {
-		return slices.Contains(params.ContainerNames, container)
-	})
-}
 
 func containersOf(spec *appsv1.DeploymentConfigSpec, params *appsv1.DeploymentTriggerImageChangeParams) []*corev1.Container {
 	return slices.DeleteFunc(spec.Containers(), func(c *corev1.Container) bool { return !slices.Contains(params.ContainerNames, c.Name) })
@@ -42,7 +31,7 @@ func Unresolved(config *appsv1.DeploymentConfig) error {
 // MissingImage names a container without an image, or returns nil. Such a template is never rolled out.
 func MissingImage(config *appsv1.DeploymentConfig) error {
 	for _, container := range config.Spec.Containers() {
-		if Blank(container.Image) {
+		if appsv1.BlankImage(container.Image) {
 			return fmt.Errorf("container %s has no image", container.Name)
 		}
 	}

@@ -19,7 +19,6 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
-	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
 const (
@@ -55,7 +54,7 @@ func probesOf(config *appsv1.DeploymentConfig) []probe {
 	}
 	spec := appsv1.DeploymentConfigSpec{Template: config.Spec.Template.DeepCopy()}
 	for _, container := range spec.Containers() {
-		if trigger.Blank(container.Image) && trigger.Owns(&config.Spec, container.Name) {
+		if appsv1.BlankImage(container.Image) && config.Spec.Triggered(container.Name) {
 			container.Image = standInImage
 		}
 	}

@@ -2,6 +2,7 @@ package v1
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -111,3 +112,13 @@ func (s *DeploymentConfigStatus) SetCondition(next DeploymentCondition, now time
 func (s *DeploymentConfigStatus) RemoveCondition(kind DeploymentConditionType) {
 	s.Conditions = slices.DeleteFunc(s.Conditions, func(c DeploymentCondition) bool { return c.Type == kind })
 }
+
+// Triggered reports whether an image trigger names the container.
+func (s *DeploymentConfigSpec) Triggered(container string) bool {
+	return slices.ContainsFunc(s.ImageTriggers(), func(params *DeploymentTriggerImageChangeParams) bool {
+		return slices.Contains(params.ContainerNames, container)
+	})
+}
+
+// BlankImage reports whether an image is only a gap for a trigger to fill.
+func BlankImage(image string) bool { return strings.TrimSpace(image) == "" }

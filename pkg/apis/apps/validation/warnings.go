@@ -26,6 +26,11 @@ func Warnings(config *appsv1.DeploymentConfig) []string {
 	if gated && config.Spec.Strategy.Type != appsv1.DeploymentStrategyTypeRolling {
 		warnings = append(warnings, "metadata.annotations["+extension.PauseAtAnnotation+"]: only the Rolling strategy has gates")
 	}
+	for _, container := range config.Spec.Containers() {
+		if appsv1.BlankImage(container.Image) && !config.Spec.Triggered(container.Name) {
+			warnings = append(warnings, fmt.Sprintf("spec.template: container %q has a blank image and no trigger fills it in, so it will not roll out", container.Name))
+		}
+	}
 	for _, hook := range Hooks(&config.Spec.Strategy) {
 		warnings = append(warnings, hookWarnings(hook, &config.Spec)...)
 	}

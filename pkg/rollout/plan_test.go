@@ -1,0 +1,213 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/test/fixture"
+)
+
+var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// stand is a cluster that does at once whatever a plan asks, and keeps a line for each step.
+type stand struct {
+	Input
+	// broken names the revisions whose pods never become ready.
+	broken map[string]bool
+	lines  []string
+}
+
+// newStand has web-1 serving and web-2 New, both from a config with these edits.
+func newStand(edits ...fixture.Edit) *stand {
+	config := fixture.Config("web", edits...)
+	config.Status.LatestVersion = 2
+	s := &stand{broken: map[string]bool{}, Input: Input{Config: config, Now: start, Revisions: revision.List{
+		fixture.Revision(config, 1, revision.Complete, config.Spec.Replicas), fixture.Revision(config, 2, revision.New, 0),
+	}}}
+	s.runPods()
+	return s
+}
+
+func (s *stand) runPods() {
+	s.Pods = nil
+	for _, r := range s.Revisions {
+		size := int32(r.Size())
+		r.Status = corev1.ReplicationControllerStatus{Replicas: size}
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{{UID: r.UID, Controller: new(true)}}}}
+		if !s.broken[r.Name] {
+			r.Status.AvailableReplicas, pod.Status.Conditions = size, []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+		}
+		s.Pods = append(s.Pods, slices.Repeat([]*corev1.Pod{pod}, r.Size())...)
+	}
+}
+
+// play plans until nothing is left to do. Hook pods end at once: with failure if their script says so.
+func (s *stand) play() {
+	for range 100 {
+		steps := Plan(s.Input, DeployerSettings{}).Steps
+		if len(steps) == 0 {
+			return
+		}
+		for _, step := range steps {
+			s.take(step)
+		}
+		s.runPods()
+	}
+	s.lines = append(s.lines, "never came to rest")
+}
+
+func (s *stand) take(step Step) {
+	switch step := step.(type) {
+	case UpdateRevision:
+		next := step.Revision
+		before := s.Revisions.Get(next.Number)
+		if next.Size() != before.Size() {
+			s.lines = append(s.lines, fmt.Sprintf("%s=%d", next.Name, next.Size()))
+		}
+		if next.Phase() != before.Phase() && next.Phase().Finished() {
+			s.lines = append(s.lines, string(next.Phase()))
+		}
+		s.Revisions[slices.Index(s.Revisions, before)] = next
+	case CreatePod:
+		pod := step.Pod
+		pod.UID, pod.Status.Phase = types.UID(pod.Name), corev1.PodSucceeded
+		if slices.Contains(pod.Spec.Containers[0].Command, "exit 1") {
+			pod.Status.Phase = corev1.PodFailed
+		}
+		s.Helpers, s.lines = append(s.Helpers, pod), append(s.lines, strings.TrimPrefix(pod.Name, "web-2-"))
+	case PauseConfig:
+		s.edit(fixture.Paused(true))
+		s.lines = append(s.lines, "pause")
+	}
+}
+
+func (s *stand) edit(edits ...fixture.Edit) {
+	s.Config = fixture.With(s.Config, edits...)
+	s.Config.Generation++
+	s.Config.Status.ObservedGeneration++
+}
+
+func TestPlan(t *testing.T) {
+	const abort, ignore = appsv1.LifecycleHookFailurePolicyAbort, appsv1.LifecycleHookFailurePolicyIgnore
+	type edits = []fixture.Edit
+	two, careful := fixture.Replicas(2), fixture.Bounds("1", "0")
+	breaks := func(s *stand) { s.broken["web-2"] = true }
+	waits := func(span time.Duration) func(*stand) { return func(s *stand) { s.Now = s.Now.Add(span) } }
+	edit := func(e fixture.Edit) func(*stand) { return func(s *stand) { s.edit(e) } }
+	then := func(acts ...func(*stand)) []func(*stand) { return acts }
+	nothing := func(*stand) {}
+
+	// Each act is followed by as many plans as have something to do. A "|" stands between acts.
+	for name, c := range map[string]struct {
+		config edits
+		acts   []func(*stand)
+		want   string
+	}{
+		"Rolling":                 {edits{two, careful}, then(nothing), "web-2=1 web-1=1 web-2=2 web-1=0 Complete"},
+		"Rolling with no surge":   {edits{two, fixture.Bounds("0", "1")}, then(nothing), "web-1=1 web-2=1 web-1=0 web-2=2 Complete"},
+		"Rolling with no pods":    {edits{fixture.Replicas(0)}, then(nothing), "Complete"},
+		"Recreate proves one pod": {edits{fixture.Replicas(3), fixture.Recreate}, then(nothing), "web-1=0 web-2=1 web-2=3 Complete"},
+		"Recreate's hooks": {
+			edits{fixture.Recreate, fixture.Hook("pre", abort, ""), fixture.Hook("mid", abort, ""), fixture.Hook("post", abort, "")},
+			then(nothing), "hook-pre web-1=0 hook-mid web-2=1 hook-post Complete",
+		},
+		"a failed pre hook moves no pod": {edits{fixture.Hook("pre", abort, "exit 1")}, then(nothing), "hook-pre Failed"},
+		"an ignored failure":             {edits{fixture.Hook("pre", ignore, "exit 1")}, then(nothing), "hook-pre web-2=1 web-1=0 Complete"},
+		"Rolling goes back old pods first": {
+			edits{two, careful, fixture.Hook("post", abort, "exit 1")}, then(nothing),
+			"web-2=1 web-1=1 web-2=2 web-1=0 hook-post Failed web-1=1 web-2=1 web-1=2 web-2=0",
+		},
+		"Recreate goes back new pods first": {
+			edits{fixture.Recreate}, then(breaks, waits(599*time.Second), waits(time.Second)), "web-1=0 web-2=1 | | Failed web-2=0 web-1=1",
+		},
+		"a pause stops the clock": {
+			edits{careful}, then(breaks, edit(fixture.Paused(true)), waits(24*time.Hour), edit(fixture.Paused(false)), waits(600*time.Second)),
+			"web-2=1 | | | | Failed web-2=0",
+		},
+		"a restart gives a new timeout": {
+			edits{careful}, then(breaks, func(s *stand) { s.Now, s.Since = start.Add(time.Hour), start.Add(time.Hour) }), "web-2=1 |",
+		},
+		"a cancel goes back": {
+			edits{two, fixture.Bounds("1", "1")}, then(breaks, func(s *stand) { s.Revisions[1].Cancel(revision.ReasonCancelled) }),
+			"web-1=1 web-2=2 | Failed web-2=0 web-1=2",
+		},
+		"added replicas go to the old revision": {edits{two, careful}, then(breaks, edit(fixture.Replicas(5))), "web-2=1 | web-1=5"},
+		"a gate waits to be resumed": {
+			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "50%")}, then(nothing, waits(time.Hour), edit(fixture.Paused(false))),
+			"web-2=1 web-1=1 pause | | web-2=2 web-1=0 Complete",
+		},
+		"updatePeriodSeconds spaces scale-ups": {
+			edits{two, careful, func(c *appsv1.DeploymentConfig) { c.Spec.Strategy.RollingParams.UpdatePeriodSeconds = new(int64(5)) }},
+			then(nothing, waits(4*time.Second), waits(time.Second)), "web-2=1 web-1=1 | | web-2=2 web-1=0 Complete",
+		},
+		"a damaged state fails rather than repeats": {
+			edits{careful}, then(breaks, func(s *stand) { s.Revisions[1].Annotations[revision.StateAnnotation] = "{" }), "web-2=1 | Failed web-2=0",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStand(c.config...)
+			for i, act := range c.acts {
+				if i > 0 {
+					s.lines = append(s.lines, "|")
+				}
+				act(s)
+				s.play()
+			}
+			if got := strings.Join(s.lines, " "); got != c.want {
+				t.Errorf("\n got: %s\nwant: %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestDeployerRefuses(t *testing.T) {
+	for want, prepare := range map[string]func(*stand, *Driver){
+		"is already finished": func(s *stand, _ *Driver) { s.Revisions[1].SetPhase(revision.Failed) },
+		"is older than web-2": func(s *stand, d *Driver) { s.Revisions[1].SetPhase(revision.Complete); d.Revision = "web-1" },
+		"is not a revision":   func(_ *stand, d *Driver) { d.Revision = "web-7" },
+		"only the pod":        func(s *stand, _ *Driver) { s.Revisions[1].SetPhase(revision.Running) },
+	} {
+		s, driver := newStand(), Driver{Revision: "web-2"}
+		prepare(s, &driver)
+		if plan, verdict := Drive(s.Input, driver); len(plan.Steps) > 0 || !strings.Contains(fmt.Sprint(verdict.Err), want) {
+			t.Errorf("got %d steps and the error %v, want none and %q", len(plan.Steps), verdict.Err, want)
+		}
+	}
+}
+
+// FuzzDamagedAnnotations has the planner read revisions whose annotations a user has overwritten.
+func FuzzDamagedAnnotations(f *testing.F) {
+	keys := []string{revision.StateAnnotation, revision.EncodedConfigAnnotation, revision.PhaseAnnotation, revision.DesiredReplicasAnnotation}
+	for key := range keys {
+		for _, value := range []string{
+			"", "null", "[]", "-1", "99999999999", `{"format":1,"stage":"pre","hook":{}}`, `{"format":1,"stage":"done","gate":{}}`, `{"format":2}`,
+			`{"spec":{"template":{"spec":{"containers":[{}]}},"strategy":{"type":"?","recreateParams":{"pre":{}}}}}`,
+			`{"spec":{"template":{"spec":{"containers":[{}]}},"strategy":{"rollingParams":{"maxSurge":"x","timeoutSeconds":-1,"pre":{"execNewPod":{}}}}}}`,
+		} {
+			f.Add(uint8(key), uint8(0), value)
+			f.Add(uint8(key), uint8(1), value)
+		}
+	}
+	f.Fuzz(func(t *testing.T, key, which uint8, value string) {
+		s := newStand(fixture.Replicas(2), fixture.Bounds("1", "0"), fixture.Hook("pre", appsv1.LifecycleHookFailurePolicyAbort, ""))
+		s.broken["web-2"] = true
+		s.play()
+		s.Revisions[which%2].Annotations[keys[int(key)%len(keys)]] = value
+		MirrorDeployer(s.Input)
+		Obstacle(s.Input, s.Revisions[1])
+		s.play()
+		if slices.Contains(s.lines, "never came to rest") {
+			t.Errorf("the planner loops: %v", s.lines)
+		}
+	})
+}
