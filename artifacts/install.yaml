@@ -61,8 +61,11 @@ rules:
     resources: [deploymentconfigs/finalizers]
     verbs: [update]
   - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
     resources: [serviceaccounts]
-    verbs: [get, create]
+    verbs: [get, list, watch, create]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings]
     verbs: [create]
@@ -305,6 +308,7 @@ spec:
             - --default-executor=controller
             - "--deployer-image=dc-apiserver:v0.1.0"
             - --deployer-pull-policy=IfNotPresent
+            - --image-poll-interval=60s
           ports:
             - name: https
               containerPort: 10250

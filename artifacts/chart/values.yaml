@@ -35,6 +35,18 @@ deployer:
   pullSecret: ""
   env: {}
 
+# For image triggers and tagImages hooks.
+registries:
+  # The image stream NAME of namespace NS is the repository DEFAULT/NS/NAME, unless the namespace names another place.
+  default: ""
+  pollInterval: 60s
+  # Empty allows every registry that is not at a loopback or link-local address.
+  allowed: []
+  # A Secret with ca.crt.
+  caSecret: ""
+  # A Secret of type kubernetes.io/dockerconfigjson, tried after a config's own pull secrets.
+  credentialsSecret: ""
+
 # The kubelet has 10250 on the node, so hostNetwork needs another port.
 port: 10250
 hostNetwork: false

@@ -7,17 +7,18 @@ import (
 	"strings"
 	"time"
 
+	"github.com/distribution/reference"
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	genericoptions "k8s.io/apiserver/pkg/server/options"
 	logsapi "k8s.io/component-base/logs/api/v1"
-	_ "k8s.io/component-base/logs/json/register"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 )
@@ -46,6 +47,10 @@ type Options struct {
 	DefaultExecutor string
 	Deployer        rollout.DeployerSettings
 	DeployerEnv     []string
+
+	Images        image.Options
+	ImageRegistry string
+	PollInterval  time.Duration
 }
 
 // NewOptions returns the defaults.
@@ -61,7 +66,7 @@ func NewOptions() *Options {
 	return &Options{
 		Recommended: recommended, Logging: logsapi.NewLoggingConfiguration(),
 		Namespace: "dc-system", DataDir: "/var/lib/dc-apiserver", ServiceName: defaultName,
-		CertificateLifetime: 365 * 24 * time.Hour, DefaultExecutor: string(extension.Controller),
+		CertificateLifetime: 365 * 24 * time.Hour, DefaultExecutor: string(extension.Controller), PollInterval: time.Minute,
 	}
 }
 
@@ -83,6 +88,13 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar((*string)(&o.Deployer.PullPolicy), "deployer-pull-policy", "", "The pull policy of that image: Always, IfNotPresent or Never.")
 	flags.StringVar(&o.Deployer.PullSecret, "deployer-pull-secret", o.Deployer.PullSecret, "A Secret, in each config's namespace, to pull that image with.")
 	flags.StringArrayVar(&o.DeployerEnv, "deployer-env", o.DeployerEnv, "NAME=VALUE for the environment of deployer pods. May be repeated.")
+
+	flags.StringVar(&o.ImageRegistry, "image-registry", o.ImageRegistry, "The registry in which the image stream NAME of namespace NS is the repository NS/NAME, unless the namespace names another place.")
+	flags.DurationVar(&o.PollInterval, "image-poll-interval", o.PollInterval, "How often registries are asked about automatic image triggers, unless a config says.")
+	flags.StringSliceVar(&o.Images.Policy.Allowed, "allowed-registries", o.Images.Policy.Allowed,
+		"The only registries to contact, as HOST, HOST:PORT or *.DOMAIN; * admits all others too. Listed ones may use plain HTTP and loopback or link-local addresses.")
+	flags.StringVar(&o.Images.CAFile, "registry-ca-file", o.Images.CAFile, "CAs of registries, to trust beside the system's.")
+	flags.StringVar(&o.Images.DockerConfig, "registry-config", o.Images.DockerConfig, "A Docker config.json, credential helpers included, to resolve tags with when a config's own pull secrets do not.")
 }
 
 // Validate names every flag that is wrong.
@@ -101,6 +113,12 @@ func (o *Options) Validate() error {
 		if name, _, found := strings.Cut(variable, "="); !found || len(utilvalidation.IsEnvVarName(name)) > 0 {
 			errs = append(errs, fmt.Errorf("--deployer-env must be NAME=VALUE, and %q is no such name", name))
 		}
+	}
+	if _, err := extension.ParsePollInterval(o.PollInterval.String()); err != nil {
+		errs = append(errs, fmt.Errorf("--image-poll-interval %w", err))
+	}
+	if _, err := reference.ParseNamed(strings.TrimSuffix(o.ImageRegistry, "/") + "/namespace/name"); o.ImageRegistry != "" && err != nil {
+		errs = append(errs, fmt.Errorf("--image-registry must be HOST[:PORT][/PATH]: %w", err))
 	}
 	if o.CertificateLifetime < certificate.MinLifetime {
 		errs = append(errs, fmt.Errorf("--certificate-lifetime must be at least %s", certificate.MinLifetime))

@@ -20,11 +20,9 @@ import (
 	restclient "k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
-	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	generatedopenapi "github.com/dc-apiserver/dc-apiserver/pkg/generated/openapi"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
@@ -56,7 +54,11 @@ func (o *Options) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	storage, err := deploymentconfig.NewStorage(config.RESTOptionsGetter, deploymentconfig.Host{Client: host.client, Namespace: o.Namespace})
+	controllers, err := o.controllers(host, config, store.identity)
+	if err != nil {
+		return err
+	}
+	storage, err := deploymentconfig.NewStorage(config.RESTOptionsGetter, deploymentconfig.Host{Client: host.client, Namespace: o.Namespace}, controllers.Images)
 	if err != nil {
 		return err
 	}
@@ -66,10 +68,7 @@ func (o *Options) Run(ctx context.Context) error {
 		return err
 	}
 
-	controllers, err := o.controllers(host, server.LoopbackClientConfig, store.identity)
-	if err != nil {
-		return err
-	}
+	controllers.Editor = storage
 	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -148,14 +147,4 @@ func (o *Options) certificates(ctx context.Context, host *hostCluster) (*certifi
 	}
 	o.Recommended.SecureServing.ServerCert.GeneratedCert = keeper
 	return keeper, keeper.Start(ctx)
-}
-
-func (o *Options) controllers(host *hostCluster, loopback *restclient.Config, identity string) (*manager.Manager, error) {
-	loopback = forOwnUse(loopback)
-	loopback.ContentType = runtime.ContentTypeProtobuf
-	configs, err := versioned.NewForConfig(loopback)
-	return &manager.Manager{
-		Host: host.client, Configs: configs, Namespace: o.Namespace, Identity: identity,
-		DefaultExecutor: extension.Executor(o.DefaultExecutor), Deployer: o.deployerSettings(),
-	}, err
 }

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
 	appsscheme "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/scheme"
@@ -19,4 +20,22 @@ func NewRecorder(ctx context.Context, client kubernetes.Interface, component str
 		record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 200, QPS: 1, MaxEvents: 100}))
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.CoreV1().Events(metav1.NamespaceAll)})
 	return broadcaster.NewRecorder(appsscheme.Scheme, corev1.EventSource{Component: component})
+}
+
+// OnChange is an event handler for the changes that come after an informer's first list.
+func OnChange(changed func(cache.ObjectName)) cache.ResourceEventHandler {
+	tell := func(object any) {
+		if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
+			changed(name)
+		}
+	}
+	return cache.ResourceEventHandlerDetailedFuncs{
+		AddFunc: func(object any, listed bool) {
+			if !listed {
+				tell(object)
+			}
+		},
+		UpdateFunc: func(_, object any) { tell(object) },
+		DeleteFunc: tell,
+	}
 }

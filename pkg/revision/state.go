@@ -68,8 +68,21 @@ type HookAttempt struct {
 	// Runs counts the starts of this pod's container, and Retries the repeats in all of the hook's pods.
 	Runs    int32 `json:"runs,omitempty"`
 	Retries int32 `json:"retries,omitempty"`
-	// NotBefore delays a replacement pod.
+	// NotBefore delays the next try.
 	NotBefore time.Time `json:"notBefore,omitzero"`
+
+	// Tags asks the server to carry out a tagImages hook, which has no pod. Tagged is its answer.
+	Tags   bool       `json:"tags,omitempty"`
+	Tagged *TagResult `json:"tagged,omitempty"`
+	// LastFailure is why the previous try of a tagImages hook failed.
+	LastFailure string `json:"lastFailure,omitempty"`
+}
+
+// TagResult is the outcome of one try of a tagImages hook.
+type TagResult struct {
+	// Written lists the tags, on one line.
+	Written string `json:"written,omitempty"`
+	Failure string `json:"failure,omitempty"`
 }
 
 // GateStop is a gate that the rollout has reached and not yet passed.

@@ -10,20 +10,22 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// maxHookBackoff bounds the wait before a Retry hook gets another pod.
-const maxHookBackoff = time.Minute
+// hookBackoff is the wait before the next try of a Retry hook.
+func hookBackoff(retries int32) time.Duration {
+	return min(time.Duration(retries)*time.Second, time.Minute)
+}
 
 // startHook records the attempt, and creates the pod only in a later pass that finds the record stored.
 func (r *run) startHook(stage stage) {
 	attempt := r.state.Hook
 	switch {
+	case stage.hook.ExecNewPod == nil && len(stage.hook.TagImages) > 0:
+		r.askForTags(stage)
 	case stage.hook.ExecNewPod == nil:
-		r.hookFailed(stage, "it has no execNewPod")
+		r.hookFailed(stage, "it has neither execNewPod nor tagImages")
 	case attempt == nil:
 		r.state.Hook = &revision.HookAttempt{Pod: r.target.Name + "-hook-" + stage.name}
-		r.progress()
-		r.log("--> %s: Running hook pod ...", stage.point)
-		r.event(corev1.EventTypeNormal, "HookStarted", "Running the %s hook of %s", stage.point, r.target.Name)
+		r.hookStarted(stage, "Running hook pod")
 	case attempt.PodUID != "":
 		// It runs, and hooks have no timeout.
 	case attempt.NotBefore.After(r.in.Now):
@@ -43,8 +45,11 @@ func (r *run) startHook(stage stage) {
 // observeHook records what the pod of the hook in hand has done, and reports whether the hook has ended.
 func (r *run) observeHook() bool {
 	stage, attempt := r.stage(), r.state.Hook
-	if stage.hook == nil || attempt == nil || attempt.Pod == "" {
+	if stage.hook == nil || attempt == nil {
 		return false
+	}
+	if attempt.Tags {
+		return r.observeTags(stage)
 	}
 	retried := stage.hook.FailurePolicy == appsv1.LifecycleHookFailurePolicyRetry
 	pod := r.in.helper(r.stored, attempt.Pod)
@@ -70,9 +75,7 @@ func (r *run) observeHook() bool {
 		}
 		return false
 	case pod.Status.Phase == corev1.PodSucceeded && !interrupted(pod):
-		r.log("--> %s: Success", stage.point)
-		r.event(corev1.EventTypeNormal, "HookSucceeded", "The %s hook of %s succeeded", stage.point, r.target.Name)
-		r.nextStage()
+		r.hookSucceeded(stage)
 		return true
 	case !retried:
 		r.hookFailed(stage, podFailure(pod))
@@ -107,9 +110,21 @@ func (r *run) logRetry(stage stage, count int32) {
 func (r *run) replaceHookPod(stage stage) {
 	attempt := r.state.Hook
 	attempt.PodUID, attempt.Runs = "", 0
-	attempt.NotBefore = r.in.Now.Add(min(time.Duration(attempt.Retries)*time.Second, maxHookBackoff))
+	attempt.NotBefore = r.in.Now.Add(hookBackoff(attempt.Retries))
 	r.logRetry(stage, 1)
 	r.progress()
+}
+
+func (r *run) hookStarted(stage stage, action string) {
+	r.progress()
+	r.log("--> %s: %s ...", stage.point, action)
+	r.event(corev1.EventTypeNormal, "HookStarted", "Running the %s hook of %s", stage.point, r.target.Name)
+}
+
+func (r *run) hookSucceeded(stage stage) {
+	r.log("--> %s: Success", stage.point)
+	r.event(corev1.EventTypeNormal, "HookSucceeded", "The %s hook of %s succeeded", stage.point, r.target.Name)
+	r.nextStage()
 }
 
 func (r *run) hookFailed(stage stage, cause string) {

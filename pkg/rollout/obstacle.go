@@ -39,6 +39,9 @@ func obstacle(in Input, target *revision.Revision, state revision.State) string 
 		}
 	}
 	if hook := state.Hook; hook != nil {
+		if hook.Tags {
+			return fmt.Sprintf("the %s hook has not finished: %s", state.Stage, cmp.Or(hook.LastFailure, "its images are being tagged"))
+		}
 		if pod := in.helper(target, hook.Pod); pod != nil {
 			return fmt.Sprintf("the %s hook has not finished: %s", state.Stage, cmp.Or(podTrouble(in, pod), "pod "+pod.Name+" is at work"))
 		}

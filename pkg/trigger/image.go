@@ -3,9 +3,12 @@ package trigger
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 )
 
@@ -43,4 +46,90 @@ func Awaited(spec *appsv1.DeploymentConfigSpec) bool {
 	return slices.ContainsFunc(spec.ImageTriggers(), func(params *appsv1.DeploymentTriggerImageChangeParams) bool {
 		return params.Automatic && params.LastTriggeredImage == ""
 	})
+}
+
+// SetImage gives the trigger, and the containers that it names, the image that its tag points to.
+func SetImage(spec *appsv1.DeploymentConfigSpec, params *appsv1.DeploymentTriggerImageChangeParams, image string) {
+	params.LastTriggeredImage = image
+	for _, container := range containersOf(spec, params) {
+		container.Image = image
+	}
+}
+
+// KeepImages carries what triggers have resolved over to a user's new form of the config, so that a
+// manifest with a placeholder can be applied again. It returns a warning for each image that it overruled.
+func KeepImages(config, old *appsv1.DeploymentConfig) (warnings []string) {
+	kept := map[string]string{}
+	for _, params := range config.Spec.ImageTriggers() {
+		params.LastTriggeredImage = ""
+		same := func(before *appsv1.DeploymentTriggerImageChangeParams) bool {
+			return before.From == params.From && before.LastTriggeredImage != ""
+		}
+		before := slices.DeleteFunc(old.Spec.ImageTriggers(), func(p *appsv1.DeploymentTriggerImageChangeParams) bool { return !same(p) })
+		if len(before) == 0 {
+			continue
+		}
+		params.LastTriggeredImage = before[0].LastTriggeredImage
+		if !params.Automatic {
+			continue
+		}
+		for _, container := range containersOf(&config.Spec, params) {
+			kept[container.Name] = params.LastTriggeredImage
+		}
+	}
+	for _, container := range config.Spec.Containers() {
+		image, owned := kept[container.Name]
+		if before := old.Spec.Container(container.Name); before != nil && old.Spec.Triggered(container.Name) && !appsv1.BlankImage(before.Image) {
+			image = before.Image
+		}
+		switch {
+		case image == "" || image == container.Image:
+		case appsv1.BlankImage(container.Image):
+			container.Image = image
+		case owned:
+			warnings = append(warnings, fmt.Sprintf(
+				"container %q keeps the image %s, not %q, because an automatic image trigger owns it; make that trigger manual to choose the image yourself",
+				container.Name, image, container.Image))
+			container.Image = image
+		}
+	}
+	return warnings
+}
+
+// Suspend makes the automatic image triggers manual, since they would bring an unwanted image straight back.
+func Suspend(config *appsv1.DeploymentConfig) {
+	tags := Suspended(config)
+	for _, params := range config.Spec.ImageTriggers() {
+		if params.Automatic {
+			params.Automatic, tags = false, append(tags, params.From.Name)
+		}
+	}
+	recordSuspended(config, tags)
+}
+
+// Suspended lists the tags whose triggers are still manual because of Suspend.
+func Suspended(config *appsv1.DeploymentConfig) []string {
+	var tags []string
+	for _, params := range config.Spec.ImageTriggers() {
+		if !params.Automatic && slices.Contains(strings.Fields(config.Annotations[extension.SuspendedAnnotation]), params.From.Name) {
+			tags = append(tags, params.From.Name)
+		}
+	}
+	return tags
+}
+
+// ForgetResumed drops the record of the triggers that are no longer suspended.
+func ForgetResumed(config *appsv1.DeploymentConfig) { recordSuspended(config, Suspended(config)) }
+
+func recordSuspended(config *appsv1.DeploymentConfig, tags []string) {
+	annotate(config, extension.SuspendedAnnotation, strings.Join(tags, " "))
+}
+
+// annotate removes the annotation if the value is empty.
+func annotate(config *appsv1.DeploymentConfig, key, value string) {
+	if value == "" {
+		delete(config.Annotations, key)
+	} else {
+		metav1.SetMetaDataAnnotation(&config.ObjectMeta, key, value)
+	}
 }

@@ -4,6 +4,7 @@ package trigger
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -23,6 +24,9 @@ func Due(config *appsv1.DeploymentConfig, latest *revision.Revision, excluded ..
 	}
 	if slices.Contains(excluded, appsv1.DeploymentTriggerOnConfigChange) {
 		return nil
+	}
+	if sources := changedSources(config); len(sources) > 0 {
+		return revision.Because(appsv1.DeploymentTriggerOnConfigChange, revision.OneLine(revision.ReasonConfigChange+": "+strings.Join(sources, ", ")))
 	}
 	if changed && config.Spec.HasTrigger(appsv1.DeploymentTriggerOnConfigChange) {
 		return revision.Because(appsv1.DeploymentTriggerOnConfigChange, revision.ReasonConfigChange)

@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -14,12 +15,15 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
+	testregistry "github.com/dc-apiserver/dc-apiserver/test/registry"
 )
 
 var (
 	cluster  harness.Cluster
 	server   *localcluster.Server
 	auditLog string
+	// The server may reach these registries. A test that breaks one has it to itself.
+	public, private, busy, dead *testregistry.Registry
 )
 
 const (
@@ -37,7 +41,12 @@ func TestMain(m *testing.M) {
 	defer os.RemoveAll(dir)
 	auditLog = filepath.Join(dir, "audit.log")
 
-	local, started, err := localcluster.StartWithServer(context.Background(), localcluster.Options{},
+	allowed := []string{}
+	for _, registry := range []**testregistry.Registry{&public, &private, &busy, &dead} {
+		*registry = testregistry.Start()
+		allowed = append(allowed, (*registry).Host)
+	}
+	local, started, err := localcluster.StartWithServer(context.Background(), localcluster.Options{}, "--allowed-registries="+strings.Join(allowed, ","),
 		"--audit-policy-file=testdata/audit-policy.yaml", "--audit-log-path="+auditLog,
 		"--deployer-env=HTTP_PROXY=http://proxy.example.com", "--deployer-pull-secret=mirror", "--deployer-pull-policy=Never")
 	if err != nil {

@@ -2,7 +2,6 @@ package integration
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -47,9 +46,9 @@ func TestScale(t *testing.T) {
 func TestInstantiate(t *testing.T) {
 	c := cluster.Parallel(t)
 	c.Create(fixture.Config("web", fixture.Manual))
-	var code int
-	path(c, "POST", "web", "instantiate").Body(&appsv1.DeploymentRequest{Name: "web"}).Do(c.Context()).StatusCode(&code)
-	harness.Equal(t, "code without force", code, http.StatusNoContent)
+	answer, err := path(c, "POST", "web", "instantiate").Body(&appsv1.DeploymentRequest{Name: "web"}).DoRaw(c.Context())
+	c.Must(err)
+	harness.Contains(t, string(answer), `"kind":"Status"`, `"code":204`)
 
 	tried, err := c.Configs.Instantiate(c.Context(), "web", request("web"), metav1.CreateOptions{DryRun: []string{"All"}})
 	c.Must(err)

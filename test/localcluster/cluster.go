@@ -63,7 +63,9 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	// The simulated node sends no heartbeats.
 	manager, err := c.StartTool(ctx, "kube-controller-manager", "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
 		"--service-account-private-key-file="+identity.KeyFile, "--root-ca-file="+identity.CertFile,
-		"--controllers=*,-node-lifecycle-controller", "--kube-api-qps=500", "--kube-api-burst=1000")
+		"--controllers=*,-node-lifecycle-controller", "--kube-api-qps=500", "--kube-api-burst=1000",
+		// A quota made before the controller has discovered our API is counted only at this period.
+		"--resource-quota-sync-period=5s")
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +109,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, options Options) (Identity
 	args := []string{
 		"--etcd-servers=" + store.Endpoint, "--bind-address=" + address, "--advertise-address=" + address, "--secure-port=" + port,
 		"--tls-cert-file=" + identity.CertFile, "--tls-private-key-file=" + identity.KeyFile,
-		"--token-auth-file=" + tokens, "--authorization-mode=RBAC", "--service-cluster-ip-range=10.96.0.0/16",
+		"--client-ca-file=" + identity.CertFile, "--token-auth-file=" + tokens, "--authorization-mode=RBAC", "--service-cluster-ip-range=10.96.0.0/16",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + identity.KeyFile, "--service-account-signing-key-file=" + identity.KeyFile,
 		"--requestheader-client-ca-file=" + proxy.CertFile, "--requestheader-allowed-names=front-proxy",

@@ -87,6 +87,19 @@ spec:
             {{- range $name, $value := .Values.deployer.env }}
             - {{ printf "--deployer-env=%s=%v" $name $value | replace "$" "$$" | quote }}
             {{- end }}
+            - --image-poll-interval={{ .Values.registries.pollInterval }}
+            {{- with .Values.registries.default }}
+            - {{ printf "--image-registry=%s" . | quote }}
+            {{- end }}
+            {{- with .Values.registries.allowed }}
+            - {{ printf "--allowed-registries=%s" (join "," .) | quote }}
+            {{- end }}
+            {{- if .Values.registries.caSecret }}
+            - --registry-ca-file=/etc/dc-apiserver/registry-ca/ca.crt
+            {{- end }}
+            {{- if .Values.registries.credentialsSecret }}
+            - --registry-config=/etc/dc-apiserver/registry-config/.dockerconfigjson
+            {{- end }}
             {{- if not $embedded }}
             - {{ printf "--etcd-servers=%s" (join "," .Values.etcd.servers) | quote }}
             - --shutdown-delay-duration=10s

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,7 +37,18 @@ func nextStatus(in rollout.Input) appsv1.DeploymentConfigStatus {
 	report(status, in.Now, progressOf(in, waiting))
 	reportFault(status, in.Now, appsv1.DeploymentReplicaFailure, replicaFailure(in.Revisions))
 	reportFault(status, in.Now, appsv1.DeploymentRevisionDamaged, damage(in.Revisions))
+	reportFault(status, in.Now, appsv1.DeploymentTriggersSuspended, suspension(&config))
 	return *status
+}
+
+func suspension(config *appsv1.DeploymentConfig) *fault {
+	tags := trigger.Suspended(config)
+	if len(tags) == 0 {
+		return nil
+	}
+	return &fault{"Undone", fmt.Sprintf(
+		"an undo has suspended the image trigger on %s; turn it back on with automatic: true, by applying your manifest again or with 'oc set triggers dc/%s --auto'",
+		strings.Join(tags, ", "), config.Name)}
 }
 
 // fireTriggers raises the version if a trigger is due, or else says which image a rollout waits for.
@@ -53,6 +66,9 @@ func fireTriggers(config *appsv1.DeploymentConfig, revisions revision.List) (wai
 		return nil
 	}
 	if err := trigger.Unresolved(config); err != nil {
+		if answer := status.Condition(appsv1.DeploymentImagesResolved); answer.Status == corev1.ConditionFalse {
+			return fmt.Errorf("%w: %s", err, answer.Message)
+		}
 		return err
 	}
 	status.LatestVersion++

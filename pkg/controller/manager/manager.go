@@ -3,43 +3,41 @@ package manager
 
 import (
 	"context"
-	"slices"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
-	"k8s.io/klog/v2"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
-	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployerpod"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
-	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 )
 
-const (
-	// Component is the name under which the controllers write and send events.
-	Component = "dc-apiserver"
-	workers   = 5
-)
+// Component is the name under which the controllers write and send events.
+const Component = "dc-apiserver"
 
 // Manager holds what the controllers need.
 type Manager struct {
-	Host    kubernetes.Interface
-	Configs versioned.Interface
+	Host     kubernetes.Interface
+	Metadata metadata.Interface
+	Configs  versioned.Interface
+	Editor   triggercontroller.Editor
 	// Namespace is the server's own, which holds the lease. Identity is this server's name in it.
 	Namespace, Identity string
 
 	DefaultExecutor extension.Executor
 	Deployer        rollout.DeployerSettings
+
+	Images       *image.Locator
+	PollInterval time.Duration
+	// Namespaces and Accounts are the informers behind Images, which outlive any term as leader.
+	Namespaces, Accounts cache.SharedIndexInformer
 }
 
 // Run campaigns for the lease until the context ends. A server that loses it keeps serving the API and campaigns again.
@@ -81,43 +79,4 @@ func (m *Manager) campaign(ctx context.Context) {
 	}
 	resign()
 	<-ended
-}
-
-// lead starts from a fresh cache, since another leader may have written since this server's last term.
-func (m *Manager) lead(ctx context.Context) {
-	watcher := snapshot.NewWatcher(m.Host, m.Configs, types.NamespacedName{})
-	recorder := controller.NewRecorder(ctx, m.Host, Component)
-	steps := &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: recorder, Journal: watcher.Cache}
-
-	var running sync.WaitGroup
-	defer running.Wait()
-	filled := make(chan struct{})
-	run := func(name string, syncer controller.Syncer, kinds ...snapshot.Kind) *controller.Loop {
-		loop := controller.NewLoop(name, syncer)
-		watcher.Listen(func(kind snapshot.Kind, config types.NamespacedName) {
-			if slices.Contains(kinds, kind) {
-				loop.Add(config)
-			}
-		})
-		running.Go(func() {
-			select {
-			case <-filled:
-			case <-ctx.Done():
-			}
-			loop.Run(ctx, workers)
-		})
-		return loop
-	}
-	run("config", &configcontroller.Controller{
-		Cache: watcher.Cache, Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: recorder, DefaultExecutor: m.DefaultExecutor,
-	}, snapshot.Config, snapshot.Revision, snapshot.Pod, snapshot.Helper, snapshot.Warning)
-	run("deployment", &deployment.Controller{Cache: watcher.Cache, Executor: steps, Deployer: m.Deployer},
-		snapshot.Config, snapshot.Revision, snapshot.Pod, snapshot.Helper)
-	run("deployerpod", &deployerpod.Controller{Cache: watcher.Cache, Executor: steps},
-		snapshot.Config, snapshot.Revision, snapshot.Helper)
-
-	if watcher.Start(ctx) == nil {
-		klog.FromContext(ctx).Info("Controllers started")
-		close(filled)
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/utils/clock"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	appslisters "github.com/dc-apiserver/dc-apiserver/pkg/generated/listers/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 )
@@ -51,7 +53,7 @@ func New(clock clock.PassiveClock) *Cache {
 		return cache.NewIndexer(cache.DeletionHandlingMetaNamespaceKeyFunc, indexers)
 	}
 	return &Cache{
-		Configs:     indexed(cache.Indexers{}),
+		Configs:     indexed(namespaceIndex()),
 		Controllers: indexed(configIndex(configOfController)),
 		Pods:        indexed(configIndex(configOfPod)),
 		Helpers:     indexed(configIndex(configOfHelper)),
@@ -68,6 +70,12 @@ func (c *Cache) Config(key types.NamespacedName) *appsv1.DeploymentConfig {
 	found, _, _ := c.Configs.GetByKey(key.String())
 	config, _ := found.(*appsv1.DeploymentConfig)
 	return config
+}
+
+// ConfigsIn returns the configs of a namespace, or of all if it is empty, in no order.
+func (c *Cache) ConfigsIn(namespace string) []*appsv1.DeploymentConfig {
+	configs, _ := appslisters.NewDeploymentConfigLister(c.Configs).DeploymentConfigs(namespace).List(labels.Everything())
+	return configs
 }
 
 // ControllersOf returns the controllers that are named like the config's revisions, whoever owns them.

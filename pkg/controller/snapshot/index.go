@@ -41,6 +41,10 @@ func configIndex[T any](ownerOf owner[T]) cache.Indexers {
 	}}
 }
 
+func namespaceIndex() cache.Indexers {
+	return cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
+}
+
 func warningIndex() cache.Indexers {
 	return cache.Indexers{byPod: func(object any) ([]string, error) {
 		return []string{string(object.(*corev1.Event).InvolvedObject.UID)}, nil

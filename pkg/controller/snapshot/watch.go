@@ -58,7 +58,7 @@ func NewWatcher(host kubernetes.Interface, configs versioned.Interface, scope ty
 	// A pod's own status tells of back-off and scheduling, and is never out of date.
 	const podWarnings = "type=Warning,involvedObject.kind=Pod,reason!=BackOff,reason!=FailedScheduling"
 
-	w.Configs = follow(w, Config, from(configs.AppsV1().RESTClient(), "deploymentconfigs", "", onlyConfig.String()), KeyOf, trimConfig, cache.Indexers{})
+	w.Configs = follow(w, Config, from(configs.AppsV1().RESTClient(), "deploymentconfigs", "", onlyConfig.String()), KeyOf, trimConfig, namespaceIndex())
 	w.Controllers = follow(w, Revision, from(core, "replicationcontrollers", onlyRevisions, ""), configOfController, trimController, configIndex(configOfController))
 	w.Pods = follow(w, Pod, from(core, "pods", onlyPods+","+revision.PodRevisionLabel, ""), configOfPod, trimPod, configIndex(configOfPod))
 	w.Helpers = follow(w, Helper, from(core, "pods", revision.HelperLabel, ""), configOfHelper, trimHelper, configIndex(configOfHelper))

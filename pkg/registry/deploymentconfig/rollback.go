@@ -14,6 +14,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
 type rollbackREST struct{ subresource }
@@ -45,10 +46,7 @@ func (r *rollbackREST) Create(ctx context.Context, name string, body runtime.Obj
 	for key, value := range request.UpdatedAnnotations {
 		metav1.SetMetaDataAnnotation(&config.ObjectMeta, key, value)
 	}
-	// An automatic trigger would bring the unwanted image straight back.
-	for _, params := range config.Spec.ImageTriggers() {
-		params.Automatic = false
-	}
+	trigger.Suspend(config)
 	config.Status.LatestVersion++
 	return asInternal(config), nil
 }

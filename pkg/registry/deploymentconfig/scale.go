@@ -41,7 +41,7 @@ func (*scaleREST) AcceptsGroupVersion(version schema.GroupVersion) bool {
 	return version == scaleKind.GroupVersion() || version == extensionsv1beta1.SchemeGroupVersion
 }
 
-func (*scaleREST) ConvertToTable(ctx context.Context, object, options runtime.Object) (*metav1.Table, error) {
+func (*scaleREST) ConvertToTable(_ context.Context, object, _ runtime.Object) (*metav1.Table, error) {
 	scale := object.(*autoscalingv1.Scale)
 	return &metav1.Table{
 		ListMeta: metav1.ListMeta{ResourceVersion: scale.ResourceVersion},

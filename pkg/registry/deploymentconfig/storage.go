@@ -28,12 +28,18 @@ type Host struct {
 	Namespace string
 }
 
+// ImageResolver asks a registry for the image that a trigger's tag points to.
+type ImageResolver interface {
+	Resolve(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference) (string, error)
+}
+
 // Storage is the resource itself.
 type Storage struct {
 	*genericregistry.Store
 	// own is the same store for the server's own edits, which may change spec and status at once.
-	own  *genericregistry.Store
-	host Host
+	own    *genericregistry.Store
+	host   Host
+	images ImageResolver
 }
 
 var (
@@ -43,7 +49,7 @@ var (
 )
 
 // NewStorage opens the store.
-func NewStorage(options generic.RESTOptionsGetter, host Host) (*Storage, error) {
+func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolver) (*Storage, error) {
 	users := strategy{ObjectTyper: Scheme, NameGenerator: names.SimpleNameGenerator, host: host}
 	store := &genericregistry.Store{
 		NewFunc:                   func() runtime.Object { return &apps.DeploymentConfig{} },
@@ -61,7 +67,7 @@ func NewStorage(options generic.RESTOptionsGetter, host Host) (*Storage, error) 
 	}
 	own := *store
 	own.UpdateStrategy = ownStrategy{users}
-	return &Storage{Store: store, own: &own, host: host}, nil
+	return &Storage{Store: store, own: &own, host: host, images: images}, nil
 }
 
 // Routes maps the resource and its subresources to what serves them.

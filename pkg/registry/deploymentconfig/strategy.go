@@ -11,11 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage/names"
+	"k8s.io/apiserver/pkg/warning"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
 // strategy is how a user's create, update and delete of a config are treated.
@@ -48,16 +50,24 @@ func (strategy) PrepareForCreate(_ context.Context, object runtime.Object) {
 		// The body may have lacked the namespace when it was defaulted.
 		appsv1.SetDefaults_DeploymentConfig(config)
 		config.Generation, config.Status = 1, appsv1.DeploymentConfigStatus{}
-		for _, params := range config.Spec.ImageTriggers() {
-			params.LastTriggeredImage = ""
-		}
+		keepTriggerState(config, &appsv1.DeploymentConfig{})
 	})
 }
 
-func (strategy) PrepareForUpdate(_ context.Context, object, stored runtime.Object) {
+// keepTriggerState leaves what triggers have found out to the server alone.
+func keepTriggerState(config, old *appsv1.DeploymentConfig) (warnings []string) {
+	trigger.KeepReloadState(config, old)
+	trigger.ForgetResumed(config)
+	return trigger.KeepImages(config, old)
+}
+
+func (strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Object) {
 	old := asV1(stored)
 	edit(object, func(config *appsv1.DeploymentConfig) {
 		appsv1.SetDefaults_DeploymentConfig(config)
+		for _, overruled := range keepTriggerState(config, old) {
+			warning.AddWarning(ctx, "", overruled)
+		}
 		// To raise the version by one is how `oc rollout undo` starts its rollout.
 		raised := config.Status.LatestVersion == old.Status.LatestVersion+1
 		config.Status = *old.Status.DeepCopy()

@@ -3,9 +3,14 @@
 package extension
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"time"
+
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 )
 
 // Prefix starts every annotation of this project.
@@ -17,14 +22,58 @@ const (
 	ExecutorAnnotation = Prefix + "executor"
 	// PauseAtAnnotation lists the gates at which a Rolling rollout waits for approval.
 	PauseAtAnnotation = Prefix + "pause-at"
+	// PollIntervalAnnotation is how often the registry is asked about the config's automatic image triggers.
+	PollIntervalAnnotation = Prefix + "poll-interval"
+	// PushSecretAnnotation names the Secret with which tagImages hooks write to a registry.
+	PushSecretAnnotation = Prefix + "push-secret"
+	// ReloadAnnotation, if "true", starts a rollout when a ConfigMap or Secret of the template changes.
+	ReloadAnnotation = Prefix + "reload"
 )
 
-var checks = map[string]func(value string) error{
-	ExecutorAnnotation: func(value string) error { _, err := ParseExecutor(value); return err },
-	PauseAtAnnotation:  func(value string) error { _, err := ParseGates(value); return err },
+// Annotations that the server keeps on a config.
+const (
+	// ReloadStateAnnotation is what the server last saw of those ConfigMaps and Secrets.
+	ReloadStateAnnotation = Prefix + "reload-state"
+	// SuspendedAnnotation lists the tags of the image triggers that an undo has made manual.
+	SuspendedAnnotation = Prefix + "suspended-triggers"
+)
+
+// RegistryAnnotation is for a namespace, and names the REGISTRY/PATH under which its image streams are repositories.
+const RegistryAnnotation = Prefix + "image-registry"
+
+// ParsePollInterval reads the value of PollIntervalAnnotation.
+func ParsePollInterval(value string) (time.Duration, error) {
+	interval, err := time.ParseDuration(value)
+	if err != nil || interval < time.Second || interval > 24*time.Hour {
+		return 0, errors.New(`must be a duration from 1s to 24h, such as "30s"`)
+	}
+	return interval, nil
 }
 
-// Known lists the annotations that a config may carry.
+var checks = map[string]func(value string) error{
+	ExecutorAnnotation:     func(value string) error { _, err := ParseExecutor(value); return err },
+	PauseAtAnnotation:      func(value string) error { _, err := ParseGates(value); return err },
+	PollIntervalAnnotation: func(value string) error { _, err := ParsePollInterval(value); return err },
+	PushSecretAnnotation: func(value string) error {
+		if len(utilvalidation.IsDNS1123Subdomain(value)) > 0 {
+			return errors.New("must be the name of a Secret in the config's namespace")
+		}
+		return nil
+	},
+	ReloadAnnotation: func(value string) error {
+		if value != "true" && value != "false" {
+			return errors.New(`must be "true" or "false"`)
+		}
+		return nil
+	},
+}
+
+// Unknown reports whether a key looks like one of ours and has no meaning on a config.
+func Unknown(key string) bool {
+	return strings.HasPrefix(key, Prefix) && checks[key] == nil && key != ReloadStateAnnotation && key != SuspendedAnnotation
+}
+
+// Known lists the annotations that users may set on a config.
 func Known() []string {
 	return slices.Sorted(maps.Keys(checks))
 }

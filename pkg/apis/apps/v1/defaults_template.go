@@ -16,7 +16,7 @@ func SetDefaults_PodSpec(spec *corev1.PodSpec) {
 	setIfZero(&spec.SchedulerName, corev1.DefaultSchedulerName)
 	setIfNil(&spec.SecurityContext, corev1.PodSecurityContext{})
 	setIfNil(&spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
-	alias := &spec.DeprecatedServiceAccount //nolint:staticcheck // Old manifests still use it.
+	alias := &spec.DeprecatedServiceAccount
 	setIfZero(&spec.ServiceAccountName, *alias)
 	*alias = spec.ServiceAccountName
 }

@@ -101,6 +101,10 @@ const (
 	DeploymentStalled DeploymentConditionType = "Stalled"
 	// DeploymentRevisionDamaged is present while an annotation on a revision cannot be read.
 	DeploymentRevisionDamaged DeploymentConditionType = "RevisionDamaged"
+	// DeploymentImagesResolved is whether the registries answered for every automatic image trigger when last asked.
+	DeploymentImagesResolved DeploymentConditionType = "ImagesResolved"
+	// DeploymentTriggersSuspended is present while an image trigger is manual because of an undo.
+	DeploymentTriggersSuspended DeploymentConditionType = "TriggersSuspended"
 )
 
 // Reasons of the Progressing condition. oc rollout status depends on them.

@@ -17,7 +17,7 @@ import (
 func Warnings(config *appsv1.DeploymentConfig) []string {
 	var warnings []string
 	for _, key := range slices.Sorted(maps.Keys(config.Annotations)) {
-		if strings.HasPrefix(key, extension.Prefix) && !slices.Contains(extension.Known(), key) {
+		if extension.Unknown(key) {
 			warnings = append(warnings, fmt.Sprintf("metadata.annotations[%s]: unknown, so it has no effect; known are %s",
 				key, strings.Join(extension.Known(), ", ")))
 		}

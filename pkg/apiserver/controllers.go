@@ -1,0 +1,40 @@
+package apiserver
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/client-go/metadata"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+)
+
+func (o *Options) controllers(host *hostCluster, config *genericapiserver.RecommendedConfig, identity string) (*manager.Manager, error) {
+	loopback := forOwnUse(config.LoopbackClientConfig)
+	loopback.ContentType = runtime.ContentTypeProtobuf
+	configs, err := versioned.NewForConfig(loopback)
+	if err != nil {
+		return nil, err
+	}
+	versions, err := metadata.NewForConfig(host.config)
+	if err != nil {
+		return nil, err
+	}
+	registries, err := image.NewClient(o.Images)
+	if err != nil {
+		return nil, fmt.Errorf("--registry-ca-file: %w", err)
+	}
+	namespaces, accounts := config.SharedInformerFactory.Core().V1().Namespaces(), config.SharedInformerFactory.Core().V1().ServiceAccounts()
+	return &manager.Manager{
+		Host: host.client, Metadata: versions, Configs: configs, Namespace: o.Namespace, Identity: identity,
+		DefaultExecutor: extension.Executor(o.DefaultExecutor), Deployer: o.deployerSettings(),
+		PollInterval: o.PollInterval, Namespaces: namespaces.Informer(), Accounts: accounts.Informer(),
+		Images: &image.Locator{
+			Client: registries, Secrets: host.client.CoreV1(), Namespaces: namespaces.Lister(), Accounts: accounts.Lister(), Registry: o.ImageRegistry,
+		},
+	}, nil
+}

@@ -1,0 +1,117 @@
+package manager
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployerpod"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+)
+
+const workers = 5
+
+// term is one spell as leader. It starts from a fresh cache, since another leader may have written meanwhile.
+type term struct {
+	*Manager
+	watcher  *snapshot.Watcher
+	recorder record.EventRecorder
+	executor *executor.Executor
+}
+
+func (m *Manager) lead(ctx context.Context) {
+	t := &term{Manager: m, watcher: snapshot.NewWatcher(m.Host, m.Configs, types.NamespacedName{}), recorder: controller.NewRecorder(ctx, m.Host, Component)}
+	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.watcher.Cache}
+	rollouts := t.rolloutLoops()
+	outside, startSources := t.triggerLoops(ctx)
+
+	// A loop whose context has ended returns at once, and has then released its queue.
+	var running sync.WaitGroup
+	if t.watcher.Start(ctx) == nil {
+		klog.FromContext(ctx).Info("Controllers started")
+	}
+	for _, loop := range rollouts {
+		running.Go(func() { loop.Run(ctx, workers) })
+	}
+	// Rollouts do not wait for the lists of ConfigMaps and Secrets.
+	startSources()
+	for _, loop := range outside {
+		running.Go(func() { loop.Run(ctx, workers) })
+	}
+	running.Wait()
+}
+
+// loop returns a loop that syncs a config whenever one of its objects of these kinds changes.
+func (t *term) loop(name string, syncer controller.Syncer, kinds ...snapshot.Kind) *controller.Loop {
+	loop := controller.NewLoop(name, syncer)
+	t.watcher.Listen(func(kind snapshot.Kind, config types.NamespacedName) {
+		if slices.Contains(kinds, kind) {
+			loop.Add(config)
+		}
+	})
+	return loop
+}
+
+func (t *term) rolloutLoops() []*controller.Loop {
+	view := t.watcher.Cache
+	return []*controller.Loop{
+		t.loop("config", &configcontroller.Controller{Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor},
+			snapshot.Config, snapshot.Revision, snapshot.Pod, snapshot.Helper, snapshot.Warning),
+		t.loop("deployment", &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer},
+			snapshot.Config, snapshot.Revision, snapshot.Pod, snapshot.Helper),
+		t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor},
+			snapshot.Config, snapshot.Revision, snapshot.Helper),
+	}
+}
+
+// triggerLoops also returns a function that waits for the caches that only they need.
+func (t *term) triggerLoops(ctx context.Context) ([]*controller.Loop, func()) {
+	view := t.watcher.Cache
+	images := &triggercontroller.Images{Cache: view, Editor: t.Editor, Locator: t.Images, Interval: t.PollInterval}
+	reload := &triggercontroller.Reload{Cache: view, Editor: t.Editor, Host: t.Host, Namespace: t.Namespace}
+	tags := &triggercontroller.Tags{Cache: view, Executor: t.executor, Locator: t.Images}
+	imageLoop, reloadLoop, tagLoop := t.loop("images", images, snapshot.Config), t.loop("reload", reload, snapshot.Config), t.loop("tags", tags, snapshot.Revision)
+	images.Poller, tags.Wake = triggercontroller.NewPoller(t.Images, imageLoop.Add), tagLoop.Add
+
+	resolveAnew := func(namespace string) {
+		for _, config := range view.ConfigsIn(namespace) {
+			if len(config.Spec.ImageTriggers()) > 0 {
+				imageLoop.Add(snapshot.KeyOf(config))
+			}
+		}
+	}
+	sources := triggercontroller.NewSources(t.Metadata, func(namespace string, source trigger.Source) {
+		if source.Kind == trigger.Secret {
+			resolveAnew(namespace)
+		}
+		for _, config := range view.ConfigsIn(namespace) {
+			if trigger.Reloads(config) {
+				reloadLoop.Add(snapshot.KeyOf(config))
+			}
+		}
+	})
+	images.Sources, reload.Sources = sources, sources
+
+	return []*controller.Loop{imageLoop, reloadLoop, tagLoop}, func() {
+		// A namespace has no namespace, and its annotation may concern the configs of all.
+		for _, informer := range []cache.SharedIndexInformer{t.Namespaces, t.Accounts} {
+			if handler, err := informer.AddEventHandler(controller.OnChange(func(name cache.ObjectName) { resolveAnew(name.Namespace) })); err == nil {
+				context.AfterFunc(ctx, func() { utilruntime.HandleError(informer.RemoveEventHandler(handler)) })
+			}
+		}
+		sources.Start(ctx)
+		cache.WaitFor(ctx, "", t.Namespaces.HasSyncedChecker(), t.Accounts.HasSyncedChecker())
+	}
+}

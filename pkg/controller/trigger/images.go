@@ -1,0 +1,159 @@
+// Package trigger brings the outside world to configs: the digests of tags, the data of ConfigMaps and
+// Secrets, and the results of tagImages hooks. The config controller then decides whether a rollout is due.
+package trigger
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	triggers "github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+)
+
+// Editor changes a stored config without taking its fields from the managers that own them.
+type Editor interface {
+	Edit(ctx context.Context, key types.NamespacedName, change func(*appsv1.DeploymentConfig) error) (*appsv1.DeploymentConfig, error)
+}
+
+// Images keeps the containers of automatic image triggers at the digests that their tags point to.
+type Images struct {
+	Cache    *snapshot.Cache
+	Editor   Editor
+	Locator  *image.Locator
+	Sources  *Sources
+	Poller   *Poller
+	Interval time.Duration
+
+	// seen holds, for each config, since when each trigger has had its present image.
+	seen memory[map[corev1.ObjectReference]sighting]
+}
+
+type sighting struct {
+	image string
+	since time.Time
+}
+
+var _ controller.Syncer = (*Images)(nil)
+
+// Sync never waits for a registry. It uses the answers that the Poller has, which wakes it for new ones.
+func (c *Images) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	if c.Cache.Config(key) == nil {
+		c.seen.forget(key)
+	}
+	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
+		findings, after := c.poll(ctx, in.Config)
+		return after, store(ctx, c.Cache, c.Editor, in.Config, func(config *appsv1.DeploymentConfig) { apply(config, findings, in.Now) })
+	})
+}
+
+// finding is an answer about a trigger that had the image previous.
+type finding struct {
+	image.Answer
+	tag, previous string
+}
+
+func (c *Images) poll(ctx context.Context, config *appsv1.DeploymentConfig) (findings map[corev1.ObjectReference]finding, after time.Duration) {
+	key, interval := snapshot.KeyOf(config), c.Interval
+	if own, err := extension.ParsePollInterval(config.Annotations[extension.PollIntervalAnnotation]); err == nil {
+		interval = own
+	}
+	before, seen := c.seen.get(key), map[corev1.ObjectReference]sighting{}
+	findings = map[corev1.ObjectReference]finding{}
+	for _, params := range config.Spec.ImageTriggers() {
+		if !params.Automatic {
+			continue
+		}
+		current, known := before[params.From]
+		if !known || current.image != params.LastTriggeredImage {
+			current = sighting{params.LastTriggeredImage, time.Now()}
+		}
+		seen[params.From] = current
+
+		tag, failure := c.Locator.Tag(config, params.From)
+		if failure != nil {
+			findings[params.From] = finding{image.Answer{Failure: failure}, params.From.Name, current.image}
+			continue
+		}
+		answer, wait := c.Poller.Poll(ctx, key, c.query(config, tag), interval, current)
+		if answer != nil {
+			findings[params.From] = finding{*answer, tag, current.image}
+		}
+		after = min(cmp.Or(after, wait), wait)
+	}
+	if len(seen)+len(before) > 0 {
+		c.seen.set(key, seen)
+	}
+	return findings, after
+}
+
+func (c *Images) query(config *appsv1.DeploymentConfig, tag string) Query {
+	query := Query{Tag: tag}
+	for _, name := range c.Locator.PullSecrets(config.Namespace, &config.Spec.Template.Spec) {
+		if version := c.Sources.Version(config.Namespace, triggers.Source{Kind: triggers.Secret, Name: name}); version != "" {
+			query.Namespace, query.Secrets, query.Versions = config.Namespace, query.Secrets+" "+name, query.Versions+" "+version
+		}
+	}
+	return query
+}
+
+// apply writes images only when every trigger has an answer, so that tags that moved together make one revision.
+func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]finding, now time.Time) {
+	automatic := slices.DeleteFunc(config.Spec.ImageTriggers(), func(params *appsv1.DeploymentTriggerImageChangeParams) bool { return !params.Automatic })
+	if len(automatic) == 0 {
+		config.Status.RemoveCondition(appsv1.DeploymentImagesResolved)
+		return
+	}
+	condition := appsv1.DeploymentCondition{Type: appsv1.DeploymentImagesResolved, Status: corev1.ConditionTrue}
+	var failures []string
+	for _, params := range automatic {
+		found, answered := findings[params.From]
+		if !answered || found.previous != params.LastTriggeredImage {
+			return
+		}
+		if found.Failure != nil {
+			condition.Status, condition.Reason = corev1.ConditionFalse, cmp.Or(condition.Reason, string(found.Failure.Reason))
+			failures = append(failures, found.tag+": "+found.Failure.Message)
+		}
+	}
+	for _, params := range automatic {
+		if latest := cmp.Or(findings[params.From].Image, params.LastTriggeredImage); latest != "" {
+			triggers.SetImage(&config.Spec, params, latest)
+		}
+	}
+	condition.Message = revision.OneLine(strings.Join(failures, "; "))
+	config.Status.SetCondition(condition, now)
+}
+
+// store tries a change on the cached config, and makes it on the stored one only if it changes something.
+func store(ctx context.Context, cache *snapshot.Cache, editor Editor, cached *appsv1.DeploymentConfig, change func(*appsv1.DeploymentConfig)) error {
+	changed := cached.DeepCopy()
+	if change(changed); equality.Semantic.DeepEqual(changed, cached) {
+		return nil
+	}
+	written, err := editor.Edit(ctx, snapshot.KeyOf(cached), func(config *appsv1.DeploymentConfig) error {
+		if config.UID == cached.UID {
+			change(config)
+		}
+		return nil
+	})
+	if err == nil {
+		cache.WroteConfig(written)
+	} else if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,112 @@
+package trigger
+
+import (
+	"context"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+)
+
+const (
+	// jitter is the share by which an interval is shortened at random, so that polls spread out.
+	jitter = 0.1
+	// A failing registry is asked half as often each time, up to these bounds.
+	maxDoublings = 4
+	maxBackoff   = 10 * time.Minute
+)
+
+// Query is a tag and the Secrets to ask with. Without any, it is the same in every namespace.
+type Query struct {
+	Tag, Namespace string
+	// Secrets and their Versions are separated by spaces. A changed Secret makes a new query, which is asked at once.
+	Secrets, Versions string
+}
+
+// Poller asks registries in the background, once for all configs with the same query.
+type Poller struct {
+	locator *image.Locator
+	wake    func(types.NamespacedName)
+
+	lock  sync.Mutex
+	polls *utilcache.Expiring
+}
+
+type poll struct {
+	answer     *image.Answer
+	answeredAt time.Time
+	failures   int
+	pace       float64
+	asking     bool
+	// waiting are the configs to wake at the next answer.
+	waiting sets.Set[types.NamespacedName]
+}
+
+// NewPoller returns a poller that calls wake for each config that has a new answer.
+func NewPoller(locator *image.Locator, wake func(types.NamespacedName)) *Poller {
+	return &Poller{locator: locator, wake: wake, polls: utilcache.NewExpiring()}
+}
+
+// Poll returns the last answer, if there is a usable one, and when to call again. It asks anew if that is due.
+// An answer that differs from the trigger's image and is older than it would take the trigger backwards, and is not usable.
+func (p *Poller) Poll(ctx context.Context, config types.NamespacedName, query Query, interval time.Duration, current sighting) (*image.Answer, time.Duration) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	state := &poll{waiting: sets.New[types.NamespacedName]()}
+	if found, ok := p.polls.Get(query); ok {
+		state = found.(*poll)
+	}
+	p.polls.Set(query, state, 2*(interval+maxBackoff)+time.Hour)
+	state.waiting.Insert(config)
+
+	answer, fresh := state.answer, time.Now().Add(-time.Duration(float64(interval)*(1-jitter)))
+	if answer == nil || (answer.Failure != nil || answer.Image != current.image) && answer.AskedAt.Before(current.since) {
+		answer = nil
+		if current.since.After(fresh) {
+			fresh = current.since
+		}
+	} else if wait := time.Until(state.nextAt(interval)); wait > 0 {
+		return answer, wait
+	}
+	if !state.asking {
+		state.asking = true
+		go p.ask(ctx, state, query, fresh)
+	}
+	return answer, interval
+}
+
+func (s *poll) nextAt(interval time.Duration) time.Time {
+	if s.failures == 0 {
+		return s.answer.AskedAt.Add(time.Duration(float64(interval) * s.pace))
+	}
+	backoff := min(interval<<min(s.failures-1, maxDoublings), max(interval, maxBackoff))
+	next := s.answeredAt.Add(time.Duration(float64(backoff) * s.pace))
+	if retry := s.answer.Failure.RetryAt; retry.After(next) {
+		return retry
+	}
+	return next
+}
+
+func (p *Poller) ask(ctx context.Context, state *poll, query Query, fresh time.Time) {
+	answer := p.locator.Ask(ctx, query.Tag, query.Namespace, strings.Fields(query.Secrets), fresh)
+
+	p.lock.Lock()
+	state.failures++
+	// A tag that has yet to be pushed is a healthy registry's answer.
+	if answer.Failure == nil || answer.Failure.Reason == image.NotFound {
+		state.failures = 0
+	}
+	waiting := state.waiting
+	state.answer, state.answeredAt, state.pace = &answer, time.Now(), 1-jitter*rand.Float64()
+	state.asking, state.waiting = false, sets.New[types.NamespacedName]()
+	p.lock.Unlock()
+	for config := range waiting {
+		p.wake(config)
+	}
+}

@@ -1,0 +1,111 @@
+package image
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	corelisters "k8s.io/client-go/listers/core/v1"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+)
+
+// Locator finds where a config's tags are, and which Secrets open them.
+type Locator struct {
+	Client     *Client
+	Secrets    corev1client.SecretsGetter
+	Namespaces corelisters.NamespaceLister
+	Accounts   corelisters.ServiceAccountLister
+	// Registry holds the image streams of the namespaces that name no place of their own.
+	Registry string
+}
+
+// Tag is the name in a registry of a trigger's source or a hook's target.
+func (l *Locator) Tag(config *appsv1.DeploymentConfig, ref corev1.ObjectReference) (string, *Failure) {
+	if ref.Kind == appsv1.KindDockerImage {
+		return ref.Name, nil
+	}
+	home, prefix := cmp.Or(ref.Namespace, config.Namespace), ""
+	if l.Registry != "" {
+		prefix = strings.TrimSuffix(l.Registry, "/") + "/" + home
+	}
+	if namespace, err := l.Namespaces.Get(home); err == nil {
+		prefix = cmp.Or(strings.TrimSpace(namespace.Annotations[extension.RegistryAnnotation]), prefix)
+	}
+	if prefix == "" {
+		return "", &Failure{Reason: NotConfigured, Message: fmt.Sprintf(
+			"no registry is known for it; set the annotation %s=REGISTRY/PATH on the namespace %s, or the server's --image-registry", extension.RegistryAnnotation, home)}
+	}
+	return strings.TrimSuffix(prefix, "/") + "/" + ref.Name, nil
+}
+
+// PullSecrets names the Secrets of the template and of its service account.
+func (l *Locator) PullSecrets(namespace string, pod *corev1.PodSpec) []string {
+	refs := pod.ImagePullSecrets
+	if account, err := l.Accounts.ServiceAccounts(namespace).Get(cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default")); err == nil {
+		refs = slices.Concat(refs, account.ImagePullSecrets)
+	}
+	var names []string
+	for _, ref := range refs {
+		if len(utilvalidation.IsDNS1123Subdomain(ref.Name)) == 0 && !slices.Contains(names, ref.Name) {
+			names = append(names, ref.Name)
+		}
+	}
+	return names
+}
+
+// Ask resolves a tag with the named Secrets of a namespace. It reads them anew, and keeps none.
+func (l *Locator) Ask(ctx context.Context, tag, namespace string, secrets []string, fresh time.Time) Answer {
+	keyring, err := ReadKeyring(ctx, l.Secrets.Secrets(namespace), secrets)
+	if err != nil {
+		return Answer{Failure: explain(err), AskedAt: time.Now()}
+	}
+	return l.Client.Resolve(ctx, tag, keyring, fresh)
+}
+
+// Resolve asks the registry, now, for the image of one of the config's triggers.
+func (l *Locator) Resolve(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference) (string, error) {
+	tag, failure := l.Tag(config, from)
+	if failure != nil {
+		return "", fmt.Errorf("%s: %w", from.Name, failure)
+	}
+	answer := l.Ask(ctx, tag, config.Namespace, l.PullSecrets(config.Namespace, &config.Spec.Template.Spec), time.Now())
+	if answer.Failure != nil {
+		return "", fmt.Errorf("%s: %w", tag, answer.Failure)
+	}
+	return answer.Image, nil
+}
+
+// TagImage carries out one entry of a tagImages hook for a revision's pods, and returns the tag that it wrote.
+func (l *Locator) TagImage(ctx context.Context, config *appsv1.DeploymentConfig, template *corev1.PodTemplateSpec, hook appsv1.TagImageHook) (string, error) {
+	container := (&appsv1.DeploymentConfigSpec{Template: template}).Container(hook.ContainerName)
+	if container == nil {
+		return "", fmt.Errorf("the template has no container %q", hook.ContainerName)
+	}
+	target, failure := l.Tag(config, hook.To)
+	if failure != nil {
+		return "", fmt.Errorf("%s: %w", hook.To.Name, failure)
+	}
+	secrets := l.Secrets.Secrets(config.Namespace)
+	pull, err := ReadKeyring(ctx, secrets, l.PullSecrets(config.Namespace, &template.Spec))
+	push := pull
+	if name := config.Annotations[extension.PushSecretAnnotation]; name != "" && err == nil {
+		if push, err = ReadKeyring(ctx, secrets, []string{name}); err == nil && len(push) == 0 {
+			err = fmt.Errorf("the push secret %s is missing or holds no registry login", name)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	if failure := l.Client.Copy(ctx, container.Image, target, pull, push); failure != nil {
+		return "", fmt.Errorf("tagging %s as %s: %w", container.Image, target, failure)
+	}
+	return target, nil
+}

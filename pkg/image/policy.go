@@ -1,0 +1,67 @@
+package image
+
+import (
+	"errors"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+// Policy says which addresses the server may be sent to. Tenants choose them, and the server can reach more than they can.
+type Policy struct {
+	// Allowed lists registries as HOST, HOST:PORT or *.DOMAIN. If it is empty or has "*", others may be used too.
+	Allowed []string
+}
+
+// policyError is safe to show to users.
+type policyError string
+
+func (e policyError) Error() string { return string(e) }
+
+// cloudMetadata has the metadata services that are not at a link-local address.
+var cloudMetadata = []netip.Addr{netip.MustParseAddr("fd00:ec2::254"), netip.MustParseAddr("100.100.100.200")}
+
+func (p Policy) checkRegistry(registry string) error {
+	if len(p.Allowed) == 0 || slices.Contains(p.Allowed, "*") || p.lists(registry) {
+		return nil
+	}
+	return policyError(registry + " is not among the server's --allowed-registries")
+}
+
+// checkAddress judges one connection, be it to a registry, its token service or the target of a redirect.
+func (p Policy) checkAddress(host string, address netip.Addr, encrypted bool) error {
+	address = address.Unmap().WithZone("")
+	switch {
+	case p.lists(host):
+		return nil
+	case !address.IsGlobalUnicast() || slices.Contains(cloudMetadata, address):
+		return policyError(host + " is a loopback or link-local address, and is not among the server's --allowed-registries")
+	case !encrypted && !address.IsPrivate():
+		return errPlainHTTP
+	}
+	return nil
+}
+
+var errPlainHTTP = errors.New("plain HTTP is only for private addresses and for the server's --allowed-registries")
+
+// lists takes HOST or HOST:PORT. An entry without a port stands for the standard ones.
+func (p Policy) lists(host string) bool {
+	return slices.ContainsFunc(p.Allowed, func(entry string) bool {
+		return entry != "*" && sameHost(entry, host)
+	})
+}
+
+// sameHost compares a host with a pattern that may start with "*.".
+func sameHost(pattern, host string) bool {
+	plain := func(host string) string {
+		host = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(host), ":443"), ":80")
+		if host == "index.docker.io" || host == "registry-1.docker.io" {
+			return "docker.io"
+		}
+		return host
+	}
+	if domain, wild := strings.CutPrefix(plain(pattern), "*."); wild {
+		return strings.HasSuffix(plain(host), "."+domain)
+	}
+	return plain(pattern) == plain(host)
+}

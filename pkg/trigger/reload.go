@@ -1,0 +1,97 @@
+package trigger
+
+import (
+	"encoding/json"
+	"slices"
+
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+)
+
+// Reloads reports whether the config asks for a rollout when one of its sources changes.
+func Reloads(config *appsv1.DeploymentConfig) bool {
+	return config.Annotations[extension.ReloadAnnotation] == "true"
+}
+
+// reloadState is the value of ReloadStateAnnotation.
+type reloadState struct {
+	// Key names the key of the digests. Under another they say nothing.
+	Key     string                 `json:"key"`
+	Sources map[string]sourceState `json:"sources"`
+}
+
+type sourceState struct {
+	// Digest is empty while the object has never been seen.
+	Digest string `json:"digest,omitempty"`
+	// ChangedAt is the latest version at the time of the change. Any later rollout has the new data.
+	ChangedAt int64 `json:"changedAt,omitempty"`
+}
+
+func reloadStateOf(config *appsv1.DeploymentConfig) reloadState {
+	var state reloadState
+	if json.Unmarshal([]byte(config.Annotations[extension.ReloadStateAnnotation]), &state) != nil {
+		return reloadState{}
+	}
+	return state
+}
+
+// Observation is the data of a config's sources at one time.
+type Observation struct {
+	Key string
+	// Digests has an empty value for an object that does not exist.
+	Digests map[Source]string
+	// Version is the config's latest version when the data was first seen to differ.
+	Version int64
+}
+
+// RecordSources notes an observation on the config, and reports whether it holds a change that pods have missed.
+func RecordSources(config *appsv1.DeploymentConfig, seen Observation) (changed bool) {
+	if !Reloads(config) {
+		annotate(config, extension.ReloadStateAnnotation, "")
+		return false
+	}
+	before, next := reloadStateOf(config), reloadState{Key: seen.Key, Sources: map[string]sourceState{}}
+	for source, required := range Sources(&config.Spec) {
+		state, known := before.Sources[source.String()]
+		digest, observed := seen.Digests[source]
+		switch {
+		case !observed && !known:
+			continue
+		case !known || before.Key != seen.Key:
+			state.Digest = digest
+		case digest == "" || digest == state.Digest:
+			// A deleted object starts nothing: new pods could not start, and it is often about to be made again.
+		case state.Digest == "" && required:
+			state.Digest = digest // The pods that waited for it start by themselves.
+		default:
+			state, changed = sourceState{Digest: digest, ChangedAt: max(seen.Version, state.ChangedAt)}, true
+		}
+		next.Sources[source.String()] = state
+	}
+	encoded, err := json.Marshal(next)
+	utilruntime.Must(err) // Strings and numbers always encode.
+	annotate(config, extension.ReloadStateAnnotation, string(encoded))
+	return changed
+}
+
+// KeepReloadState gives a user's new form of the config the stored state, whatever that form says.
+func KeepReloadState(config, old *appsv1.DeploymentConfig) {
+	annotate(config, extension.ReloadStateAnnotation, old.Annotations[extension.ReloadStateAnnotation])
+}
+
+// changedSources lists the sources whose data is newer than the latest rollout.
+func changedSources(config *appsv1.DeploymentConfig) []string {
+	if !Reloads(config) {
+		return nil
+	}
+	var changed []string
+	for source, state := range reloadStateOf(config).Sources {
+		if state.ChangedAt > 0 && state.ChangedAt == config.Status.LatestVersion {
+			changed = append(changed, source)
+		}
+	}
+	slices.Sort(changed)
+	return changed
+}

@@ -1,0 +1,110 @@
+// Package registry runs an image registry on the loopback address, with faults that a test can switch on.
+package registry
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	imagename "github.com/google/go-containerregistry/pkg/name"
+	ggcrregistry "github.com/google/go-containerregistry/pkg/registry"
+	"github.com/google/go-containerregistry/pkg/v1/random"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+)
+
+// The login of a registry that needs one.
+const (
+	User     = "robot"
+	Password = "s3cret-password"
+)
+
+// Registry is a running registry.
+type Registry struct {
+	// Host is its address and port.
+	Host string
+	// Private has it ask for the login.
+	Private atomic.Bool
+
+	inner    http.Handler
+	lock     sync.Mutex
+	fault    http.HandlerFunc
+	requests []string
+	stop     func()
+}
+
+// Start runs a registry until Stop.
+func Start() *Registry {
+	r := &Registry{inner: ggcrregistry.New(ggcrregistry.Logger(log.New(io.Discard, "", 0)))}
+	server := httptest.NewServer(r)
+	r.Host, r.stop = server.Listener.Addr().String(), func() { server.CloseClientConnections(); server.Close() }
+	return r
+}
+
+// Stop ends the registry.
+func (r *Registry) Stop() { r.stop() }
+
+// Break has fault answer every request for a manifest, until it is called with nil.
+func (r *Registry) Break(fault http.HandlerFunc) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	r.fault = fault
+}
+
+// Hang is a fault that never answers.
+func Hang(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() }
+
+// Count is how many requests, each as "METHOD PATH", have had this text.
+func (r *Registry) Count(text string) int {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	return len(slices.DeleteFunc(slices.Clone(r.requests), func(request string) bool { return !strings.Contains(request, text) }))
+}
+
+func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	r.lock.Lock()
+	r.requests = append(r.requests, request.Method+" "+request.URL.Path)
+	fault := r.fault
+	r.lock.Unlock()
+	switch user, password, _ := request.BasicAuth(); {
+	case r.Private.Load() && (user != User || password != Password):
+		w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
+		http.Error(w, "secret body", http.StatusUnauthorized)
+	case fault != nil && strings.Contains(request.URL.Path, "/manifests/"):
+		fault(w, request)
+	default:
+		r.inner.ServeHTTP(w, request)
+	}
+}
+
+// Push writes a new multi-platform image to REPOSITORY:TAG, and returns it as HOST/REPOSITORY@DIGEST.
+func (r *Registry) Push(t testing.TB, tag string) string {
+	t.Helper()
+	index, err := random.Index(64, 1, 2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ref, err := imagename.NewTag(r.Host + "/" + tag)
+	if err != nil {
+		t.Fatal(err)
+	}
+	digest, err := index.Digest()
+	if err = errors.Join(err, remote.WriteIndex(ref, index, remote.WithAuth(&authn.Basic{Username: User, Password: Password}))); err != nil {
+		t.Fatal(err)
+	}
+	return ref.Context().Name() + "@" + digest.String()
+}
+
+// DockerConfig is a config.json with a login to this registry.
+func (r *Registry) DockerConfig(password string) []byte {
+	return fmt.Appendf(nil, `{"auths":{"http://%s":{"auth":%q}}}`, r.Host, base64.StdEncoding.EncodeToString([]byte(User+":"+password)))
+}
