@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	restclient "k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+)
+
+// fetch finds an object among those that will be applied with the config, or else in the cluster.
+// It reports a missing one at this level, unless that is passed.
+func (i *inspection) fetch(ctx context.Context, kind, name string, level severity, into runtime.Object) bool {
+	for _, object := range i.beside {
+		if manifest := object.Unstructured(); manifest.GetKind() == kind && manifest.GetName() == name && cmp.Or(manifest.GetNamespace(), i.Namespace) == i.Namespace {
+			return runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, into) == nil
+		}
+	}
+	err := i.kube.CoreV1().RESTClient().Get().Namespace(i.Namespace).Resource(strings.ToLower(kind) + "s").Name(name).Do(ctx).Into(into)
+	switch {
+	case err == nil || level == passed:
+	case apierrors.IsNotFound(err):
+		i.found("references", level, "the %s %s does not exist", kind, name)
+	default:
+		i.found("references", doubt, "the %s %s cannot be checked: %v", kind, name, err)
+	}
+	return err == nil
+}
+
+func (i *inspection) references(ctx context.Context) {
+	// Hooks and deployers have variables of their own.
+	spec := i.config.Spec.DeepCopy()
+	pod := &spec.Template.Spec
+	for _, hook := range spec.Strategy.Hooks() {
+		pod.Containers = append(pod.Containers, corev1.Container{Env: ptr.Deref(hook.ExecNewPod, appsv1.ExecNewPodHook{}).Env})
+	}
+	pod.Containers = append(pod.Containers, corev1.Container{Env: ptr.Deref(spec.Strategy.CustomParams, appsv1.CustomDeploymentStrategyParams{}).Environment})
+
+	sources := trigger.Sources(spec)
+	for _, source := range slices.SortedFunc(maps.Keys(sources), func(a, b trigger.Source) int { return strings.Compare(a.String(), b.String()) }) {
+		if !sources[source] {
+			continue
+		}
+		if keys, exists := i.keysOf(ctx, source); exists {
+			for _, key := range sets.List(neededKeys(spec, source).Difference(keys)) {
+				i.found("references", problem, "the %s has no key %s", source, key)
+			}
+		}
+	}
+	for _, volume := range pod.Volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			i.fetch(ctx, "PersistentVolumeClaim", claim.ClaimName, problem, &corev1.PersistentVolumeClaim{})
+		}
+	}
+	for _, secret := range pod.ImagePullSecrets {
+		i.fetch(ctx, "Secret", secret.Name, doubt, &corev1.Secret{})
+	}
+	i.fetch(ctx, "ServiceAccount", accountOf(pod), problem, &corev1.ServiceAccount{})
+}
+
+func accountOf(pod *corev1.PodSpec) string {
+	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default")
+}
+
+func (i *inspection) keysOf(ctx context.Context, source trigger.Source) (keys sets.Set[string], exists bool) {
+	if source.Kind == trigger.Secret {
+		secret := &corev1.Secret{}
+		exists = i.fetch(ctx, "Secret", source.Name, problem, secret)
+		return sets.KeySet(secret.Data).Union(sets.KeySet(secret.StringData)), exists
+	}
+	configMap := &corev1.ConfigMap{}
+	exists = i.fetch(ctx, "ConfigMap", source.Name, problem, configMap)
+	return sets.KeySet(configMap.Data).Union(sets.KeySet(configMap.BinaryData)), exists
+}
+
+// neededKeys lists the keys of a source that variables cannot do without.
+func neededKeys(spec *appsv1.DeploymentConfigSpec, source trigger.Source) sets.Set[string] {
+	keys := sets.New[string]()
+	for _, container := range spec.Containers() {
+		for _, variable := range container.Env {
+			from := ptr.Deref(variable.ValueFrom, corev1.EnvVarSource{})
+			if ref := from.SecretKeyRef; ref != nil && source == (trigger.Source{Kind: trigger.Secret, Name: ref.Name}) && !ptr.Deref(ref.Optional, false) {
+				keys.Insert(ref.Key)
+			}
+			if ref := from.ConfigMapKeyRef; ref != nil && source == (trigger.Source{Kind: trigger.ConfigMap, Name: ref.Name}) && !ptr.Deref(ref.Optional, false) {
+				keys.Insert(ref.Key)
+			}
+		}
+	}
+	return keys
+}
+
+// podSecurity asks the cluster to admit one of the config's pods, in a dry run.
+func (i *inspection) podSecurity(ctx context.Context) {
+	spec := i.config.Spec.DeepCopy()
+	for _, container := range spec.Containers() {
+		if appsv1.BlankImage(container.Image) {
+			container.Image = "stand-in"
+		}
+	}
+	pod := &corev1.Pod{ObjectMeta: spec.Template.ObjectMeta, Spec: spec.Template.Spec}
+	// A missing account is reported already, and would hide the answer.
+	pod.Name, pod.GenerateName, pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount = "", i.Name+"-", "", ""
+	result := i.kube.CoreV1().RESTClient().Post().Namespace(i.Namespace).Resource("pods").Param("dryRun", metav1.DryRunAll).
+		WarningHandler(restclient.NoWarnings{}).Body(pod).Do(ctx)
+	if err := result.Error(); err != nil && strings.Contains(err.Error(), "violates PodSecurity") {
+		i.found("pod security", problem, "%v; 'kubectl dc import --run-as' adds what the restricted level needs", err)
+	} else if err != nil {
+		i.found("pod security", doubt, "a dry run of its pod was refused: %v", err)
+	}
+}

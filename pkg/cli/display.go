@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// display shows a rollout as it goes.
+type display interface {
+	show(moment)
+	trouble(error)
+}
+
+func newDisplay(out io.Writer) display {
+	file, isFile := out.(*os.File)
+	if !isFile || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		return &lineDisplay{out: out}
+	}
+	return &liveDisplay{out: out, colored: os.Getenv("NO_COLOR") == "", size: func() (int, int) {
+		width, height, _ := term.GetSize(int(file.Fd()))
+		return cmp.Or(width, 80), cmp.Or(height, 24)
+	}}
+}
+
+// lineDisplay prints a line for each change.
+type lineDisplay struct {
+	out  io.Writer
+	last string
+}
+
+func (d *lineDisplay) show(m moment) {
+	line := m.headline()
+	if m.target != nil && m.target.Phase().Active() {
+		line += fmt.Sprintf(", %d of %d new pods available", m.target.Status.AvailableReplicas, m.config.Spec.Replicas)
+		if old := m.config.Status.Replicas - m.config.Status.UpdatedReplicas; old > 0 {
+			line += fmt.Sprintf(", %d old", old)
+		}
+	}
+	if obstacle := m.waitsFor(); obstacle != "" {
+		line += "; " + obstacle
+	}
+	d.print(line)
+}
+
+func (d *lineDisplay) trouble(err error) { d.print("trying again: " + err.Error()) }
+
+func (d *lineDisplay) print(line string) {
+	if line != d.last {
+		d.last = line
+		fmt.Fprintln(d.out, plain(line))
+	}
+}
+
+// color is the parameter of a terminal's escape sequence.
+type color string
+
+const (
+	normal color = ""
+	bold   color = "1"
+	faint  color = "2"
+	red    color = "31"
+	green  color = "32"
+	yellow color = "33"
+)
+
+type span struct {
+	color color
+	text  string
+}
+
+// liveDisplay draws over its last picture. No line may wrap, or it could not find that picture's top.
+type liveDisplay struct {
+	out     io.Writer
+	colored bool
+	size    func() (width, height int)
+
+	last  moment
+	drawn string
+}
+
+func (d *liveDisplay) show(m moment) {
+	d.last = m
+	d.draw(m.waitsFor())
+}
+
+func (d *liveDisplay) trouble(err error) {
+	if d.last.config != nil {
+		d.draw(err.Error())
+	}
+}
+
+func (d *liveDisplay) draw(obstacle string) {
+	width, height := d.size()
+	lines := picture(d.last, obstacle, width-1)
+	var text strings.Builder
+	for _, line := range lines[:min(len(lines), max(height-1, 1))] {
+		room := width - 1
+		for _, part := range line {
+			visible := []rune(plain(part.text))
+			visible = visible[:max(min(len(visible), room), 0)]
+			room -= len(visible)
+			if d.colored && part.color != normal && len(visible) > 0 {
+				fmt.Fprintf(&text, "\x1b[%sm%s\x1b[0m", part.color, string(visible))
+			} else {
+				text.WriteString(string(visible))
+			}
+		}
+		text.WriteString("\n")
+	}
+	if text.String() == d.drawn {
+		return
+	}
+	erase := ""
+	if d.drawn != "" {
+		erase = fmt.Sprintf("\x1b[%dF\x1b[J", strings.Count(d.drawn, "\n"))
+	}
+	d.drawn = text.String()
+	fmt.Fprint(d.out, erase+d.drawn)
+}

@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	kubeappsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/duration"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/printers"
+	"k8s.io/utils/ptr"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// dryRun is kubectl's flag. Both of its modes ask the server, since only the server knows the answer.
+type dryRun bool
+
+func (d *dryRun) addFlag(flags *pflag.FlagSet) {
+	flags.VarPF(d, "dry-run", "", "Only show what would happen: none, server or client").NoOptDefVal = "server"
+}
+
+func (*dryRun) Type() string { return "string" }
+
+func (d *dryRun) String() string {
+	if *d {
+		return "server"
+	}
+	return "none"
+}
+
+func (d *dryRun) Set(value string) error {
+	if !slices.Contains([]string{"none", "server", "client"}, value) {
+		return errors.New("must be none, server or client")
+	}
+	*d = value != "none"
+	return nil
+}
+
+func (d *dryRun) option() []string {
+	if *d {
+		return []string{metav1.DryRunAll}
+	}
+	return nil
+}
+
+func (d *dryRun) suffix() string {
+	if *d {
+		return " (dry run)"
+	}
+	return ""
+}
+
+// format is kubectl's -o.
+type format struct {
+	flags *genericclioptions.PrintFlags
+	// printer is nil without the flag.
+	printer printers.ResourcePrinter
+}
+
+// addFormat has the flag checked before the command does anything.
+func addFormat(command *cobra.Command) *format {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(errors.Join(appsv1.AddToScheme(scheme), corev1.AddToScheme(scheme), kubeappsv1.AddToScheme(scheme)))
+	f := &format{flags: genericclioptions.NewPrintFlags("").WithTypeSetter(scheme)}
+	f.flags.AddFlags(command)
+	command.PreRunE = func(*cobra.Command, []string) (err error) {
+		if *f.flags.OutputFormat != "" {
+			f.printer, err = f.flags.ToPrinter()
+		}
+		return err
+	}
+	return f
+}
+
+// printRevisions prints them as one List.
+func (f *format) printRevisions(revisions revision.List, out io.Writer) error {
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("List"))
+	for _, r := range revisions {
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(r.ReplicationController)
+		if err != nil {
+			return err
+		}
+		item := unstructured.Unstructured{Object: fields}
+		item.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ReplicationController"))
+		list.Items = append(list.Items, item)
+	}
+	return f.printer.PrintObj(list, out)
+}
+
+// change has the flags of a command that changes a config.
+type change struct {
+	dryRun
+	*format
+}
+
+func addChange(command *cobra.Command) *change {
+	c := &change{format: addFormat(command)}
+	c.addFlag(command.Flags())
+	return c
+}
+
+// report prints the config under -o, and else what has happened to it.
+func (p *plugin) report(c *change, config *appsv1.DeploymentConfig, outcome string) error {
+	if c.printer != nil {
+		return c.printer.PrintObj(config, p.Out)
+	}
+	_, err := fmt.Fprintf(p.Out, "%s: %s%s\n", p.label(config), outcome, c.suffix())
+	return err
+}
+
+// refusal cuts the server's answer down to its advice.
+func refusal(err error) error {
+	if cause, found := apierrors.StatusCause(err, metav1.CauseTypeForbidden); found {
+		return errors.New(strings.TrimPrefix(cause.Message, "Forbidden: "))
+	}
+	return err
+}
+
+// plain keeps text from the cluster or from a file from steering the terminal.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// columns prints aligned rows.
+type columns struct{ *tabwriter.Writer }
+
+func newColumns(out io.Writer) columns { return columns{tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)} }
+
+func (c columns) row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = plain(cell)
+	}
+	fmt.Fprintln(c, strings.Join(cells, "\t"))
+}
+
+func age(since metav1.Time) string { return duration.HumanDuration(time.Since(since.Time)) }
+
+func imagesOf(template *corev1.PodTemplateSpec) string {
+	var images []string
+	for _, container := range ptr.Deref(template, corev1.PodTemplateSpec{}).Spec.Containers {
+		name, digest, pinned := strings.Cut(container.Image, "@sha256:")
+		if pinned {
+			name += "@" + digest[:min(len(digest), 12)]
+		}
+		images = append(images, name)
+	}
+	return strings.Join(images, ",")
+}

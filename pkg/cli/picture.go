@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+)
+
+const (
+	widestBar = 32
+	// narrow is the width below which the phase gives way to the bar.
+	narrow = 56
+)
+
+var hookMarks = map[rollout.HookPhase]span{
+	rollout.HookWaiting: {faint, "·"}, rollout.HookRunning: {yellow, "▸"}, rollout.HookDone: {green, "✓"}, rollout.HookFailed: {red, "✗"},
+}
+
+// picture lays out the live view: a bar for each revision that matters, the hooks, and the obstacle.
+func picture(m moment, obstacle string, width int) [][]span {
+	lines := [][]span{{{bold, m.headline()}}}
+	if m.target != nil {
+		lines[0] = append(lines[0], span{faint, "  " + timeTaken(m.target)})
+	}
+	serving := m.revisions.Serving()
+	for _, r := range slices.Backward(m.revisions) {
+		if r == m.target || r == serving || !r.Idle() {
+			lines = append(lines, barLine(r, max(int(m.config.Spec.Replicas), 1), len(fmt.Sprint(m.revisions.Newest().Number)), width))
+		}
+	}
+	if m.target != nil {
+		line := []span{{normal, "  hooks"}}
+		for _, hook := range rollout.Hooks(m.target) {
+			mark := hookMarks[hook.Phase]
+			line = append(line, span{mark.color, "  " + mark.text + " " + hook.Name})
+		}
+		if len(line) > 1 {
+			lines = append(lines, line)
+		}
+	}
+	if obstacle != "" {
+		for _, text := range wrap("waiting: "+obstacle, width-2) {
+			lines = append(lines, []span{{yellow, "  " + text}})
+		}
+	}
+	return lines
+}
+
+func barLine(r *revision.Revision, replicas, digits, width int) []span {
+	line := []span{{normal, fmt.Sprintf("  #%-*d ", digits, r.Number)}}
+	if width >= narrow {
+		tint := map[revision.Phase]color{revision.Complete: green, revision.Failed: red}[r.Phase()]
+		line = append(line, span{tint, fmt.Sprintf(" %-9s", r.Phase())})
+	}
+	cells := min(max(width/3, 4), widestBar)
+	// A pod always shows, however many there are.
+	share := func(pods int) int { return min((max(pods, 0)*cells+replicas-1)/replicas, cells) }
+	available := share(int(r.Status.AvailableReplicas))
+	asked := max(share(r.Size()), available)
+	return append(line,
+		span{green, strings.Repeat("█", available)}, span{yellow, strings.Repeat("▒", asked-available)}, span{faint, strings.Repeat("·", cells-asked)},
+		span{normal, fmt.Sprintf(" %*d/%-*d available", len(fmt.Sprint(replicas)), r.Status.AvailableReplicas, len(fmt.Sprint(replicas)), r.Size())},
+		span{faint, "  " + imagesOf(r.Spec.Template)})
+}
+
+func wrap(text string, width int) []string {
+	var lines []string
+	for word := range strings.FieldsSeq(text) {
+		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
+			lines[last] += " " + word
+			continue
+		}
+		for piece := range slices.Chunk([]rune(word), max(width, 1)) {
+			lines = append(lines, string(piece))
+		}
+	}
+	return lines
+}

@@ -1,0 +1,16 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+)
+
+func (p *plugin) retry() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "retry",
+		Short:   "Run a failed or cancelled rollout again, hooks included",
+		Example: "  kubectl dc retry web\n  kubectl dc retry web api",
+	}
+	return p.onLatest(command, appsclient.DeploymentConfigInterface.Retry, "retrying revision %d")
+}

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+func (p *plugin) status() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Wait for the outcome of a rollout",
+		Long: "Waits until the rollout succeeds, and exits with 1 if it fails or the timeout passes. Without --revision it\n" +
+			"moves on to a newer rollout that supersedes the one in hand. A terminal gets a live view, and a pipe plain lines.",
+		Example: "  kubectl dc status web\n  kubectl dc status web --revision=4 --timeout=10m\n  kubectl dc status --all",
+	}
+	output := addFormat(command)
+	pinned := command.Flags().Int64("revision", 0, "Wait for this revision and no other")
+	timeout := command.Flags().Duration("timeout", 0, "How long to wait for all configs together; 0 is for ever")
+	var deadline time.Time
+	return p.forEach(command, func(ctx context.Context, config *appsv1.DeploymentConfig) error {
+		if *timeout > 0 && deadline.IsZero() {
+			deadline = time.Now().Add(*timeout)
+		}
+		if output.printer == nil {
+			_, err := p.follow(ctx, config, *pinned, deadline, newDisplay(p.Out))
+			return err
+		}
+		config, err := p.follow(ctx, config, *pinned, deadline, newDisplay(p.ErrOut))
+		return errors.Join(err, output.printer.PrintObj(config, p.Out))
+	})
+}
+
+// follow looks at least once, however late it is, so that a finished rollout is never reported as timed out.
+func (p *plugin) follow(ctx context.Context, config *appsv1.DeploymentConfig, pinned int64, deadline time.Time, out display) (*appsv1.DeploymentConfig, error) {
+	for {
+		now, err := p.look(ctx, config, pinned)
+		waitsFor := ""
+		switch {
+		case err == nil:
+			config, waitsFor = now.config, now.waitsFor()
+			over, failure := now.outcome()
+			if out.show(now); over {
+				return config, failure
+			}
+		case apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err):
+			return config, err
+		default:
+			// The rollout outlives a restart of the server, and so should the wait for it.
+			waitsFor = err.Error()
+			out.trouble(err)
+		}
+		if !deadline.IsZero() && time.Now().After(deadline) {
+			return config, fmt.Errorf("timed out, and the rollout goes on: %s", cmp.Or(waitsFor, "its pods are starting"))
+		}
+		select {
+		case <-ctx.Done():
+			return config, ctx.Err()
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+func (p *plugin) look(ctx context.Context, known *appsv1.DeploymentConfig, pinned int64) (moment, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	config, err := p.configs(known.Namespace).Get(ctx, known.Name, metav1.GetOptions{})
+	if err != nil {
+		return moment{}, err
+	}
+	revisions, err := p.revisions(ctx, config)
+	number := cmp.Or(pinned, max(config.Status.LatestVersion, ptr.Deref(revisions.Newest(), revision.Revision{}).Number))
+	return moment{label: p.label(config), config: config, revisions: revisions, number: number, target: revisions.Get(number), pinned: pinned != 0}, err
+}
+
+// moment is a rollout at one look.
+type moment struct {
+	label     string
+	config    *appsv1.DeploymentConfig
+	revisions revision.List
+	number    int64
+	// target is nil until the revision is created.
+	target *revision.Revision
+	pinned bool
+}
+
+// outcome goes by the revision's phase, which a cancel or retry changes before the config's status follows.
+func (m moment) outcome() (over bool, failure error) {
+	status := &m.config.Status
+	unseen := status.ObservedGeneration < m.config.Generation || status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonWaitingForImage
+	switch {
+	case unseen && (!m.pinned || m.target == nil):
+		return false, nil
+	case m.number == 0 && m.config.Spec.Paused:
+		return true, errors.New("it is paused and has never been rolled out; 'kubectl dc resume' lets it start")
+	case m.number == 0:
+		return true, errors.New("it has never been rolled out; 'kubectl dc latest' starts its first rollout")
+	case m.target == nil && m.number != status.LatestVersion:
+		return true, fmt.Errorf("it has no revision %d; 'kubectl dc history' lists those that are kept", m.number)
+	case m.target == nil || m.target.Phase().Active():
+		return false, nil
+	case m.target.Phase() == revision.Complete:
+		return true, nil
+	}
+	advice := "no revision serves"
+	if serving := m.revisions.Serving(); serving != nil {
+		advice = fmt.Sprintf("revision %d serves", serving.Number)
+	}
+	return true, fmt.Errorf("revision %d failed: %s; %s, and 'kubectl dc logs --revision=%[1]d' has the details", m.number, revision.OneLine(m.target.Reason()), advice)
+}
+
+// waitsFor is what the config's status gives as the obstacle, if any.
+func (m moment) waitsFor() string {
+	progress := m.config.Status.Condition(appsv1.DeploymentProgressing)
+	_, obstacle, _ := strings.Cut(progress.Message, ": ")
+	switch over, _ := m.outcome(); {
+	case over || m.config.Status.Condition(appsv1.DeploymentStalled).Status == corev1.ConditionTrue:
+		return ""
+	case m.config.Spec.Paused:
+		return cmp.Or(obstacle, "it is paused") + " ('kubectl dc resume')"
+	}
+	return obstacle
+}
+
+func (m moment) headline() string {
+	switch over, failure := m.outcome(); {
+	case over && failure == nil:
+		return fmt.Sprintf("%s: revision %d successfully rolled out", m.label, m.number)
+	case over && m.target != nil:
+		return fmt.Sprintf("%s: revision %d failed", m.label, m.number)
+	case m.target == nil || !m.target.Phase().Active():
+		return m.label + ": no rollout has started"
+	}
+	return fmt.Sprintf("%s: rolling out revision %d", m.label, m.number)
+}

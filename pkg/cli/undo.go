@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+)
+
+func (p *plugin) undo() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "undo",
+		Short: "Roll out the template of an earlier revision",
+		Long: "Rolls out the template of the newest complete revision before the latest, or of the one named.\n" +
+			"Automatic image triggers become manual, so that they do not bring the unwanted image back.",
+		Example: "  kubectl dc undo web\n  kubectl dc undo web --to-revision=3 --dry-run -o yaml",
+	}
+	flags, to := addChange(command), command.Flags().Int64("to-revision", 0, "The revision to go back to")
+	return p.forOne(command, func(ctx context.Context, config *appsv1.DeploymentConfig) error {
+		number, err := p.undoTarget(ctx, config, *to)
+		if err != nil {
+			return err
+		}
+		configs, version := p.configs(config.Namespace), config.Status.LatestVersion
+		err = retry.RetryOnConflict(wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Jitter: 1}, func() error {
+			proposed, err := configs.Rollback(ctx, config.Name, &appsv1.DeploymentConfigRollback{
+				Name: config.Name, Spec: appsv1.DeploymentConfigRollbackSpec{Revision: number, IncludeTemplate: true},
+			}, metav1.CreateOptions{})
+			if err != nil {
+				return err
+			}
+			if proposed.Status.LatestVersion != version+1 {
+				return errors.New("another rollout has started meanwhile; look at 'kubectl dc history' and try again")
+			}
+			stored, err := configs.Update(ctx, proposed, metav1.UpdateOptions{DryRun: flags.option()})
+			if err == nil {
+				config = stored
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if tags := trigger.Suspended(config); len(tags) > 0 {
+			fmt.Fprintf(p.ErrOut, "The image trigger on %s is now manual. Set automatic: true to turn it back on.\n", plain(strings.Join(tags, ", ")))
+		}
+		return p.report(flags, config, fmt.Sprintf("started revision %d with the template of revision %d", config.Status.LatestVersion, number))
+	})
+}
+
+func (p *plugin) undoTarget(ctx context.Context, config *appsv1.DeploymentConfig, chosen int64) (int64, error) {
+	if config.Spec.Paused {
+		return 0, fmt.Errorf("%s is paused, so an undo would not roll out; end its rollout with 'kubectl dc cancel', or resume it first", config.Name)
+	}
+	if chosen != 0 {
+		return chosen, nil
+	}
+	revisions, err := p.revisions(ctx, config)
+	if err != nil {
+		return 0, err
+	}
+	good := revisions.NewestWhere(func(r *revision.Revision) bool {
+		return r.Number < config.Status.LatestVersion && r.Phase() == revision.Complete
+	})
+	if good == nil {
+		return 0, fmt.Errorf("%s has no complete revision before its latest; 'kubectl dc history' lists those that --to-revision can name", config.Name)
+	}
+	return good.Number, nil
+}

@@ -1,0 +1,93 @@
+package migrate
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	kubescheme "k8s.io/client-go/kubernetes/scheme"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+)
+
+var knownTypes = func() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(errors.Join(kubescheme.AddToScheme(scheme), appsv1.AddToScheme(scheme)))
+	return scheme
+}()
+
+// fitSchema drops the fields that the object's kind does not have, and refuses a value of the wrong type.
+func (im *importer) fitSchema(o Object) error {
+	typed, err := knownTypes.New(o.Unstructured().GroupVersionKind())
+	if runtime.IsNotRegisteredError(err) {
+		im.add(Warning, o, "", "it is passed on unchecked, and the cluster has to serve %s", o.text("apiVersion"))
+		return nil
+	}
+	return errors.Join(err, im.fit(o, map[string]any(o.fields), reflect.TypeOf(typed), ""))
+}
+
+func (im *importer) fit(o Object, value any, kind reflect.Type, path string) error {
+	for kind.Kind() == reflect.Pointer {
+		kind = kind.Elem()
+	}
+	object, isObject := value.(map[string]any)
+	items, isList := value.([]any)
+	var errs []error
+	switch ownFormat := reflect.PointerTo(kind).Implements(reflect.TypeFor[json.Unmarshaler]()); {
+	case isObject && kind.Kind() == reflect.Struct && !ownFormat:
+		known := jsonFields(kind)
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			if known[key] == nil || object[key] == nil {
+				im.drop(o, object, path, "there is no such field", key)
+			} else {
+				errs = append(errs, im.fit(o, object[key], known[key], join(path, key)))
+			}
+		}
+	case isObject && kind.Kind() == reflect.Map:
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			errs = append(errs, im.fit(o, object[key], kind.Elem(), path+"["+key+"]"))
+		}
+	case isList && kind.Kind() == reflect.Slice:
+		for i, item := range items {
+			errs = append(errs, im.fit(o, item, kind.Elem(), fmt.Sprintf("%s[%d]", path, i)))
+		}
+	default:
+		encoded, err := json.Marshal(value)
+		if err = cmp.Or(err, json.Unmarshal(encoded, reflect.New(kind).Interface())); err != nil {
+			return o.errorf(path, "%s", wrongType(err, kind))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func wrongType(err error, want reflect.Type) string {
+	var mismatch *json.UnmarshalTypeError
+	switch {
+	case !errors.As(err, &mismatch):
+		return err.Error()
+	case want.Kind() == reflect.String:
+		return "it must be text, not a " + mismatch.Value + "; put it in quotes"
+	case mismatch.Value == "string":
+		return fmt.Sprintf("it must be of type %s, not text; leave out the quotes, or in a Template write ${{NAME}}", want.Kind())
+	}
+	return fmt.Sprintf("it must be of type %s, not %s", want.Kind(), mismatch.Value)
+}
+
+func jsonFields(kind reflect.Type) map[string]reflect.Type {
+	known := map[string]reflect.Type{}
+	for field := range kind.Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			known[name] = field.Type
+		} else if field.Anonymous {
+			maps.Copy(known, jsonFields(field.Type))
+		}
+	}
+	return known
+}

@@ -1,0 +1,91 @@
+package migrate
+
+import (
+	"cmp"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+)
+
+// currentVersions maps a kind to the version that clusters serve today, and then to the older ones.
+var currentVersions = map[string][]string{
+	"Deployment":              {"apps/v1", "extensions/v1beta1", "apps/v1beta1", "apps/v1beta2"},
+	"DaemonSet":               {"apps/v1", "extensions/v1beta1", "apps/v1beta2"},
+	"ReplicaSet":              {"apps/v1", "extensions/v1beta1", "apps/v1beta2"},
+	"StatefulSet":             {"apps/v1", "apps/v1beta1", "apps/v1beta2"},
+	"Job":                     {"batch/v1", "extensions/v1beta1"},
+	"CronJob":                 {"batch/v1", "batch/v1beta1", "batch/v2alpha1"},
+	"Ingress":                 {"networking.k8s.io/v1", "extensions/v1beta1", "networking.k8s.io/v1beta1"},
+	"NetworkPolicy":           {"networking.k8s.io/v1", "extensions/v1beta1"},
+	"PodDisruptionBudget":     {"policy/v1", "policy/v1beta1"},
+	"HorizontalPodAutoscaler": {"autoscaling/v2", "autoscaling/v2beta2"},
+}
+
+func currentVersion(o Object) string {
+	written, versions := o.text("apiVersion"), currentVersions[o.kind()]
+	switch {
+	case o.is("DeploymentConfig"):
+		return appsv1.SchemeGroupVersion.String()
+	case o.group() == rbacv1.GroupName:
+		return rbacv1.SchemeGroupVersion.String()
+	case len(versions) > 0 && (o.group() == "" || slices.Contains(versions, written)):
+		return versions[0]
+	case o.group() == "":
+		return "v1"
+	}
+	return written
+}
+
+func (im *importer) setVersion(o Object, version string) {
+	if written := o.text("apiVersion"); written != version {
+		im.add(Changed, o, "apiVersion", "%s is now %s", cmp.Or(written, "none"), version)
+		o.fields["apiVersion"] = version
+	}
+}
+
+// updateVersion also makes the changes of shape that came with the new version.
+func (im *importer) updateVersion(o Object) {
+	spec, version := o.at("spec"), currentVersion(o)
+	outdated := version != o.text("apiVersion")
+	im.setVersion(o, version)
+	if target := spec.at("scaleTargetRef"); target.text("kind") == appsv1.ConfigKind.Kind && target.text("apiVersion") != appsv1.SchemeGroupVersion.String() {
+		target["apiVersion"] = appsv1.SchemeGroupVersion.String()
+		im.add(Changed, o, "spec.scaleTargetRef.apiVersion", "it is now %s", appsv1.SchemeGroupVersion)
+	}
+	switch podLabels := spec.at("template", "metadata", "labels"); {
+	case !outdated:
+	case version == "apps/v1" && !spec.has("selector") && podLabels != nil:
+		spec.ensure("selector")["matchLabels"] = runtime.DeepCopyJSON(podLabels)
+		im.add(Changed, o, "spec.selector", "it is now required, and is the template's labels")
+	case o.kind() == "Ingress" && spec != nil:
+		if spec.has("backend") {
+			spec["defaultBackend"] = modernBackend(spec.at("backend"))
+			delete(spec, "backend")
+		}
+		for _, rule := range spec.each("rules") {
+			for _, path := range rule.at("http").each("paths") {
+				path["backend"], path["pathType"] = modernBackend(path.at("backend")), cmp.Or(path.text("pathType"), "ImplementationSpecific")
+			}
+		}
+		im.add(Changed, o, "spec", "its backends are in the new form")
+	}
+}
+
+func modernBackend(old fields) map[string]any {
+	if !old.has("serviceName") {
+		return old
+	}
+	return backend(old.text("serviceName"), old["servicePort"])
+}
+
+// backend takes the port as a name or a number.
+func backend(service string, port any) map[string]any {
+	key := "number"
+	if _, named := port.(string); named {
+		key = "name"
+	}
+	return map[string]any{"service": map[string]any{"name": service, "port": map[string]any{key: port}}}
+}
