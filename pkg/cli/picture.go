@@ -16,7 +16,7 @@ const (
 )
 
 var hookMarks = map[rollout.HookPhase]span{
-	rollout.HookWaiting: {faint, "·"}, rollout.HookRunning: {yellow, "▸"}, rollout.HookDone: {green, "✓"}, rollout.HookFailed: {red, "✗"},
+	rollout.HookWaiting: {faint, "·"}, rollout.HookRunning: {yellow, "▸"}, rollout.HookDone: {green, "✓"}, rollout.HookFailed: {red, "✗"}, rollout.HookIgnored: {faint, "✗"},
 }
 
 // picture lays out the live view: a bar for each revision that matters, the hooks, and the obstacle.

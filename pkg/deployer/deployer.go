@@ -42,10 +42,10 @@ func (d *Deployer) Run(ctx context.Context) error {
 
 	key := types.NamespacedName{Namespace: d.Namespace, Name: config}
 	watcher := snapshot.NewWatcher(d.Host, d.Configs, key)
-	work := &work{
-		driver: d.Driver, cache: watcher.Cache, verdict: make(chan rollout.Verdict, 1),
-		output: newOutput(ctx, d.Host.CoreV1().Pods(d.Namespace), d.Out),
-		executor: &executor.Executor{
+	verdicts, output := make(chan rollout.Verdict, 1), newOutput(ctx, d.Host.CoreV1().Pods(d.Namespace), d.Out)
+	work := &Controller{
+		Driver: d.Driver, Cache: watcher.Cache, Show: output.show, End: func(verdict rollout.Verdict) { verdicts <- verdict },
+		Executor: &executor.Executor{
 			Host: d.Host, Configs: d.Configs.AppsV1(), Journal: watcher.Cache,
 			Recorder: controller.NewRecorder(ctx, d.Host, "deployer"),
 		},
@@ -61,48 +61,12 @@ func (d *Deployer) Run(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return errors.New("interrupted before the rollout ended")
-	case verdict := <-work.verdict:
-		work.output.finish(outputGrace)
+	case verdict := <-verdicts:
+		output.finish(outputGrace)
 		if verdict.Stopped {
 			_, err := fmt.Fprintf(d.Out, "--> Reached %s\n", d.Driver.Until)
 			return err
 		}
 		return verdict.Err
 	}
-}
-
-// work is the deployer's controller. Its loop has one worker.
-type work struct {
-	driver   rollout.Driver
-	cache    *snapshot.Cache
-	executor *executor.Executor
-	output   *output
-	verdict  chan rollout.Verdict
-	over     bool
-}
-
-func (w *work) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
-	if w.over {
-		return 0, nil
-	}
-	if config := w.cache.Config(key); config == nil || config.DeletionTimestamp != nil {
-		w.end(rollout.Verdict{Err: fmt.Errorf("the config %s does not exist", key)})
-		return 0, nil
-	}
-	return w.cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
-		if target := in.Revisions.Newest(); target != nil && target.Name == w.driver.Revision {
-			w.output.show(target)
-		}
-		plan, verdict := rollout.Drive(in, w.driver)
-		// The verdict counts once nothing is left to write, so its last lines are stored and shown.
-		if verdict.Over && len(plan.Steps) == 0 {
-			w.end(verdict)
-		}
-		return plan.After, w.executor.Run(ctx, in.Config, plan.Steps...)
-	})
-}
-
-func (w *work) end(verdict rollout.Verdict) {
-	w.over = true
-	w.verdict <- verdict
 }

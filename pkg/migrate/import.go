@@ -106,7 +106,10 @@ func (im *importer) convert(o Object) ([]Object, error) {
 		im.convertImages(o)
 		im.secure(o)
 		im.move(o)
-		if o.is("DeploymentConfig") && im.Paused {
+		if !o.is("DeploymentConfig") {
+			continue
+		}
+		if im.warnOfRefusal(o); im.Paused {
 			o.ensure("spec")["paused"] = true
 			im.add(Changed, o, "spec.paused", "nothing rolls out until 'kubectl dc resume %s'", o.name())
 		}

@@ -112,7 +112,8 @@ func TestImport(t *testing.T) {
 			Options{Parameters: map[string]string{"B": `"${A}`}},
 			[]string{`"name":"a-x77"`, `"data":{"a":"\"${A} ${HOME}"}`, `"labels":{"t":"a"}`, `"replicas":3`, `"matchLabels":{"a":"b"}`, "!fixed"}, "generated a value for D",
 		},
-		"a key given twice": {"kind: ConfigMap\nmetadata: {name: a}\ndata: {a: one}\ndata: {a: two}\n", Options{}, []string{`"two"`}, `line 5: key "data" already set`},
+		"what the server would refuse": {config("replicas: -1,", "image: a"), Options{}, nil, "spec.replicas: the server will refuse it"},
+		"a key given twice":            {"kind: ConfigMap\nmetadata: {name: a}\ndata: {a: one}\ndata: {a: two}\n", Options{}, []string{`"two"`}, `line 5: key "data" already set`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			result, err := importText(strings.ReplaceAll("---\n"+c.input, "\t", " "), c.options)
@@ -149,6 +150,7 @@ func TestErrorsNameFileObjectAndField(t *testing.T) {
 		template("{name: A, generate: expression, from: '[a-z]{999}'}"): "a length from 1 to 255",
 		"kind: Secret\n---\nname: x":                                    "in.yaml: document 2: kind: it is missing",
 		"kind: Secret":                                                  "metadata.name",
+		"{kind: TEMPLATE, metadata: {name: t}}":                         "TEMPLATE/t: kind:",
 		"a: [":                                                          "in.yaml: document 1:",
 	} {
 		if _, err := importText("---\n"+input, Options{}); !strings.Contains(fmt.Sprint(err), want) {

@@ -10,11 +10,13 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	kubescheme "k8s.io/client-go/kubernetes/scheme"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
 )
 
 var knownTypes = func() *runtime.Scheme {
@@ -26,11 +28,27 @@ var knownTypes = func() *runtime.Scheme {
 // fitSchema drops the fields that the object's kind does not have, and refuses a value of the wrong type.
 func (im *importer) fitSchema(o Object) error {
 	typed, err := knownTypes.New(o.Unstructured().GroupVersionKind())
+	if runtime.IsNotRegisteredError(err) && o.group() == "" {
+		return o.errorf("kind", "neither Kubernetes nor OpenShift has it without an API group; check its spelling and its apiVersion")
+	}
 	if runtime.IsNotRegisteredError(err) {
 		im.add(Warning, o, "", "it is passed on unchecked, and the cluster has to serve %s", o.text("apiVersion"))
 		return nil
 	}
 	return errors.Join(err, im.fit(o, map[string]any(o.fields), reflect.TypeOf(typed), ""))
+}
+
+// warnOfRefusal applies those of the server's rules that need no cluster.
+func (im *importer) warnOfRefusal(o Object) {
+	config := &appsv1.DeploymentConfig{}
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(o.fields, config) != nil {
+		return // fitSchema has had its say on types.
+	}
+	config.Namespace = cmp.Or(config.Namespace, metav1.NamespaceDefault)
+	appsv1.SetObjectDefaults_DeploymentConfig(config)
+	for _, err := range validation.Config(config) {
+		im.add(Warning, o, err.Field, "the server will refuse it: %s", err.ErrorBody())
+	}
 }
 
 func (im *importer) fit(o Object, value any, kind reflect.Type, path string) error {

@@ -41,7 +41,12 @@ type State struct {
 	Hook        *HookAttempt `json:"hook,omitempty"`
 	Gate        *GateStop    `json:"gate,omitempty"`
 	PassedGates []string     `json:"passedGates,omitempty"`
-	DeployerUID types.UID    `json:"deployerUID,omitempty"`
+	// IgnoredHooks names the stages whose hooks failed under the policy Ignore.
+	IgnoredHooks []string  `json:"ignoredHooks,omitempty"`
+	DeployerUID  types.UID `json:"deployerUID,omitempty"`
+
+	// Driven says that the deployer pod has taken over the sizing of the revisions.
+	Driven bool `json:"driven,omitempty"`
 
 	// Refusal is why the cluster will not create the deployer or hook pod.
 	Refusal string `json:"refusal,omitempty"`

@@ -77,6 +77,7 @@ func (r *run) deployerPod(settings DeployerSettings) *corev1.Pod {
 	}}
 	if r.scripted() {
 		pod.Spec.ActiveDeadlineSeconds = r.podDeadline()
+		hold(pod)
 		return pod
 	}
 	for _, taint := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,7 +12,9 @@ import (
 // begin starts a New revision afresh, whatever an earlier try left on it. It moves no pod, so that
 // none moves for a revision that was cancelled meanwhile.
 func (r *run) begin() {
-	if r.followScale() || r.in.Config.Spec.Paused || r.target.Ignored() || len(leftovers(r.in)) > 0 {
+	// An older revision is still active only while the success of its deployer pod is being recorded.
+	preceded := slices.ContainsFunc(r.others, func(older *revision.Revision) bool { return older.Phase().Active() })
+	if preceded || r.followScale() || r.in.Config.Spec.Paused || r.target.Ignored() || len(leftovers(r.in)) > 0 {
 		return
 	}
 	first := r.in.Revisions.Serving() == nil

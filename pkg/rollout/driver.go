@@ -37,9 +37,15 @@ func Drive(in Input, driver Driver) (Result, Verdict) {
 	if err != nil {
 		return Result{}, Verdict{Over: true, Err: err}
 	}
+	if known := r.state.DeployerUID; known != "" && known != driver.PodUID {
+		return Result{}, Verdict{} // The loss of its predecessor has yet to be recorded.
+	}
 	r.driver = &driver
 	r.target.SetPhase(revision.Running)
-	if r.state.Failure == "" {
+	if !r.state.Driven {
+		// This is a write of its own, so that the controller has stopped standing in before any pod moves.
+		r.state.Driven, r.state.DeployerUID, r.state.Refusal = true, driver.PodUID, ""
+	} else if r.state.Failure == "" {
 		r.drive()
 	}
 	verdict := Verdict{Over: r.stopped || r.state.Stage == stageDone, Stopped: r.stopped}

@@ -38,6 +38,7 @@ func (r *run) startHook(stage stage) {
 			return
 		}
 		pod.Spec.ActiveDeadlineSeconds = r.podDeadline()
+		hold(pod)
 		r.result.add(CreatePod{Pod: pod, Revision: r.stored})
 	}
 }
@@ -65,6 +66,7 @@ func (r *run) observeHook() bool {
 	if pod == nil {
 		return false
 	}
+	r.release(pod, attempt.PodUID)
 	attempt.PodUID, r.state.Refusal = pod.UID, ""
 	r.noteHookRuns(stage, pod)
 
@@ -131,6 +133,7 @@ func (r *run) hookFailed(stage stage, cause string) {
 	r.event(corev1.EventTypeWarning, "HookFailed", "The %s hook of %s failed: %s", stage.point, r.target.Name, cause)
 	if stage.hook.FailurePolicy == appsv1.LifecycleHookFailurePolicyIgnore {
 		r.log("--> %s: Failed, and ignored: %s", stage.point, cause)
+		r.state.IgnoredHooks = append(r.state.IgnoredHooks, stage.name)
 		r.nextStage()
 		return
 	}

@@ -1,16 +1,21 @@
 package rollout
 
-import "github.com/dc-apiserver/dc-apiserver/pkg/revision"
+import (
+	"slices"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
 
 // HookPhase is how far one of a rollout's hooks has come.
 type HookPhase string
 
-// A hook that failed and was ignored is done.
+// An ignored hook has failed, and the rollout has gone on.
 const (
 	HookWaiting HookPhase = "waiting"
 	HookRunning HookPhase = "running"
 	HookDone    HookPhase = "done"
 	HookFailed  HookPhase = "failed"
+	HookIgnored HookPhase = "ignored"
 )
 
 // HookStatus is a hook by the name of its stage, such as pre.
@@ -37,6 +42,9 @@ func Hooks(r *revision.Revision) []HookStatus {
 			} else if state.Hook != nil {
 				own = HookFailed
 			}
+		}
+		if slices.Contains(state.IgnoredHooks, s.name) {
+			own = HookIgnored
 		}
 		if s.hook != nil {
 			hooks = append(hooks, HookStatus{s.name, own})

@@ -80,7 +80,8 @@ func Trouble(in Input, r *revision.Revision) string {
 
 // podTrouble says what is wrong with a pod, or "" if it is only starting.
 func podTrouble(in Input, pod *corev1.Pod) string {
-	if scheduled := revision.PodCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
+	if scheduled := revision.PodCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse &&
+		(scheduled.Reason != corev1.PodReasonSchedulingGated || len(pod.Spec.SchedulingGates) > 0 && !held(pod)) {
 		return fmt.Sprintf("pod %s cannot be scheduled (%s): %s", pod.Name, scheduled.Reason, scheduled.Message)
 	}
 	if revision.PodEnded(pod) && pod.Status.Phase == corev1.PodFailed {

@@ -80,7 +80,7 @@ func (s *stand) take(step Step) {
 		s.Revisions[slices.Index(s.Revisions, before)] = next
 	case CreatePod:
 		pod := step.Pod
-		pod.UID, pod.Status.Phase = types.UID(pod.Name), corev1.PodSucceeded
+		pod.UID, pod.Status.Phase, pod.Spec.SchedulingGates = types.UID(pod.Name), corev1.PodSucceeded, nil
 		if slices.Contains(pod.Spec.Containers[0].Command, "exit 1") {
 			pod.Status.Phase = corev1.PodFailed
 		}

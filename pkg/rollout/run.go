@@ -115,7 +115,12 @@ func (r *run) event(kind, reason, format string, args ...any) {
 // commit writes the old revisions before the new one, so that the surge bound holds between the writes.
 func (r *run) commit() Result {
 	result := r.result
-	for _, old := range resize(r.others, r.fleet.from) {
+	resized := resize(r.others, r.fleet.from)
+	if len(resized) > 0 && r.driver == nil && r.inPod() {
+		// This changes nothing, and fails if a deployer pod has taken over without the cache showing it.
+		result.add(UpdateRevision{r.stored})
+	}
+	for _, old := range resized {
 		result.add(UpdateRevision{old})
 	}
 	r.target.SetSize(r.fleet.to.asked)

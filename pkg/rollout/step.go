@@ -22,6 +22,9 @@ type CreatePod struct {
 // ProvideDeployerAccount makes sure that the namespace has the service account of deployer pods.
 type ProvideDeployerAccount struct{ Revision *revision.Revision }
 
+// ReleasePod removes HoldGate from this very pod.
+type ReleasePod struct{ Pod *corev1.Pod }
+
 // DeletePod deletes this very pod. Force does not wait for its node.
 type DeletePod struct {
 	Pod   *corev1.Pod
@@ -43,6 +46,7 @@ type Event struct{ Type, Reason, Message string }
 func (UpdateRevision) isStep()         {}
 func (CreatePod) isStep()              {}
 func (ProvideDeployerAccount) isStep() {}
+func (ReleasePod) isStep()             {}
 func (DeletePod) isStep()              {}
 func (ConfirmPodGone) isStep()         {}
 func (PauseConfig) isStep()            {}

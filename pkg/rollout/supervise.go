@@ -21,7 +21,7 @@ func (r *run) supervise(settings DeployerSettings) {
 		return
 	}
 	r.holdAtGate()
-	if pod != nil && pod.Status.Phase == corev1.PodRunning {
+	if r.state.Driven || pod != nil && pod.Status.Phase == corev1.PodRunning {
 		return
 	}
 	if r.state.Failure != "" {
@@ -69,6 +69,7 @@ func (r *run) mirror(pod *corev1.Pod) {
 	if pod == nil {
 		return
 	}
+	r.release(pod, r.state.DeployerUID)
 	if r.state.DeployerUID == "" {
 		r.state.DeployerUID, r.state.Refusal = pod.UID, ""
 	}
@@ -99,7 +100,7 @@ func (r *run) deployerLost() {
 	case r.scripted():
 		r.fail(fmt.Sprintf("pod %s was lost, and your own script is not run twice unasked; retry the rollout to run it again", podName))
 	default:
-		r.state.DeployerUID = ""
+		r.state.DeployerUID, r.state.Driven = "", false
 		// A pod that a node turns away again and again must still meet the timeout.
 		if r.target.Phase() == revision.Running {
 			r.progress()

@@ -61,6 +61,7 @@ func (n node) Sync(ctx context.Context, key types.NamespacedName) (time.Duration
 	case err != nil:
 	case pod.DeletionTimestamp != nil:
 		err = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
+	case len(pod.Spec.SchedulingGates) > 0:
 	case pod.Spec.NodeName == "":
 		err = pods.Bind(ctx, &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: Name}}, metav1.CreateOptions{})
 	case pod.Spec.NodeName == Name && pod.Status.Phase == corev1.PodPending:

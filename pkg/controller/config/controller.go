@@ -37,6 +37,9 @@ type Controller struct {
 
 var _ controller.Syncer = (*Controller)(nil)
 
+// Watches lists the kinds whose changes call for a sync.
+var Watches = []snapshot.Kind{snapshot.Config, snapshot.Revision, snapshot.Pod, snapshot.Helper, snapshot.Warning}
+
 // Sync brings a config's status and its set of revisions up to date.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) { return 0, c.sync(ctx, in) })

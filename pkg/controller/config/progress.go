@@ -83,6 +83,9 @@ func failed(in rollout.Input, latest *revision.Revision) progress {
 	outlook := "; no revision has completed, so none serves"
 	if serving := in.Revisions.Serving(); serving != nil {
 		outlook = "; " + serving.Name + " serves"
+		if trouble := rollout.Trouble(in, serving); trouble != "" {
+			outlook += ", but lacks pods: " + trouble
+		}
 	}
 	result := progress{status: corev1.ConditionFalse, stalled: true}
 	if latest.Cancelled() {

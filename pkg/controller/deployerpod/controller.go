@@ -28,6 +28,9 @@ type Controller struct {
 
 var _ controller.Syncer = (*Controller)(nil)
 
+// Watches lists the kinds whose changes call for a sync.
+var Watches = []snapshot.Kind{snapshot.Config, snapshot.Revision, snapshot.Helper}
+
 // Sync looks after the deployer and hook pods that are named for a config, which need not exist.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	if err := c.removeOrphans(ctx, key); err != nil {

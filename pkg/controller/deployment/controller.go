@@ -23,6 +23,9 @@ type Controller struct {
 
 var _ controller.Syncer = (*Controller)(nil)
 
+// Watches lists the kinds whose changes call for a sync.
+var Watches = []snapshot.Kind{snapshot.Config, snapshot.Revision, snapshot.Pod, snapshot.Helper}
+
 // Sync takes the next steps of a config's rollout.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {

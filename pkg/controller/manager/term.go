@@ -68,11 +68,9 @@ func (t *term) rolloutLoops() []*controller.Loop {
 	view := t.watcher.Cache
 	return []*controller.Loop{
 		t.loop("config", &configcontroller.Controller{Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor},
-			snapshot.Config, snapshot.Revision, snapshot.Pod, snapshot.Helper, snapshot.Warning),
-		t.loop("deployment", &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer},
-			snapshot.Config, snapshot.Revision, snapshot.Pod, snapshot.Helper),
-		t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor},
-			snapshot.Config, snapshot.Revision, snapshot.Helper),
+			configcontroller.Watches...),
+		t.loop("deployment", &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer}, deployment.Watches...),
+		t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor}, deployerpod.Watches...),
 	}
 }
 

@@ -16,14 +16,14 @@ func trimController(rc *corev1.ReplicationController) { rc.ManagedFields = nil }
 
 // trimPod keeps what says whether a pod is available, and why not.
 func trimPod(pod *corev1.Pod) {
-	pod.ManagedFields, pod.Labels, pod.Annotations, pod.Spec = nil, nil, nil, corev1.PodSpec{}
+	pod.ManagedFields, pod.Labels, pod.Annotations, pod.Spec = nil, nil, nil, corev1.PodSpec{SchedulingGates: pod.Spec.SchedulingGates}
 	if revision.PodReady(pod) {
 		pod.Status = corev1.PodStatus{Phase: pod.Status.Phase, Conditions: []corev1.PodCondition{revision.PodCondition(pod, corev1.PodReady)}}
 	}
 }
 
 func trimHelper(pod *corev1.Pod) {
-	pod.ManagedFields, pod.Spec = nil, corev1.PodSpec{ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds}
+	pod.ManagedFields, pod.Spec = nil, corev1.PodSpec{ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds, SchedulingGates: pod.Spec.SchedulingGates}
 }
 
 func trimWarning(event *corev1.Event) {

@@ -53,6 +53,8 @@ func (e *Executor) take(ctx context.Context, config *appsv1.DeploymentConfig, st
 		return e.noteRefusal(ctx, config, step.Revision, e.createPod(ctx, step))
 	case rollout.ProvideDeployerAccount:
 		return e.noteRefusal(ctx, config, step.Revision, e.provideDeployerAccount(ctx, config.Namespace))
+	case rollout.ReleasePod:
+		return e.releasePod(ctx, step.Pod)
 	case rollout.DeletePod:
 		return e.DeletePod(ctx, step)
 	case rollout.ConfirmPodGone:

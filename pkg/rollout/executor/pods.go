@@ -9,6 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -92,6 +93,16 @@ func (e *Executor) provideDeployerAccount(ctx context.Context, namespace string)
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return refused("role binding "+deployerRole, err)
 	}
+	return nil
+}
+
+func (e *Executor) releasePod(ctx context.Context, pod *corev1.Pod) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pod.UID, rollout.HoldGate)
+	written, err := e.Host.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
+	if err != nil {
+		return fmt.Errorf("releasing pod %s: %w", pod.Name, err)
+	}
+	e.Journal.WroteHelper(written)
 	return nil
 }
 

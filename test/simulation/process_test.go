@@ -1,0 +1,179 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/record"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployerpod"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/deployer"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+)
+
+type change struct {
+	object  metav1.Object
+	deleted bool
+}
+
+// process is the server or a deployer: controllers, and a cache that each watch fills at its own pace.
+type process struct {
+	*world
+	name string
+	// pod is a deployer's own.
+	pod     types.UID
+	cache   *snapshot.Cache
+	unseen  [snapshot.Warning][]change
+	loops   []*loop
+	crashed bool
+}
+
+// loop is a work queue with one key.
+type loop struct {
+	name   string
+	syncer controller.Syncer
+	kinds  []snapshot.Kind
+	due    bool
+	wakeAt time.Time
+}
+
+func (w *world) newProcess(name string) (*process, *executor.Executor) {
+	p := &process{world: w, name: name, cache: snapshot.New(w.clock)}
+	if w.config != nil {
+		p.see(snapshot.Config, change{object: w.config})
+	}
+	for _, rc := range w.controllers {
+		p.see(snapshot.Revision, change{object: rc})
+	}
+	for _, pod := range w.pods {
+		p.see(kindOf(pod), change{object: pod})
+	}
+	for kind := range snapshot.Warning {
+		p.store(kind).Bookmark(strconv.Itoa(w.version))
+	}
+	return p, &executor.Executor{Host: hostClient{process: p}, Configs: configClient{process: p}, Recorder: &record.FakeRecorder{}, Journal: p.cache}
+}
+
+func (w *world) startServer() *process {
+	p, steps := w.newProcess("server")
+	p.loops = []*loop{
+		{name: "config", due: true, kinds: configcontroller.Watches, syncer: &configcontroller.Controller{
+			Cache: p.cache, Host: steps.Host, Configs: steps.Configs, Recorder: steps.Recorder, DefaultExecutor: extension.Controller,
+		}},
+		{name: "deployment", due: true, kinds: deployment.Watches, syncer: &deployment.Controller{Cache: p.cache, Executor: steps}},
+		{name: "deployerpod", due: true, kinds: deployerpod.Watches, syncer: &deployerpod.Controller{Cache: p.cache, Executor: steps}},
+	}
+	return p
+}
+
+func (w *world) startDeployer(pod *corev1.Pod) *process {
+	p, steps := w.newProcess(pod.Name)
+	p.pod = pod.UID
+	p.loops = []*loop{{name: "deployer", due: true, kinds: deployment.Watches, syncer: &deployer.Controller{
+		Driver: rollout.Driver{Revision: pod.Labels[revision.HelperLabel], PodUID: pod.UID}, Cache: p.cache, Executor: steps,
+		Show: func(*revision.Revision) {},
+		End: func(verdict rollout.Verdict) {
+			w.note("%s exits: %v", p.name, verdict.Err)
+			w.stopDeployer(pod)
+			current, _ := find(w.pods, pod.Name)
+			w.setPhase(current, map[bool]corev1.PodPhase{true: corev1.PodSucceeded, false: corev1.PodFailed}[verdict.Err == nil])
+		},
+	}}}
+	return p
+}
+
+func (p *process) store(kind snapshot.Kind) cache.Indexer {
+	return [...]cache.Indexer{p.cache.Configs, p.cache.Controllers, p.cache.Pods, p.cache.Helpers}[kind]
+}
+
+func (p *process) see(kind snapshot.Kind, c change) {
+	if c.deleted {
+		utilruntime.Must(p.store(kind).Delete(c.object))
+	} else {
+		utilruntime.Must(p.store(kind).Update(c.object))
+	}
+	for _, l := range p.loops {
+		l.due = l.due || slices.Contains(l.kinds, kind)
+	}
+}
+
+func (p *process) addMoves(moves []func()) []func() {
+	for kind := range snapshot.Warning {
+		if len(p.unseen[kind]) > 0 {
+			moves = append(moves, func() {
+				count := len(p.unseen[kind])
+				if p.faulty && p.chance(2) {
+					count = 1 + p.random.IntN(count)
+				}
+				for _, c := range p.unseen[kind][:count] {
+					p.see(kind, c)
+				}
+				p.unseen[kind] = p.unseen[kind][count:]
+			})
+		}
+	}
+	for _, l := range p.loops {
+		if l.due || !l.wakeAt.IsZero() && !l.wakeAt.After(p.clock.Now()) {
+			moves = append(moves, func() { p.sync(l) })
+		}
+	}
+	return moves
+}
+
+func (p *process) sync(l *loop) {
+	after, err := l.syncer.Sync(context.Background(), key)
+	l.due, l.wakeAt = false, time.Time{}
+	if err != nil {
+		p.note("%s: %s: %v", p.name, l.name, err)
+		after = time.Second
+	}
+	if after > 0 {
+		l.wakeAt = p.clock.Now().Add(after)
+	}
+	if pod, _ := find(p.pods, p.name); p.crashed && p.pod == "" {
+		p.processes[0] = p.startServer()
+	} else if p.crashed && pod != nil {
+		p.stopDeployer(pod)
+		p.storePod(*pod, true)
+	}
+}
+
+var errNoAnswer = errors.New("no answer")
+
+// write is every request that changes something, with what can go wrong around it.
+func (p *process) write(apply func() error) error {
+	switch {
+	case p.crashed:
+		return errNoAnswer
+	case p.faulty && p.chance(25):
+		return apierrors.NewConflict(schema.GroupResource{}, "", errors.New("injected"))
+	}
+	if err := apply(); err != nil {
+		return err
+	}
+	p.writes++
+	p.checkAlways()
+	if p.faulty && p.chance(12) {
+		p.crashed = p.chance(2)
+		p.note("fault: the write lands unanswered, crash: %t", p.crashed)
+		return errNoAnswer
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+// Package simulation runs the real controllers against a cluster in memory, with a fake clock. A seed
+// decides what users do, in which order everything happens, and which faults strike.
+package simulation
+
+import (
+	"flag"
+	goruntime "runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/dc-apiserver/dc-apiserver/test/fixture"
+)
+
+var (
+	seeds = flag.Uint64("seeds", 1000, "how many seeds to run")
+	only  = flag.Int64("seed", -1, "replay this seed and print its trace")
+)
+
+func TestSeeds(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(2000))
+	if *only >= 0 {
+		trace, err := run(uint64(*only), true)
+		if t.Log(trace); err != nil {
+			t.Fatal(err)
+		}
+		return
+	}
+	var (
+		next    atomic.Uint64
+		workers sync.WaitGroup
+	)
+	for range goruntime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for seed := next.Add(1) - 1; seed < *seeds && !t.Failed(); seed = next.Add(1) - 1 {
+				if _, err := run(seed, false); err != nil {
+					trace, _ := run(seed, true)
+					t.Errorf("%sseed %d: %v\nreplay it with: go test ./test/simulation -run Seeds -v -seed=%[2]d", trace, seed, err)
+				}
+			}
+		})
+	}
+	workers.Wait()
+}
+
+func TestASeedAlwaysGivesTheSameTrace(t *testing.T) {
+	for seed := range uint64(20) {
+		first, _ := run(seed, true)
+		if second, _ := run(seed, true); first != second {
+			t.Fatalf("seed %d:\n%s", seed, gocmp.Diff(first, second))
+		}
+	}
+}
+
+const (
+	userActions = 6
+	// maxSteps is far more than any rollout here needs.
+	maxSteps = 20_000
+)
+
+func run(seed uint64, traced bool) (trace string, err error) {
+	w := newWorld(seed, traced)
+	w.createConfig()
+	for range userActions {
+		for steps := w.random.IntN(90); steps > 0 && w.violation == nil && w.step(); steps-- {
+			if w.chance(25) {
+				w.injectFault()
+			}
+		}
+		w.actAsUser()
+	}
+
+	w.faulty = false
+	w.note("faults end")
+	for steps := 0; w.violation == nil; steps++ {
+		switch {
+		case steps > maxSteps:
+			w.violate("it never comes to rest")
+		case w.step():
+		case w.config != nil && w.config.Spec.Paused:
+			w.editConfig("resume", fixture.Paused(false))
+		default:
+			w.checkConverged()
+			return w.trace.String(), w.violation
+		}
+	}
+	return w.trace.String(), w.violation
+}
