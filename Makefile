@@ -3,10 +3,10 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell sed -n 's/^appVersion: //p' artifacts/chart/Chart.yaml)
 IMAGE ?= dc-apiserver:$(VERSION)
 
-.PHONY: help build demo dev test e2e verify generate image
+.PHONY: help build demo dev test e2e e2e-install bench verify generate image dist
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
 
 build: ## Build the commands into bin/
 	go build -buildvcs=false -o bin/ ./cmd/...
@@ -25,11 +25,18 @@ test: build ## Run the unit tests, and the integration tests on a local cluster
 e2e: ## Run the tests with real containers on the cluster of KUBECONFIG
 	go test -count=1 -parallel 5 -timeout 20m -tags e2e ./test/e2e
 
-verify: ## Check generated files, go vet and golangci-lint
+e2e-install: ## Upgrade and uninstall the chart; only under hack/with-cluster.sh
+	go test -count=1 -timeout 20m -tags e2e ./test/install
+
+bench: ## Measure against Deployments, on the cluster of KUBECONFIG or else a local one
+	go run ./hack/bench $(BENCH)
+
+verify: ## Check generated files, go vet, golangci-lint and the workflows
 	hack/verify-codegen.sh
 	go mod tidy -diff
 	go vet -tags e2e ./...
 	linter=$$(go run ./hack/tool golangci-lint) && "$$linter" run
+	linter=$$(go run ./hack/tool actionlint) && "$$linter" .github/workflows/*.yaml
 
 generate: ## Write the generated code and artifacts/install.yaml
 	hack/update-codegen.sh
@@ -37,3 +44,6 @@ generate: ## Write the generated code and artifacts/install.yaml
 
 image: ## Build the container image IMAGE with Docker
 	docker build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
+
+dist: ## Build the archives, the chart and their checksums into dist/
+	VERSION=$(VERSION) hack/dist.sh

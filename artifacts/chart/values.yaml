@@ -63,6 +63,11 @@ nodeSelector: {}
 tolerations: []
 podAnnotations: {}
 
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
 # text or json.
 logFormat: text
 extraArgs: []

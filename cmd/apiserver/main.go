@@ -7,6 +7,8 @@ import (
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	componentcli "k8s.io/component-base/cli"
 	_ "k8s.io/component-base/logs/json/register"
+	_ "k8s.io/component-base/metrics/prometheus/clientgo"
+	_ "k8s.io/component-base/metrics/prometheus/workqueue"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver"
 )

@@ -43,11 +43,12 @@ func withRealNode(ctx context.Context, command []string) error {
 	if err != nil {
 		return err
 	}
+	const values = "image.repository=" + serverRepository + ",image.tag=local"
 	if err := s.run(ctx, helm, "install", "dc-apiserver", "artifacts/chart", "--namespace", localcluster.Namespace, "--create-namespace",
-		"--set", "image.repository="+serverRepository+",image.tag=local", "--wait", "--timeout=3m"); err != nil {
+		"--set", values, "--wait", "--timeout=3m"); err != nil {
 		return errors.Join(err, s.run(ctx, s.kubectl, "describe", "pods", "--namespace", localcluster.Namespace))
 	}
-	if err := errors.Join(cluster.APIServer.Await(ctx, cluster.Served), os.Setenv("E2E_IMAGE", busyboxImage)); err != nil {
+	if err := errors.Join(cluster.APIServer.Await(ctx, cluster.Served), os.Setenv("E2E_IMAGE", busyboxImage), os.Setenv("E2E_CHART_VALUES", values)); err != nil {
 		return err
 	}
 	return s.run(ctx, command[0], command[1:]...)

@@ -2,13 +2,17 @@ package apiserver
 
 import (
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/component-base/metrics/legacyregistry"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/metrics"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 )
@@ -28,10 +32,13 @@ func (o *Options) controllers(host *hostCluster, config *genericapiserver.Recomm
 	if err != nil {
 		return nil, fmt.Errorf("--registry-ca-file: %w", err)
 	}
+	observer := metrics.Register(legacyregistry.Registerer())
+	registries.Observe = observer.RegistryRequest
 	namespaces, accounts := config.SharedInformerFactory.Core().V1().Namespaces(), config.SharedInformerFactory.Core().V1().ServiceAccounts()
 	return &manager.Manager{
 		Host: host.client, Metadata: versions, Configs: configs, Namespace: o.Namespace, Identity: identity,
 		DefaultExecutor: extension.Executor(o.DefaultExecutor), Deployer: o.deployerSettings(),
+		Metrics: observer, Health: leaderelection.NewLeaderHealthzAdaptor(time.Minute),
 		PollInterval: o.PollInterval, Namespaces: namespaces.Informer(), Accounts: accounts.Informer(),
 		Images: &image.Locator{
 			Client: registries, Secrets: host.client.CoreV1(), Namespaces: namespaces.Lister(), Accounts: accounts.Lister(), Registry: o.ImageRegistry,

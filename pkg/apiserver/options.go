@@ -38,6 +38,7 @@ type Options struct {
 	Kubeconfig    string
 	Namespace     string
 	DataDir       string
+	Recover       bool
 	ShutdownDelay time.Duration
 
 	ServiceName         string
@@ -65,7 +66,7 @@ func NewOptions() *Options {
 	addQuotaAdmission(recommended)
 	return &Options{
 		Recommended: recommended, Logging: logsapi.NewLoggingConfiguration(),
-		Namespace: "dc-system", DataDir: "/var/lib/dc-apiserver", ServiceName: defaultName,
+		Namespace: "dc-system", ServiceName: defaultName,
 		CertificateLifetime: 365 * 24 * time.Hour, DefaultExecutor: string(extension.Controller), PollInterval: time.Minute,
 	}
 }
@@ -76,7 +77,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	logsapi.AddFlags(o.Logging, flags)
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", o.Kubeconfig, "How to reach the host cluster. The default is the pod's service account.")
 	flags.StringVar(&o.Namespace, "namespace", o.Namespace, "The server's own namespace, for its lease, its Secrets and its dry runs.")
-	flags.StringVar(&o.DataDir, "data-dir", o.DataDir, "Where the embedded etcd keeps its data. Unused with --etcd-servers.")
+	addDataDirFlag(flags, &o.DataDir)
+	flags.BoolVar(&o.Recover, "recover", o.Recover, "Bring the stored configs in line with their revisions at start. Use it once, after an outside etcd was restored from a snapshot.")
 	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay-duration", o.ShutdownDelay, "How long to go on serving, while not ready, after the signal to stop.")
 
 	flags.StringVar(&o.ServiceName, "service-name", o.ServiceName, "The Service that the APIService names, for the serving certificate.")
@@ -95,6 +97,10 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		"The only registries to contact, as HOST, HOST:PORT or *.DOMAIN; * admits all others too. Listed ones may use plain HTTP and loopback or link-local addresses.")
 	flags.StringVar(&o.Images.CAFile, "registry-ca-file", o.Images.CAFile, "CAs of registries, to trust beside the system's.")
 	flags.StringVar(&o.Images.DockerConfig, "registry-config", o.Images.DockerConfig, "A Docker config.json, credential helpers included, to resolve tags with when a config's own pull secrets do not.")
+}
+
+func addDataDirFlag(flags *pflag.FlagSet, dir *string) {
+	flags.StringVar(dir, "data-dir", "/var/lib/dc-apiserver", "Where the embedded etcd keeps its data.")
 }
 
 // Validate names every flag that is wrong.

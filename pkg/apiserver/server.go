@@ -10,9 +10,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
 	endpointsopenapi "k8s.io/apiserver/pkg/endpoints/openapi"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	genericfilters "k8s.io/apiserver/pkg/server/filters"
+	"k8s.io/apiserver/pkg/server/healthz"
 	"k8s.io/apiserver/pkg/util/compatibility"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
@@ -35,6 +37,9 @@ const watchDrain = 2 * time.Second
 func (o *Options) Run(ctx context.Context) error {
 	host, err := o.connect()
 	if err != nil {
+		return err
+	}
+	if err := checkPermissions(ctx, host.client, o.Namespace); err != nil {
 		return err
 	}
 	store, err := o.openStore(ctx)
@@ -69,16 +74,32 @@ func (o *Options) Run(ctx context.Context) error {
 	}
 
 	controllers.Editor = storage
-	ctx, stop := context.WithCancel(ctx)
+	if err := o.recoverConfigs(ctx, host, store, storage); err != nil {
+		return fmt.Errorf("recovering configs from their revisions: %w", err)
+	}
+	if err := errors.Join(server.AddLivezChecks(0, controllers.Health), server.AddReadyzChecks(healthz.NamedCheck("serving-certificate", certificates.Check))); err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancelCause(ctx)
+	storage.Intact = store.guard(stop)
 	var background sync.WaitGroup
 	defer background.Wait()
-	defer stop()
+	defer stop(nil)
 	background.Go(func() { certificates.Run(ctx) })
+	if storage.Intact != nil {
+		// A replica that gets no requests must notice too, before another one refills the store under its caches.
+		background.Go(func() { wait.UntilWithContext(ctx, func(ctx context.Context) { _ = storage.Intact(ctx) }, time.Second) })
+	}
 	server.AddPostStartHookOrDie("start-controllers", func(genericapiserver.PostStartHookContext) error {
 		background.Go(func() { controllers.Run(ctx) })
 		return nil
 	})
-	return server.PrepareRun().RunWithContext(ctx)
+	err = server.PrepareRun().RunWithContext(ctx)
+	if errors.Is(context.Cause(ctx), errStoreLost) {
+		return errStoreLost
+	}
+	return err
 }
 
 // hostCluster is the cluster that the server extends.

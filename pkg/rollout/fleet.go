@@ -15,6 +15,9 @@ type group struct {
 	available int
 	// counted is what the replication manager last reported, and stays above zero until it has seen a scale-down.
 	counted int
+	// unconfirmed says that the manager has yet to see the present size. What it last reported may include
+	// pods that it went on to delete.
+	unconfirmed bool
 	// serving marks the last complete revision.
 	serving bool
 }
@@ -99,7 +102,7 @@ func survey(in Input, to *revision.Revision) (fleet, revision.List) {
 	var others revision.List
 	serving := in.Revisions.Serving()
 	for _, r := range in.Revisions {
-		g := group{asked: r.Size(), counted: int(r.Status.Replicas), serving: r == serving}
+		g := group{asked: r.Size(), counted: int(r.Status.Replicas), serving: r == serving, unconfirmed: r.Status.ObservedGeneration < r.Generation}
 		// The status knows minReadySeconds, and the pods show a loss sooner. Believe the lower.
 		g.available = min(g.asked, int(r.Status.AvailableReplicas))
 		if r.Spec.Selector[revision.PodConfigLabel] == r.ConfigName {
@@ -109,7 +112,7 @@ func survey(in Input, to *revision.Revision) (fleet, revision.List) {
 			f.to = g
 			continue
 		}
-		if r.Status.ObservedGeneration < r.Generation {
+		if g.unconfirmed {
 			g.counted = max(g.counted, 1)
 		}
 		f.from, others = append(f.from, g), append(others, r)

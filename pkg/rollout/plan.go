@@ -21,7 +21,7 @@ type Input struct {
 	Helpers []*corev1.Pod
 	// Warnings holds the newest warning event of pods that are not ready. Only events tell of volumes.
 	Warnings map[types.UID]string
-	// Since is when the planner's process last started or could not reach the cluster.
+	// Since is when the planner's process started, or by when the cluster will have got over an outage.
 	// Timeouts count from then at the earliest, so that an outage fails no rollout.
 	Since time.Time
 	Now   time.Time

@@ -60,7 +60,10 @@ func rollingMove(f fleet, b bounds, goal int) fleet {
 		}
 	}
 	// The serving revision's unavailable pods may recover, so they count against the bound as if they were available.
-	spare := f.old().asked + f.to.available - (b.replicas - b.unavailable)
+	spare := f.old().asked - (b.replicas - b.unavailable)
+	if !f.to.unconfirmed {
+		spare += f.to.available
+	}
 	f.shrinkOld(min(spare, f.old().asked-keep))
 
 	room := b.replicas + b.surge - f.total()

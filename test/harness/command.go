@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,7 +25,8 @@ func (c *Case) Try(line, stdin string) (string, error) {
 	c.Must(err)
 	ctx, cancel := context.WithTimeout(c.Context(), patience)
 	defer cancel()
-	command := exec.CommandContext(ctx, path, append(words[1:], "--namespace", c.Namespace)...)
+	end := slices.Index(append(words, "--"), "--")
+	command := exec.CommandContext(ctx, path, slices.Concat(words[1:end], []string{"--namespace", c.Namespace}, words[end:])...)
 	command.Stdin = strings.NewReader(stdin)
 	command.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+c.TempDir(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	output, err := command.CombinedOutput()

@@ -56,8 +56,15 @@ func (p *Process) Signal(signal os.Signal) {
 // Kill ends the program with no chance to clean up.
 func (p *Process) Kill() { p.Signal(os.Kill) }
 
-// PID is the id of the running program.
-func (p *Process) PID() int { return p.command.Process.Pid }
+// Running reports whether the program has yet to exit.
+func (p *Process) Running() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
 
 // Await calls ready until it succeeds. If the program exits first, the error has the end of its log.
 func (p *Process) Await(ctx context.Context, ready func(context.Context) error) error {

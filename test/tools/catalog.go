@@ -33,6 +33,7 @@ var catalog = map[string]source{
 	"helm":                    {conda: "kubernetes-helm=" + helmVersion, release: helmRelease()},
 	"protoc":                  {conda: "libprotobuf"},
 	"crun":                    {conda: "crun", pinned: true},
+	"actionlint":              {conda: "actionlint", goPackage: "github.com/rhysd/actionlint/cmd/actionlint@v1.7.7"},
 	"golangci-lint": {
 		conda:     "golangci-lint=" + linterVersion,
 		goPackage: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v" + linterVersion,

@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"sync"
 	"time"
@@ -118,6 +120,14 @@ func (k *Keeper) bundle(ctx context.Context) ([]byte, error) {
 		}
 	}
 	return current[bundleKey], nil
+}
+
+// Check fails if the certificate in use has expired, so that the server is taken out of its Service.
+func (k *Keeper) Check(*http.Request) error {
+	if cert, key := k.CurrentCertKeyContent(); k.Issuer != nil && k.Issuer.age(cert, key, time.Now()) >= 1 {
+		return errors.New("the serving certificate has expired and could not be renewed")
+	}
+	return nil
 }
 
 // Name identifies the certificate in logs.

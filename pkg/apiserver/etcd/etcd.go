@@ -27,6 +27,7 @@ type Server struct {
 	// Endpoint is a socket in a folder that only this user may enter.
 	Endpoint string
 	etcd     *etcdembed.Etcd
+	dataDir  string
 	sockets  string
 	lock     io.Closer
 	logLevel zap.AtomicLevel
@@ -40,7 +41,7 @@ func Start(ctx context.Context, dataDir string) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{logLevel: logging.Level}
+	s := &Server{dataDir: dataDir, logLevel: logging.Level}
 	defer func() {
 		if err != nil {
 			s.Close()
@@ -49,14 +50,21 @@ func Start(ctx context.Context, dataDir string) (_ *Server, err error) {
 	if s.lock, err = lockData(dataDir); err != nil {
 		return nil, err
 	}
+	if err := adoptStaged(dataDir); err != nil {
+		return nil, err
+	}
 	if s.sockets, err = os.MkdirTemp("", "dc-etcd-"); err != nil {
 		return nil, err
 	}
 	client := url.URL{Scheme: "unix", Path: filepath.Join(s.sockets, "client")}
 	s.Endpoint = client.String()
 
+	if err := os.WriteFile(filepath.Join(dataDir, endpointFile), []byte(s.Endpoint), 0o600); err != nil {
+		return nil, err
+	}
+
 	config := etcdembed.NewConfig()
-	config.Dir, config.QuotaBackendBytes = memberDir(dataDir), quotaBytes
+	config.Dir, config.QuotaBackendBytes = filepath.Join(dataDir, memberDir), quotaBytes
 	config.ZapLoggerBuilder = etcdembed.NewZapLoggerBuilder(logger)
 	config.ListenClientUrls, config.ListenPeerUrls, config.EnableGRPCGateway = []url.URL{client}, nil, false
 	// The member's ID follows from this on a first start, and so differs between data folders.
@@ -71,6 +79,7 @@ func Start(ctx context.Context, dataDir string) (_ *Server, err error) {
 	defer cancel()
 	select {
 	case <-s.etcd.Server.ReadyNotify():
+		go s.keepSmall()
 		return s, nil
 	case err := <-s.etcd.Err():
 		return nil, err
@@ -98,15 +107,12 @@ func (s *Server) Close() {
 	}
 }
 
-// memberDir is below the volume's root, whose owner and mode are not ours to choose.
-func memberDir(dataDir string) string { return filepath.Join(dataDir, "etcd") }
-
 // lockData fails at once where etcd's own lock would wait without a word.
 func lockData(dataDir string) (io.Closer, error) {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return nil, err
 	}
-	lock, err := fileutil.TryLockFile(filepath.Join(dataDir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+	lock, err := fileutil.TryLockFile(filepath.Join(dataDir, lockFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if errors.Is(err, fileutil.ErrLocked) {
 		return nil, errors.New("another server is using this folder; several replicas need --etcd-servers")
 	}

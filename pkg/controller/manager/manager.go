@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/metrics"
 	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
@@ -34,6 +35,10 @@ type Manager struct {
 	DefaultExecutor extension.Executor
 	Deployer        rollout.DeployerSettings
 
+	Metrics *metrics.Observer
+	// Health fails if this server holds the lease and has long stopped renewing it.
+	Health *leaderelection.HealthzAdaptor
+
 	Images       *image.Locator
 	PollInterval time.Duration
 	// Namespaces and Accounts are the informers behind Images, which outlive any term as leader.
@@ -42,12 +47,13 @@ type Manager struct {
 
 // Run campaigns for the lease until the context ends. A server that loses it keeps serving the API and campaigns again.
 func (m *Manager) Run(ctx context.Context) {
-	for ctx.Err() == nil {
-		m.campaign(ctx)
+	// A lease is only lost when the host does not answer.
+	for afterOutage := false; ctx.Err() == nil; afterOutage = true {
+		m.campaign(ctx, afterOutage)
 	}
 }
 
-func (m *Manager) campaign(ctx context.Context) {
+func (m *Manager) campaign(ctx context.Context, afterOutage bool) {
 	// The lease is given up only after the controllers have stopped, so that two never work at once.
 	election, resign := context.WithCancel(context.WithoutCancel(ctx))
 	defer resign()
@@ -62,7 +68,7 @@ func (m *Manager) campaign(ctx context.Context) {
 				LockConfig: resourcelock.ResourceLockConfig{Identity: m.Identity},
 			},
 			LeaseDuration: 15 * time.Second, RenewDeadline: 10 * time.Second, RetryPeriod: 2 * time.Second,
-			ReleaseOnCancel: true,
+			ReleaseOnCancel: true, WatchDog: m.Health,
 			Callbacks: leaderelection.LeaderCallbacks{
 				OnStartedLeading: func(term context.Context) { terms <- term },
 				OnStoppedLeading: func() {},
@@ -75,8 +81,9 @@ func (m *Manager) campaign(ctx context.Context) {
 		leading, stop := context.WithCancel(ctx)
 		defer stop()
 		context.AfterFunc(term, stop)
-		m.lead(leading)
+		m.lead(leading, afterOutage)
 	}
 	resign()
 	<-ended
+	m.Health.SetLeaderElection(nil)
 }

@@ -31,9 +31,10 @@ type term struct {
 	executor *executor.Executor
 }
 
-func (m *Manager) lead(ctx context.Context) {
+func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	t := &term{Manager: m, watcher: snapshot.NewWatcher(m.Host, m.Configs, types.NamespacedName{}), recorder: controller.NewRecorder(ctx, m.Host, Component)}
 	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.watcher.Cache}
+	t.watcher.OnRevisionChange(m.Metrics.RevisionChanged)
 	rollouts := t.rolloutLoops()
 	outside, startSources := t.triggerLoops(ctx)
 
@@ -41,6 +42,11 @@ func (m *Manager) lead(ctx context.Context) {
 	var running sync.WaitGroup
 	if t.watcher.Start(ctx) == nil {
 		klog.FromContext(ctx).Info("Controllers started")
+		m.Metrics.Lead(t.watcher.Cache)
+		defer m.Metrics.Lead(nil)
+	}
+	if afterOutage {
+		t.watcher.AfterOutage()
 	}
 	for _, loop := range rollouts {
 		running.Go(func() { loop.Run(ctx, workers) })

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -35,6 +36,7 @@ type Listener func(Kind, types.NamespacedName)
 // Watcher keeps a Cache up to date.
 type Watcher struct {
 	*Cache
+	// informers has one for each Kind, in their order.
 	informers []cache.SharedIndexInformer
 	listeners []Listener
 }
@@ -68,6 +70,16 @@ func NewWatcher(host kubernetes.Interface, configs versioned.Interface, scope ty
 
 // Listen adds a listener. Call it before Start.
 func (w *Watcher) Listen(listener Listener) { w.listeners = append(w.listeners, listener) }
+
+// OnRevisionChange adds a listener for both forms of a revision that has changed. Call it before Start.
+func (w *Watcher) OnRevisionChange(changed func(before, after *revision.Revision)) {
+	_, err := w.informers[Revision].AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: func(before, after any) {
+		if r := revision.From(after.(*corev1.ReplicationController)); r != nil && r.Labelled() {
+			changed(revision.From(before.(*corev1.ReplicationController)), r)
+		}
+	}})
+	utilruntime.Must(err) // Only an informer that has stopped refuses.
+}
 
 // Start watches until the context ends, and returns once the cache is filled.
 func (w *Watcher) Start(ctx context.Context) error {

@@ -39,11 +39,17 @@ func (c *Cache) wrote(key types.NamespacedName, store cache.Indexer, written met
 	}
 }
 
+// hostRecovery is how long the host's own controllers may back off before they watch again after an outage.
+const hostRecovery = time.Minute
+
+// AfterOutage gives all rollouts a new timeout. Call it before the first Plan.
+func (c *Cache) AfterOutage() { c.started = c.clock.Now().Add(hostRecovery) }
+
 // Disturbed notes that the cluster did not take a write for a config, which gives its rollout a new timeout.
 func (c *Cache) Disturbed(config *appsv1.DeploymentConfig) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	c.disturbed[KeyOf(config)] = c.clock.Now()
+	c.disturbed[KeyOf(config)] = c.clock.Now().Add(hostRecovery)
 }
 
 func (c *Cache) lags(key types.NamespacedName) bool {

@@ -36,6 +36,9 @@ type ImageResolver interface {
 // Storage is the resource itself.
 type Storage struct {
 	*genericregistry.Store
+	// Intact, if set, fails when the store is no longer the one that the server started with.
+	Intact func(context.Context) error
+
 	// own is the same store for the server's own edits, which may change spec and status at once.
 	own    *genericregistry.Store
 	host   Host

@@ -16,8 +16,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 )
 
-// deployerRole is the ClusterRole that the chart installs, and the only one that the server may bind.
-const deployerRole = "dc-apiserver-deployer"
+// DeployerRole is the ClusterRole that the chart installs, and the only one that the server may bind.
+const DeployerRole = "dc-apiserver-deployer"
 
 // refusal is an answer of the cluster that the user has to know of, as opposed to no answer.
 type refusal struct{ error }
@@ -82,16 +82,16 @@ func (e *Executor) provideDeployerAccount(ctx context.Context, namespace string)
 		return refused("service account "+rollout.DeployerAccount, err)
 	}
 
-	_, err = bindings.Get(ctx, deployerRole, metav1.GetOptions{})
+	_, err = bindings.Get(ctx, DeployerRole, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		_, err = bindings.Create(ctx, &rbacv1.RoleBinding{
-			ObjectMeta: metav1.ObjectMeta{Name: deployerRole, Labels: ours},
-			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: deployerRole},
+			ObjectMeta: metav1.ObjectMeta{Name: DeployerRole, Labels: ours},
+			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: DeployerRole},
 			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: rollout.DeployerAccount}},
 		}, metav1.CreateOptions{})
 	}
 	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return refused("role binding "+deployerRole, err)
+		return refused("role binding "+DeployerRole, err)
 	}
 	return nil
 }

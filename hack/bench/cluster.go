@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	goruntime "runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	restclient "k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
+	"github.com/dc-apiserver/dc-apiserver/test/simnode"
+)
+
+// bench is the cluster under test.
+type bench struct {
+	ctx    context.Context
+	config *restclient.Config
+	kube   kubernetes.Interface
+	apps   versioned.Interface
+	// address is the server's own, where its metrics are.
+	address string
+	// local is nil on the cluster of KUBECONFIG, which has real nodes.
+	local    *localcluster.Server
+	cleanups []func()
+}
+
+func (b *bench) connect() {
+	if kubeconfig := os.Getenv("KUBECONFIG"); kubeconfig != "" {
+		b.config = must(clientcmd.BuildConfigFromFlags("", kubeconfig))
+		b.config.QPS = -1
+	} else {
+		cluster, server, err := localcluster.StartWithServer(b.ctx, localcluster.Options{})
+		check(err)
+		b.config, b.local, b.address, b.cleanups = cluster.Config, server, fmt.Sprint("127.0.0.1:", server.Port), []func(){cluster.Stop}
+	}
+	b.kube, b.apps = kubernetes.NewForConfigOrDie(b.config), versioned.NewForConfigOrDie(b.config)
+	// Another process may simulate the node already.
+	nodes := b.kube.CoreV1().Nodes()
+	if _, err := nodes.Get(b.ctx, simnode.Name, metav1.GetOptions{}); b.local == nil && apierrors.IsNotFound(err) {
+		go func() { _ = simnode.Run(b.ctx, b.kube, false) }() // Without it, the first rollout times out.
+		b.cleanups = append(b.cleanups, func() { _ = nodes.Delete(context.WithoutCancel(b.ctx), simnode.Name, metav1.DeleteOptions{}) })
+	}
+	fmt.Printf("%d CPUs, %s/%s, Kubernetes %s\n", goruntime.NumCPU(), goruntime.GOOS, goruntime.GOARCH, must(b.kube.Discovery().ServerVersion()))
+}
+
+func (b *bench) close() {
+	for _, cleanup := range slices.Backward(b.cleanups) {
+		cleanup()
+	}
+}
+
+func (b *bench) await(what string, done func() bool) {
+	err := wait.PollUntilContextTimeout(b.ctx, 50*time.Millisecond, 20*time.Minute, true, func(context.Context) (bool, error) { return done(), nil })
+	if err != nil {
+		check(fmt.Errorf("waiting until %s: %w", what, err))
+	}
+}
+
+func (b *bench) newNamespace() string {
+	core := b.kube.CoreV1()
+	name := must(core.Namespaces().Create(b.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "bench-"}}, metav1.CreateOptions{})).Name
+	b.cleanups = append(b.cleanups, func() { _ = core.Namespaces().Delete(context.WithoutCancel(b.ctx), name, metav1.DeleteOptions{}) })
+	b.await("the namespace has its service account", func() bool {
+		_, err := core.ServiceAccounts(name).Get(b.ctx, "default", metav1.GetOptions{})
+		return err == nil
+	})
+	return name
+}
+
+// remove waits, so that the deletion does not weigh on the next figure.
+func (b *bench) remove(namespaces ...string) {
+	for _, name := range namespaces {
+		check(b.kube.CoreV1().Namespaces().Delete(b.ctx, name, metav1.DeleteOptions{}))
+	}
+	for _, name := range namespaces {
+		b.await("the namespace is gone", func() bool {
+			_, err := b.kube.CoreV1().Namespaces().Get(b.ctx, name, metav1.GetOptions{})
+			return apierrors.IsNotFound(err)
+		})
+	}
+}
+
+var serverPods = metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=dc-apiserver"}
+
+func (b *bench) serverPod() corev1.Pod {
+	pods := must(b.kube.CoreV1().Pods(metav1.NamespaceAll).List(b.ctx, serverPods)).Items
+	if len(pods) != 1 {
+		check(fmt.Errorf("the benchmark needs the chart installed with one replica, and found %d", len(pods)))
+	}
+	return pods[0]
+}
+
+// restart returns the time from the start of the server's process until its controllers have nothing left to do.
+func (b *bench) restart() time.Duration {
+	if b.local != nil {
+		b.local.Signal(syscall.SIGTERM)
+		check(b.local.Start())
+	} else {
+		old := b.serverPod()
+		check(b.kube.CoreV1().Pods(old.Namespace).Delete(b.ctx, old.Name, metav1.DeleteOptions{}))
+		b.await("the server has a new pod", func() bool {
+			pods := must(b.kube.CoreV1().Pods(old.Namespace).List(b.ctx, serverPods)).Items
+			return len(pods) == 1 && pods[0].UID != old.UID && pods[0].Status.PodIP != ""
+		})
+	}
+	var own samples
+	b.await("the controllers are idle", func() bool {
+		var err error
+		own, err = b.scrapeServer()
+		return err == nil && own.sum("dc_apiserver_leader") == 1 && own.sum("workqueue_depth") == 0
+	})
+	took := time.Since(time.UnixMilli(int64(1000 * own.sum("process_start_time_seconds"))))
+	b.await("the API is served", func() bool {
+		_, err := b.apps.AppsV1().DeploymentConfigs(metav1.NamespaceDefault).List(b.ctx, metav1.ListOptions{})
+		return err == nil
+	})
+	return took
+}

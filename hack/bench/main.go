@@ -1,0 +1,92 @@
+// Command bench measures the server against Deployments, and prints each figure beside its target.
+// It uses the cluster of KUBECONFIG, on which the chart must be installed, or else starts a local one.
+// It restarts the server and creates thousands of objects, so give it a cluster that nobody else uses.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+var parts = []struct {
+	name string
+	run  func(*bench)
+}{{"empty", (*bench).emptyServer}, {"api", (*bench).latency}, {"rollouts", (*bench).rollouts}, {"fairness", (*bench).fairness}, {"growth", (*bench).growth}}
+
+func main() {
+	address := flag.String("server", "", "HOST:PORT of the server, such as a port-forward, if its pod's address cannot be reached")
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "usage: bench [-server HOST:PORT] [empty] [api] [rollouts] [fairness] [growth]")
+	}
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, *address, flag.Args())
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// failure ends the benchmark from any depth, and is recovered in run so that it cleans up.
+type failure struct{ error }
+
+func check(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func run(ctx context.Context, address string, chosen []string) (err error) {
+	b := &bench{ctx: ctx, address: address}
+	defer func() {
+		b.close()
+		switch cause := recover().(type) {
+		case nil:
+		case failure:
+			err = cause
+		default:
+			panic(cause)
+		}
+	}()
+	b.connect()
+	for _, part := range parts {
+		if len(chosen) == 0 || slices.Contains(chosen, part.name) {
+			part.run(b)
+		}
+	}
+	return nil
+}
+
+func median(samples []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(samples))[len(samples)/2]
+}
+
+func timed(work func()) time.Duration {
+	start := time.Now()
+	work()
+	return time.Since(start)
+}
+
+// inParallel calls work with 0 to count-1, four at a time.
+func inParallel(count int, work func(int) error) {
+	var group errgroup.Group
+	group.SetLimit(4)
+	for i := range count {
+		group.Go(func() error { return work(i) })
+	}
+	check(group.Wait())
+}

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Writes a release into dist/: archives of the plugin and the server, the chart, the manifest and their checksums.
+# VERSION names it. REPOSITORY is where its image will be, and the chart's default.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export CGO_ENABLED=0
+version=${VERSION:?set VERSION, or run make dist}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+rm -rf dist && mkdir dist
+
+archive() { # name os/arch command=binary...
+  local os=${2%/*} arch=${2#*/} suffix=
+  local folder=$work/$1_${version}_${os}_$arch
+  [ "$os" != windows ] || suffix=.exe
+  mkdir "$folder" && cp LICENSE README.md "$folder"
+  for pair in "${@:3}"; do
+    GOOS=$os GOARCH=$arch go build -trimpath -o "$folder/${pair#*=}$suffix" \
+      -ldflags "-s -w -X $(go list -m)/pkg/version.release=$version" "./cmd/${pair%=*}"
+  done
+  tar -czf "dist/$(basename "$folder").tar.gz" -C "$folder" .
+}
+for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64}; do
+  archive kubectl-dc "$platform" kubectl-dc=kubectl-dc
+  [[ $platform != linux/* ]] || archive dc-apiserver "$platform" apiserver=apiserver deployer=openshift-deploy
+done
+
+helm=$(go run ./hack/tool helm)
+cp -R artifacts/chart "$work/chart"
+sed "s|^  repository: .*|  repository: ${REPOSITORY:-dc-apiserver}|" artifacts/chart/values.yaml >"$work/chart/values.yaml"
+"$helm" package "$work/chart" --version "${version#v}" --app-version "$version" --destination dist >/dev/null
+hack/update-manifest.sh "dist/dc-apiserver-${version#v}.tgz" dist/install.yaml
+
+(cd dist && shasum -a 256 -- * >"$work/checksums.txt")
+mv "$work/checksums.txt" dist
+ls dist

@@ -1,0 +1,101 @@
+package apiserver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+)
+
+// permission is a right that the server cannot do without.
+type permission struct {
+	verbs, group, resource, name string
+	// local confines it to the server's own namespace.
+	local bool
+}
+
+// permissions must be granted by the chart, which every test on the local cluster shows.
+var permissions = []permission{
+	{verbs: "get list watch create update delete", resource: "replicationcontrollers"},
+	{verbs: "get list watch create patch delete", resource: "pods"},
+	{verbs: "get", resource: "pods/log"},
+	{verbs: "list watch create patch", resource: "events"},
+	{verbs: "get list watch", resource: "secrets"},
+	{verbs: "get list watch", resource: "configmaps"},
+	{verbs: "get list watch", resource: "namespaces"},
+	{verbs: "get list watch create", resource: "serviceaccounts"},
+	{verbs: "list watch", resource: "resourcequotas"},
+	{verbs: "update", resource: "resourcequotas/status"},
+	{verbs: "update", resource: "replicationcontrollers/finalizers"},
+	{verbs: "update", group: appsv1.GroupName, resource: "deploymentconfigs/finalizers"},
+	{verbs: "get create", group: rbacv1.GroupName, resource: "rolebindings", name: executor.DeployerRole},
+	{verbs: "bind", group: rbacv1.GroupName, resource: "clusterroles", name: executor.DeployerRole},
+	{verbs: "get patch", group: certificate.APIServices.Group, resource: "apiservices", name: certificate.APIServiceName},
+	{verbs: "list watch", group: admissionregistrationv1.GroupName, resource: "mutatingwebhookconfigurations"},
+	{verbs: "list watch", group: admissionregistrationv1.GroupName, resource: "validatingwebhookconfigurations"},
+	{verbs: "list watch", group: admissionregistrationv1.GroupName, resource: "mutatingadmissionpolicies"},
+	{verbs: "list watch", group: admissionregistrationv1.GroupName, resource: "mutatingadmissionpolicybindings"},
+	{verbs: "list watch", group: admissionregistrationv1.GroupName, resource: "validatingadmissionpolicies"},
+	{verbs: "list watch", group: admissionregistrationv1.GroupName, resource: "validatingadmissionpolicybindings"},
+	{verbs: "list watch", group: flowcontrolv1.GroupName, resource: "flowschemas"},
+	{verbs: "list watch", group: flowcontrolv1.GroupName, resource: "prioritylevelconfigurations"},
+	{verbs: "create", group: authenticationv1.GroupName, resource: "tokenreviews"},
+	{verbs: "create", group: authorizationv1.GroupName, resource: "subjectaccessreviews"},
+	{verbs: "create", resource: "podtemplates", local: true},
+	{verbs: "create update", resource: "secrets", name: certificate.SecretName, local: true},
+	{verbs: "get create update", group: coordinationv1.GroupName, resource: "leases", name: manager.Component, local: true},
+}
+
+// checkPermissions names every right that is missing. Without one, an informer would wait in silence.
+func checkPermissions(ctx context.Context, host kubernetes.Interface, ownNamespace string) error {
+	var (
+		group   errgroup.Group
+		lock    sync.Mutex
+		missing []string
+	)
+	group.SetLimit(8)
+	for _, needed := range permissions {
+		for verb := range strings.FieldsSeq(needed.verbs) {
+			asked := authorizationv1.ResourceAttributes{Verb: verb, Group: needed.group, Name: needed.name}
+			asked.Resource, asked.Subresource, _ = strings.Cut(needed.resource, "/")
+			what := verb + " " + schema.GroupResource{Group: needed.group, Resource: needed.resource}.String()
+			if needed.local {
+				asked.Namespace, what = ownNamespace, what+" in "+ownNamespace
+			}
+			group.Go(func() error {
+				review, err := host.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
+					&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &asked}}, metav1.CreateOptions{})
+				if err == nil && !review.Status.Allowed {
+					lock.Lock()
+					defer lock.Unlock()
+					missing = append(missing, what)
+				}
+				return err
+			})
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return fmt.Errorf("asking the host for the server's permissions: %w", err)
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("the server's account lacks permissions that the chart's roles give it: %s", strings.Join(slices.Sorted(slices.Values(missing)), ", "))
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+// Package metrics tells Prometheus about rollouts. It reads revisions, so it sees the work of deployer pods too.
+package metrics
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+)
+
+// openShift starts the names that existing dashboards use.
+const openShift = "openshift_apps_deploymentconfigs_"
+
+var (
+	completeRollouts = prometheus.NewDesc(openShift+"complete_rollouts_total",
+		"Kept revisions by their outcome.", []string{"phase"}, nil)
+	lastFailure = prometheus.NewDesc(openShift+"last_failed_rollout_time",
+		"When the newest revision of a config was created, if it failed.", []string{"namespace", "name", "latest_version"}, nil)
+	activeDuration = prometheus.NewDesc(openShift+"active_rollouts_duration_seconds",
+		"How long an unfinished rollout has lasted.", []string{"namespace", "name", "phase", "latest_version"}, nil)
+	leading = prometheus.NewDesc("dc_apiserver_leader", "Whether this server runs the controllers.", nil, nil)
+)
+
+// Observer counts what happens, and reports on the cache while this server leads.
+type Observer struct {
+	cache     atomic.Pointer[snapshot.Cache]
+	durations *prometheus.HistogramVec
+	hooks     *prometheus.CounterVec
+	requests  *prometheus.CounterVec
+}
+
+// Register returns an Observer whose metrics the registry has.
+func Register(registry prometheus.Registerer) *Observer {
+	o := &Observer{
+		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "dc_apiserver_rollout_duration_seconds", Help: "How long rollouts took, less their pauses.", Buckets: prometheus.ExponentialBuckets(0.5, 2, 15),
+		}, []string{"strategy", "outcome"}),
+		hooks: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "dc_apiserver_hook_results_total", Help: "Hooks that have ended.",
+		}, []string{"hook", "result"}),
+		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "dc_apiserver_registry_results_total", Help: "Operations on image registries.",
+		}, []string{"operation", "result"}),
+	}
+	registry.MustRegister(o, o.durations, o.hooks, o.requests)
+	return o
+}
+
+// Lead sets the cache to report on, or nil.
+func (o *Observer) Lead(cache *snapshot.Cache) { o.cache.Store(cache) }
+
+// RegistryRequest counts an operation. An empty reason is success.
+func (o *Observer) RegistryRequest(operation string, reason image.Reason) {
+	o.requests.WithLabelValues(operation, cmp.Or(string(reason), "Success")).Inc()
+}
+
+// RevisionChanged counts the hooks and the rollout that have ended with this change.
+func (o *Observer) RevisionChanged(before, after *revision.Revision) {
+	if !before.Phase().Active() || maps.Equal(before.Annotations, after.Annotations) {
+		return
+	}
+	if state, _ := before.State(); state.Hook != nil && !after.Cancelled() {
+		ran := rollout.Hooks(before)
+		for _, hook := range rollout.Hooks(after) {
+			if hook.Phase != rollout.HookRunning && slices.Contains(ran, rollout.HookStatus{Name: hook.Name, Phase: rollout.HookRunning}) {
+				o.hooks.WithLabelValues(hook.Name, string(hook.Phase)).Inc()
+			}
+		}
+	}
+	if !after.Phase().Finished() {
+		return
+	}
+	state, _ := after.State()
+	if config, err := after.Config(); err == nil && !state.StartedAt.IsZero() {
+		// Users can edit the annotation, and a label must not take any value.
+		strategy := config.Spec.Strategy.Type
+		if strategy != appsv1.DeploymentStrategyTypeRolling && strategy != appsv1.DeploymentStrategyTypeRecreate {
+			strategy = appsv1.DeploymentStrategyTypeCustom
+		}
+		o.durations.WithLabelValues(string(strategy), outcome(after)).Observe(max(state.EndedAt.Sub(state.StartedAt)-state.PausedFor, 0).Seconds())
+	}
+}
+
+func outcome(r *revision.Revision) string {
+	switch {
+	case r.Phase() == revision.Complete:
+		return "available"
+	case r.Cancelled():
+		return "cancelled"
+	}
+	return "failed"
+}
+
+// Describe is part of prometheus.Collector.
+func (*Observer) Describe(out chan<- *prometheus.Desc) {
+	for _, description := range []*prometheus.Desc{completeRollouts, lastFailure, activeDuration, leading} {
+		out <- description
+	}
+}
+
+// Collect is part of prometheus.Collector. Only the leader reports on rollouts, so a sum over replicas is right.
+func (o *Observer) Collect(out chan<- prometheus.Metric) {
+	gauge := func(description *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, labels...)
+	}
+	cache := o.cache.Load()
+	if cache == nil {
+		gauge(leading, 0)
+		return
+	}
+	gauge(leading, 1)
+	finished := map[string]float64{"available": 0, "failed": 0, "cancelled": 0}
+	for _, config := range cache.ConfigsIn(metav1.NamespaceAll) {
+		revisions := revision.Owned(config, cache.ControllersOf(snapshot.KeyOf(config)))
+		for _, r := range revisions {
+			switch version := fmt.Sprint(r.Number); {
+			case r.Phase().Active():
+				gauge(activeDuration, time.Since(r.CreationTimestamp.Time).Seconds(), r.Namespace, r.ConfigName, strings.ToLower(string(r.Phase())), version)
+			case r.Phase().Finished():
+				if finished[outcome(r)]++; outcome(r) == "failed" && r == revisions.Newest() {
+					gauge(lastFailure, float64(r.CreationTimestamp.Unix()), r.Namespace, r.ConfigName, version)
+				}
+			}
+		}
+	}
+	for phase, count := range finished {
+		gauge(completeRollouts, count, phase)
+	}
+}

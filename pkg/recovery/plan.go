@@ -1,0 +1,143 @@
+// Package recovery rebuilds configs from their revisions. A store that lacks a config makes the garbage
+// collector delete its revisions and pods, and one that has an older form of it rolls the application back.
+package recovery
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// Facts are what a recovery starts from. Stored is read before Controllers.
+type Facts struct {
+	Stored      []*appsv1.DeploymentConfig
+	Controllers []*corev1.ReplicationController
+	// SameCluster says that the store's content was written in this cluster, so that its configs had revisions here.
+	SameCluster bool
+}
+
+// Repair is one change to the store. It has Remove, Put or both.
+type Repair struct {
+	Remove, Put *appsv1.DeploymentConfig
+	Message     string
+}
+
+// Plan lists what brings the store in line with the cluster. For a store that is up to date, that is nothing.
+func Plan(facts Facts) []Repair {
+	owned := map[types.NamespacedName]revision.List{}
+	for _, rc := range facts.Controllers {
+		r, owner := revision.From(rc), metav1.GetControllerOfNoCopy(rc)
+		if r != nil && r.Labelled() && rc.DeletionTimestamp == nil && owner != nil && owner.Kind == appsv1.ConfigKind.Kind && owner.Name == r.ConfigName {
+			key := types.NamespacedName{Namespace: rc.Namespace, Name: r.ConfigName}
+			owned[key] = append(owned[key], r)
+		}
+	}
+	var repairs []Repair
+	for _, stored := range facts.Stored {
+		key := types.NamespacedName{Namespace: stored.Namespace, Name: stored.Name}
+		if revisions := owned[key]; len(revisions) > 0 {
+			repairs = append(repairs, catchUp(stored, Rebuild(revisions))...)
+		} else if facts.SameCluster && hadRevision(stored) {
+			repairs = append(repairs, Repair{Remove: stored, Message: "Removed from the restored store: its revisions show that it was deleted after the snapshot"})
+		}
+		delete(owned, key)
+	}
+	for _, revisions := range owned {
+		repairs = append(repairs, rebuilt(nil, Rebuild(revisions)))
+	}
+	return repairs
+}
+
+// hadRevision is false for a config whose first revision has yet to be made.
+func hadRevision(config *appsv1.DeploymentConfig) bool {
+	reason := config.Status.Condition(appsv1.DeploymentProgressing).Reason
+	return config.Status.LatestVersion > 1 || config.Status.Replicas > 0 ||
+		slices.Contains([]string{appsv1.ReasonRevisionUpdated, appsv1.ReasonRevisionAvailable, appsv1.ReasonRolloutFailed, appsv1.ReasonRolloutCancelled}, reason)
+}
+
+func rebuilt(replaced, config *appsv1.DeploymentConfig) Repair {
+	return Repair{Remove: replaced, Put: config, Message: fmt.Sprintf("Rebuilt from %s with %d replicas; apply its manifest again for any change that was not rolled out",
+		revision.Name(config.Name, config.Status.LatestVersion), config.Spec.Replicas)}
+}
+
+func catchUp(stored, live *appsv1.DeploymentConfig) []Repair {
+	switch {
+	case stored.UID != live.UID || stored.Status.LatestVersion < live.Status.LatestVersion:
+		return []Repair{rebuilt(stored, live)}
+	case stored.Status.LatestVersion == live.Status.LatestVersion && stored.Spec.Replicas != live.Spec.Replicas:
+		scaled := stored.DeepCopy()
+		scaled.Spec.Replicas = live.Spec.Replicas
+		scaled.Generation++
+		return []Repair{{Remove: stored, Put: scaled, Message: fmt.Sprintf("Set to the %d replicas that run now", live.Spec.Replicas)}}
+	}
+	return nil
+}
+
+// Rebuild returns the config that owns the newest of these revisions, such that it starts no rollout and moves no pod.
+func Rebuild(found revision.List) *appsv1.DeploymentConfig {
+	// The revisions of an earlier config of this name may not have been collected yet.
+	youngest := slices.MaxFunc(found, func(a, b *revision.Revision) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Number, b.Number))
+	})
+	uid := metav1.GetControllerOfNoCopy(youngest).UID
+	revisions := slices.DeleteFunc(slices.Clone(found), func(r *revision.Revision) bool { return metav1.GetControllerOfNoCopy(r).UID != uid })
+	slices.SortFunc(revisions, func(a, b *revision.Revision) int { return cmp.Compare(a.Number, b.Number) })
+
+	newest := revisions.Newest()
+	config, err := newest.Config()
+	if err != nil {
+		config = fromLiveTemplate(revisions)
+	}
+	config.Namespace, config.Name, config.UID = newest.Namespace, newest.ConfigName, uid
+	config.CreationTimestamp = cmp.Or(config.CreationTimestamp, revisions[0].CreationTimestamp)
+	config.DeletionTimestamp, config.Generation = nil, max(config.Generation, 1)
+	config.Status.LatestVersion, config.Spec.Replicas = newest.Number, int32(running(config, revisions))
+	if serving := revisions.Serving(); serving == newest {
+		config.Spec.MinReadySeconds = serving.Spec.MinReadySeconds
+	}
+	if state, _ := newest.State(); newest.Phase().Active() && newest.Phase() != revision.New {
+		// A gate opens at a later generation than the one that it paused.
+		gate := ptr.Deref(state.Gate, revision.GateStop{})
+		config.Spec.Paused, config.Generation = state.Gate != nil || !state.PausedAt.IsZero(), max(config.Generation, gate.PausedGeneration)
+	}
+	return config
+}
+
+func running(config *appsv1.DeploymentConfig, revisions revision.List) int {
+	newest, serving := revisions.Newest(), revisions.Serving()
+	aim := newest.Desired()
+	if aim < 0 {
+		aim = int(config.Spec.Replicas)
+	}
+	switch {
+	case newest.Phase().Active() || serving == nil || config.Spec.Test:
+		return aim
+	case slices.ContainsFunc(revisions, func(r *revision.Revision) bool { return r != serving && !r.Idle() }):
+		return max(aim, serving.Size()) // It is still on its way back.
+	}
+	return serving.Size()
+}
+
+// fromLiveTemplate stands in for an encoded config that cannot be read: an older one, with the pods that run now.
+func fromLiveTemplate(revisions revision.List) *appsv1.DeploymentConfig {
+	config := &appsv1.DeploymentConfig{}
+	for _, r := range revisions {
+		if readable, err := r.Config(); err == nil {
+			config = readable
+		}
+	}
+	live := revisions.Newest().DeepCopy()
+	config.Spec.Template, config.Spec.Selector = live.Spec.Template, live.Spec.Selector
+	delete(config.Spec.Selector, revision.PodRevisionLabel)
+	delete(config.Spec.Template.Labels, revision.PodRevisionLabel)
+	appsv1.SetObjectDefaults_DeploymentConfig(config)
+	return config
+}

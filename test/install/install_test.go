@@ -1,0 +1,56 @@
+//go:build e2e
+
+// Package install upgrades and removes the server, so it runs only on the throwaway cluster of hack/with-cluster.sh.
+package install
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/test/fixture"
+	"github.com/dc-apiserver/dc-apiserver/test/harness"
+)
+
+func TestUpgradeAndUninstall(t *testing.T) {
+	values, kubeconfig := os.Getenv("E2E_CHART_VALUES"), os.Getenv("KUBECONFIG")
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	if values == "" || err != nil {
+		t.Fatalf("run this as: sudo hack/with-cluster.sh make e2e-install (%v)", err)
+	}
+	cluster := harness.Cluster{Kubeconfig: kubeconfig, Config: config}
+	app := func(edits ...fixture.Edit) *appsv1.DeploymentConfig {
+		return fixture.Config("web", append(edits, fixture.Image(os.Getenv("E2E_IMAGE")))...)
+	}
+	c := cluster.Case(t)
+	system := *c
+	system.Namespace = "dc-system"
+	const bundle = "kubectl get apiservice v1.apps.openshift.io -o jsonpath={.spec.caBundle}"
+	served := func() {
+		c.Until("the API is served", func() bool { _, err := c.Try("kubectl get dc", ""); return err == nil })
+	}
+	before, pods, published := c.Deploy(app()), c.PodUIDs(""), c.Run(bundle)
+
+	system.Run("helm upgrade dc-apiserver ../../artifacts/chart --wait --set logFormat=json," + values)
+	served()
+	harness.Equal(t, "UID", c.Get("web").UID, before.UID)
+	harness.Equal(t, "caBundle", c.Run(bundle), published)
+	harness.Contains(t, system.Run("kubectl logs deployment/dc-apiserver"), `"msg":"Serving securely`)
+	if saved := system.Run("kubectl exec deployment/dc-apiserver -- apiserver snapshot save"); !strings.Contains(saved, string(before.UID)) {
+		t.Errorf("the snapshot of %d bytes lacks the config", len(saved))
+	}
+
+	doomed := cluster.Case(t)
+	doomed.Deploy(app(fixture.Replicas(0)))
+	system.Run("helm uninstall dc-apiserver --wait")
+	doomed.Run("kubectl delete namespace " + doomed.Namespace)
+	harness.Equal(t, "pods", c.PodUIDs(""), pods)
+
+	system.Run("helm install dc-apiserver ../../artifacts/chart --wait --set " + values)
+	served()
+	harness.Equal(t, "UID", c.RolledOut("web", 1).UID, before.UID)
+	harness.Equal(t, "pods", c.PodUIDs(""), pods)
+}
