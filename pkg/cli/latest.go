@@ -39,11 +39,14 @@ func (p *plugin) start(ctx context.Context, before *appsv1.DeploymentConfig, dry
 		return p.configs(before.Namespace).Instantiate(ctx, before.Name,
 			&appsv1.DeploymentRequest{Name: before.Name, Latest: true, Force: force}, metav1.CreateOptions{DryRun: dryRun})
 	}
-	wanted, err := instantiate(true, []string{metav1.DryRunAll})
-	if err != nil {
-		return nil, false, err
+	// Only force resolves a manual trigger, so a dry run has to show whether its image has moved.
+	wanted := before
+	if slices.ContainsFunc(before.Spec.ImageTriggers(), func(params *appsv1.DeploymentTriggerImageChangeParams) bool { return !params.Automatic }) {
+		if wanted, err = instantiate(true, []string{metav1.DryRunAll}); err != nil {
+			return nil, false, err
+		}
 	}
-	if !manualImageMoved(before, wanted) {
+	if revision.SameTemplate(before, wanted) {
 		// Without force the server starts what a trigger is about to, and never both. For nothing, it sends no config.
 		if result, err = instantiate(false, dryRun); err != nil || result.Name != "" {
 			return result, true, err
@@ -57,11 +60,6 @@ func (p *plugin) start(ctx context.Context, before *appsv1.DeploymentConfig, dry
 	}
 	result, err = instantiate(true, dryRun)
 	return result, true, err
-}
-
-func manualImageMoved(before, wanted *appsv1.DeploymentConfig) bool {
-	return !revision.SameTemplate(before, wanted) &&
-		slices.ContainsFunc(wanted.Spec.ImageTriggers(), func(params *appsv1.DeploymentTriggerImageChangeParams) bool { return !params.Automatic })
 }
 
 // underWay reports whether the current template is rolling out, or has been since the command began.

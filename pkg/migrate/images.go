@@ -102,6 +102,11 @@ func (im *importer) convertTriggers(o Object) sets.Set[string] {
 	}
 	if spec.has("triggers") {
 		spec.setEach("triggers", kept)
+		if !slices.ContainsFunc(kept, func(policy fields) bool {
+			return policy.text("type") == string(appsv1.DeploymentTriggerOnConfigChange) || policy.at("imageChangeParams").flag("automatic")
+		}) {
+			im.add(Warning, o, "spec.triggers", "none starts a rollout, so it has no pods until 'kubectl dc latest %s'", o.name())
+		}
 	}
 	return handled
 }

@@ -113,7 +113,17 @@ func TestImport(t *testing.T) {
 			[]string{`"name":"a-x77"`, `"data":{"a":"\"${A} ${HOME}"}`, `"labels":{"t":"a"}`, `"replicas":3`, `"matchLabels":{"a":"b"}`, "!fixed"}, "generated a value for D",
 		},
 		"what the server would refuse": {config("replicas: -1,", "image: a"), Options{}, nil, "spec.replicas: the server will refuse it"},
-		"a key given twice":            {"kind: ConfigMap\nmetadata: {name: a}\ndata: {a: one}\ndata: {a: two}\n", Options{}, []string{`"two"`}, `line 5: key "data" already set`},
+		"an old autoscaler": {
+			"{apiVersion: autoscaling/v2beta1, kind: HorizontalPodAutoscaler, metadata: {name: h}, spec: {scaleTargetRef: {apiVersion: v1, kind: DeploymentConfig}," +
+				" metrics: [{resource: {name: cpu, targetAverageUtilization: 70}}]}}", Options{},
+			[]string{`"autoscaling/v2"`, `"target":{"averageUtilization":70,"type":"Utilization"}`, `{"apiVersion":"apps.openshift.io/v1","kind":"DeploymentConfig"}`}, "",
+		},
+		"a stream of the same name in another namespace": {
+			strings.Replace(streams, ", namespace: shop", "", 1) + config(strings.Replace(following("app:latest", ""), "kind:", "namespace: openshift, kind:", 1), "image: ' '"),
+			Options{}, []string{"!vendor"}, "--map openshift/app:latest=IMAGE",
+		},
+		"nothing starts it": {config("triggers: [],", "image: a"), Options{}, nil, "until 'kubectl dc latest web'"},
+		"a key given twice": {"kind: ConfigMap\nmetadata: {name: a}\ndata: {a: one}\ndata: {a: two}\n", Options{}, []string{`"two"`}, `line 5: key "data" already set`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			result, err := importText(strings.ReplaceAll("---\n"+c.input, "\t", " "), c.options)

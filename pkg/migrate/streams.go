@@ -62,9 +62,9 @@ func (im *importer) sourceOf(tag streamTag) (found source) {
 	for range maxAliases {
 		streamName, tagName, _ := strings.Cut(tag.name, ":")
 		stream, known := im.find("ImageStream", tag.namespace, streamName)
-		if !known {
-			// A file of streams names no namespace, and is applied to the one that the triggers name.
-			stream, _ = im.find("ImageStream", "", streamName)
+		// A file of nothing but streams names no namespace, and is applied to the one that the triggers name.
+		if loose, _ := im.find("ImageStream", "", streamName); !known && !slices.ContainsFunc(im.input, func(o Object) bool { return o.File == loose.File && o.is("DeploymentConfig") }) {
+			stream = loose
 		}
 		entry := named(stream.at("spec").each("tags"), "name", tagName)
 		from := entry.at("from")

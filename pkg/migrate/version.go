@@ -21,7 +21,9 @@ var currentVersions = map[string][]string{
 	"Ingress":                 {"networking.k8s.io/v1", "extensions/v1beta1", "networking.k8s.io/v1beta1"},
 	"NetworkPolicy":           {"networking.k8s.io/v1", "extensions/v1beta1"},
 	"PodDisruptionBudget":     {"policy/v1", "policy/v1beta1"},
-	"HorizontalPodAutoscaler": {"autoscaling/v2", "autoscaling/v2beta2"},
+	"HorizontalPodAutoscaler": {"autoscaling/v2", "autoscaling/v2beta1", "autoscaling/v2beta2"},
+	"StorageClass":            {"storage.k8s.io/v1", "storage.k8s.io/v1beta1"},
+	"PriorityClass":           {"scheduling.k8s.io/v1", "scheduling.k8s.io/v1beta1"},
 }
 
 func currentVersion(o Object) string {
@@ -31,6 +33,8 @@ func currentVersion(o Object) string {
 		return appsv1.SchemeGroupVersion.String()
 	case o.group() == rbacv1.GroupName:
 		return rbacv1.SchemeGroupVersion.String()
+	case o.kind() == "HorizontalPodAutoscaler" && (o.group() == "" || o.group() == "extensions") && !o.at("spec").has("metrics"):
+		return "autoscaling/v1"
 	case len(versions) > 0 && (o.group() == "" || slices.Contains(versions, written)):
 		return versions[0]
 	case o.group() == "":
@@ -50,7 +54,10 @@ func (im *importer) setVersion(o Object, version string) {
 func (im *importer) updateVersion(o Object) {
 	spec, version := o.at("spec"), currentVersion(o)
 	outdated := version != o.text("apiVersion")
-	im.setVersion(o, version)
+	if im.setVersion(o, version); outdated && o.kind() == "HorizontalPodAutoscaler" && spec != nil {
+		modernAutoscaler(spec)
+		im.add(Changed, o, "spec", "its targets are in the new form")
+	}
 	if target := spec.at("scaleTargetRef"); target.text("kind") == appsv1.ConfigKind.Kind && target.text("apiVersion") != appsv1.SchemeGroupVersion.String() {
 		target["apiVersion"] = appsv1.SchemeGroupVersion.String()
 		im.add(Changed, o, "spec.scaleTargetRef.apiVersion", "it is now %s", appsv1.SchemeGroupVersion)
@@ -71,6 +78,43 @@ func (im *importer) updateVersion(o Object) {
 			}
 		}
 		im.add(Changed, o, "spec", "its backends are in the new form")
+	}
+}
+
+// move renames a field if it is there, and makes the objects on its new path.
+func (f fields) move(key string, to ...string) bool {
+	value := f[key]
+	if value != nil {
+		delete(f, key)
+		f.ensure(to[:len(to)-1]...)[to[len(to)-1]] = value
+	}
+	return value != nil
+}
+
+func modernAutoscaler(spec fields) {
+	spec.move("scaleRef", "scaleTargetRef")
+	if percentage := spec.at("cpuUtilization")["targetPercentage"]; percentage != nil {
+		spec["targetCPUUtilizationPercentage"] = percentage
+		delete(spec, "cpuUtilization")
+	}
+	for _, metric := range spec.each("metrics") {
+		for _, kind := range []string{"resource", "containerResource", "pods", "object", "external"} {
+			source := metric.at(kind)
+			if source.at("target").has("kind") {
+				source.move("target", "describedObject")
+			}
+			source.move("metricName", "metric", "name")
+			source.move("selector", "metric", "selector")
+			source.move("metricSelector", "metric", "selector")
+			for _, target := range [][3]string{
+				{"targetValue", "value", "Value"}, {"targetAverageValue", "averageValue", "AverageValue"},
+				{"averageValue", "averageValue", "AverageValue"}, {"targetAverageUtilization", "averageUtilization", "Utilization"},
+			} {
+				if source.move(target[0], "target", target[1]) {
+					source.at("target")["type"] = target[2]
+				}
+			}
+		}
 	}
 }
 

@@ -100,6 +100,11 @@ func Rebuild(found revision.List) *appsv1.DeploymentConfig {
 	config.CreationTimestamp = cmp.Or(config.CreationTimestamp, revisions[0].CreationTimestamp)
 	config.DeletionTimestamp, config.Generation = nil, max(config.Generation, 1)
 	config.Status.LatestVersion, config.Spec.Replicas = newest.Number, int32(running(config, revisions))
+	// With no entry at all, the first server-side apply would find every field owned by someone else.
+	config.ManagedFields = []metav1.ManagedFieldsEntry{{
+		Manager: "dc-apiserver", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: appsv1.SchemeGroupVersion.String(), Subresource: "status",
+		FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(`{"f:status":{"f:latestVersion":{}}}`),
+	}}
 	if serving := revisions.Serving(); serving == newest {
 		config.Spec.MinReadySeconds = serving.Spec.MinReadySeconds
 	}

@@ -61,6 +61,8 @@ func (r *run) holdAtGate() bool {
 			r.result.add(PauseConfig{})
 			stop.PausedGeneration++
 		}
+	case config.Status.ObservedGeneration < config.Generation || config.Status.LatestVersion > r.target.Number:
+		// A resume that comes with another template is no approval of this one.
 	case !config.Spec.Paused && config.Generation > stop.PausedGeneration:
 		r.state.PassedGates, r.state.Gate = append(r.state.PassedGates, stop.Gates...), nil
 		r.state.ProgressAt = r.in.Now

@@ -142,6 +142,22 @@ func TestPlan(t *testing.T) {
 			"web-1=1 web-2=2 | Failed web-2=0 web-1=2",
 		},
 		"added replicas go to the old revision": {edits{two, careful}, then(breaks, edit(fixture.Replicas(5))), "web-2=1 | web-1=5"},
+		"a resume with another template approves nothing": {
+			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "50%")},
+			then(nothing, func(s *stand) { s.edit(fixture.Paused(false)); s.Config.Status.LatestVersion++ }), "web-2=1 web-1=1 pause |",
+		},
+		"scaling while Recreate is paused before it drains": {
+			edits{two, fixture.Recreate}, then(func(s *stand) {
+				s.take(Plan(s.Input, DeployerSettings{}).Steps[0])
+				s.edit(fixture.Paused(true), fixture.Replicas(5))
+			}), "web-1=5",
+		},
+		"scaling to zero and back at a gate": {
+			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "50%")}, then(nothing, edit(fixture.Replicas(0)), func(s *stand) {
+				s.Revisions[0].Status.Replicas = 1
+				s.edit(fixture.Replicas(3))
+			}), "web-2=1 web-1=1 pause | web-1=0 web-2=0 | web-1=3",
+		},
 		"a gate waits to be resumed": {
 			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "50%")}, then(nothing, waits(time.Hour), edit(fixture.Paused(false))),
 			"web-2=1 web-1=1 pause | | web-2=2 web-1=0 Complete",

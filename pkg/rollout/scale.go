@@ -1,6 +1,12 @@
 package rollout
 
-import "slices"
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
 
 // scaleDown brings a fleet in mid-rollout to fewer replicas without advancing the rollout. Unavailable
 // pods go first, and the rest in proportion: 6 old and 2 new pods scaled to 4 become 3 and 1.
@@ -22,11 +28,11 @@ func scaleDown(f fleet, replicas int) fleet {
 }
 
 // scaleUpOld adds the missing pods to an old revision that already runs, best the serving one, and reports
-// whether there was one. With wake, a serving revision at zero will do if no other pod is left to overlap with.
+// whether there was one. With wake, a serving revision at zero will do if no revision asks for pods.
 func scaleUpOld(f fleet, replicas int, wake bool) (fleet, bool) {
 	f = f.clone()
 	chosen := slices.IndexFunc(f.from, func(g group) bool {
-		return g.serving && (g.asked > 0 || wake && f.total() == 0 && f.drained())
+		return g.serving && (g.asked > 0 || wake && f.total() == 0)
 	})
 	if chosen < 0 {
 		chosen = slices.IndexFunc(f.from, func(g group) bool { return g.asked > 0 })
@@ -45,18 +51,20 @@ func (r *run) followScale() bool {
 		return false
 	}
 	r.target.SetDesired(r.replicas)
+	// Marks from another size would hide the progress at this one.
+	defer func() { r.state.Best = r.marks() }()
 	if r.replicas < before {
 		r.moveTo(scaleDown(r.fleet, r.replicas))
 		return true
 	}
 	switch stage := r.stage(); {
-	case stage.part == beforeShift || stage.part == shifting && r.rolling():
+	case stage.part == beforeShift || stage.part == shifting && r.rolling() || stage.name == stageDrain && r.fleet.old().asked > 0:
 		// Pods of the surge may never become available, so they do not count towards the added capacity.
 		surge := 0
 		if before >= 0 && r.rolling() {
 			surge = min(max(r.fleet.total()-before, 0), r.fleet.to.unavailable(), rollingBounds(r.strategy.RollingParams, r.replicas).surge)
 		}
-		next, grown := scaleUpOld(r.fleet, r.replicas+surge, before == 0 && !r.in.Config.Spec.Test)
+		next, grown := scaleUpOld(r.fleet, r.replicas+surge, before == 0 && !r.in.Config.Spec.Test && r.servingMayStart())
 		if !grown && next.to.asked > 0 && r.rolling() {
 			next.to.asked = max(next.to.asked, r.replicas)
 		}
@@ -67,4 +75,12 @@ func (r *run) followScale() bool {
 		r.moveTo(next)
 	}
 	return true
+}
+
+// servingMayStart is false under Recreate while a pod of another revision may still run.
+func (r *run) servingMayStart() bool {
+	serving := r.in.Revisions.Serving()
+	return r.rolling() || serving != nil &&
+		!slices.ContainsFunc(r.fleet.from, func(g group) bool { return !g.serving && g.counted > 0 }) &&
+		!slices.ContainsFunc(r.in.Pods, func(pod *corev1.Pod) bool { return !serving.Runs(pod) && !revision.PodEnded(pod) })
 }

@@ -49,16 +49,31 @@ func Awaited(spec *appsv1.DeploymentConfigSpec) bool {
 }
 
 // SetImage gives the trigger, and the containers that it names, the image that its tag points to.
-func SetImage(spec *appsv1.DeploymentConfigSpec, params *appsv1.DeploymentTriggerImageChangeParams, image string) {
+func SetImage(config *appsv1.DeploymentConfig, params *appsv1.DeploymentTriggerImageChangeParams, image string) {
 	params.LastTriggeredImage = image
-	for _, container := range containersOf(spec, params) {
+	placeholders := placeholdersOf(config)
+	for _, container := range containersOf(&config.Spec, params) {
+		// An automatic trigger keeps its image against any other, so only a manual one needs to know.
+		if !params.Automatic && !appsv1.BlankImage(container.Image) && !strings.Contains(container.Image, "@") {
+			placeholders = append(slices.DeleteFunc(placeholders, func(entry string) bool { return strings.HasPrefix(entry, container.Name+"=") }), placeholder(container))
+		}
 		container.Image = image
 	}
+	annotate(config, extension.PlaceholdersAnnotation, strings.Join(placeholders, " "))
 }
+
+func placeholdersOf(config *appsv1.DeploymentConfig) []string {
+	return strings.Fields(config.Annotations[extension.PlaceholdersAnnotation])
+}
+
+func placeholder(container *corev1.Container) string { return container.Name + "=" + container.Image }
 
 // KeepImages carries what triggers have resolved over to a user's new form of the config, so that a
 // manifest with a placeholder can be applied again. It returns a warning for each image that it overruled.
 func KeepImages(config, old *appsv1.DeploymentConfig) (warnings []string) {
+	annotate(config, extension.PlaceholdersAnnotation, old.Annotations[extension.PlaceholdersAnnotation])
+	// An undo means its images, even one that was a placeholder later.
+	undone := config.Status.LatestVersion == old.Status.LatestVersion+1
 	kept := map[string]string{}
 	for _, params := range config.Spec.ImageTriggers() {
 		params.LastTriggeredImage = ""
@@ -90,6 +105,8 @@ func KeepImages(config, old *appsv1.DeploymentConfig) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf(
 				"container %q keeps the image %s, not %q, because an automatic image trigger owns it; make that trigger manual to choose the image yourself",
 				container.Name, image, container.Image))
+			container.Image = image
+		case !undone && config.Spec.Triggered(container.Name) && slices.Contains(placeholdersOf(old), placeholder(container)):
 			container.Image = image
 		}
 	}

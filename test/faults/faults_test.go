@@ -165,6 +165,8 @@ func lostStore(r rig) {
 	_, err := r.Configs.Get(r.Context(), "orphaned", metav1.GetOptions{})
 	harness.Refused(r, err, http.StatusNotFound)
 	r.Holds("its pods stay", 10*time.Second, func() bool { return slices.Equal(r.PodUIDs("deployment=web-2"), pods) })
+	r.Feed("kubectl apply --server-side -f -", r.Manifest(fixture.Config("web", fixture.Image(fixture.ImageV2))))
+	r.RolledOut("web", 3)
 }
 
 func restoreSnapshot(r rig) {

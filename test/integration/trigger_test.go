@@ -104,6 +104,17 @@ func TestApplyingAgainChangesNothing(t *testing.T) {
 			c.Feed("kubectl "+way.diff+" -f -", manifest)
 		}
 	}
+	for _, verb := range []string{"replace", "apply --server-side"} {
+		c.Feed("kubectl "+verb+" -f -", c.Manifest(streamed(c, "server", fixture.Image("app"))))
+	}
+
+	manual := c.Manifest(streamed(c, "manual", fixture.Image("app"), func(c *config) { c.Spec.ImageTriggers()[0].Automatic = false }))
+	c.Feed("kubectl apply -f -", manual)
+	c.Run("kubectl dc latest manual")
+	c.Feed("kubectl apply -f -", manual)
+	harness.Equal(t, "image of a manual trigger", imageOf(c.RolledOut("manual", 1)), pushed)
+	harness.Equal(t, "an image chosen by hand", imageOf(c.Edit("manual", fixture.Image(fixture.ImageV2))), fixture.ImageV2)
+
 	elsewhere := public.Push(t, c.Namespace+"/app:stable")
 	c.Edit("put", fixture.Image("placeholder"), func(c *config) { c.Spec.ImageTriggers()[0].From.Name = "app:stable" })
 	harness.Equal(t, "image", imageOf(c.RolledOut("put", 2)), elsewhere)
@@ -155,7 +166,10 @@ func TestBusyAndDeadRegistriesDelayNoOther(t *testing.T) {
 		w.Header().Set("Retry-After", "8")
 		w.WriteHeader(http.StatusTooManyRequests)
 	})
+	dead.Push(t, "known:1")
+	c.Deploy(fixture.With(following(dead.Host+"/known:1"), func(c *config) { c.Name = "known" }))
 	dead.Break(testregistry.Hang)
+	harness.Contains(t, c.Run("kubectl dc latest known"), "the last image known", "started revision 2")
 	before := busy.Count("/manifests/latest")
 	for i := range 20 {
 		c.Create(fixture.With(following(fmt.Sprint(dead.Host, "/app:", i)), func(c *config) { c.Name = fmt.Sprint("dead", i) }))

@@ -131,7 +131,7 @@ func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]
 	}
 	for _, params := range automatic {
 		if latest := cmp.Or(findings[params.From].Image, params.LastTriggeredImage); latest != "" {
-			triggers.SetImage(&config.Spec, params, latest)
+			triggers.SetImage(config, params, latest)
 		}
 	}
 	condition.Message = revision.OneLine(strings.Join(failures, "; "))

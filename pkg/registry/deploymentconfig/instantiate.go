@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,6 +24,9 @@ import (
 type instantiateREST struct{ action }
 
 var _ rest.NamedCreater = (*instantiateREST)(nil)
+
+// registryPatience is how long a rollout waits for a newer image than the one that its automatic trigger has.
+const registryPatience = 3 * time.Second
 
 var errNothingNew = errors.New("no trigger has anything new")
 
@@ -42,7 +46,7 @@ func (r *instantiateREST) Create(ctx context.Context, name string, body runtime.
 	config, err := r.storage.edit(ctx, name, &metav1.UpdateOptions{DryRun: options.DryRun}, func(config *appsv1.DeploymentConfig) error {
 		for _, params := range config.Spec.ImageTriggers() {
 			if found, resolved := images[params.From]; resolved {
-				trigger.SetImage(&config.Spec, params, found)
+				trigger.SetImage(config, params, found)
 			}
 		}
 		return r.start(ctx, config, request)
@@ -65,15 +69,39 @@ func (r *instantiateREST) resolve(ctx context.Context, request *appsv1.Deploymen
 	if err != nil || config.Spec.Paused {
 		return nil, err
 	}
+	asked := slices.DeleteFunc(config.Spec.ImageTriggers(), func(params *appsv1.DeploymentTriggerImageChangeParams) bool {
+		return !params.Automatic && !request.Force
+	})
+	type answer struct {
+		image string
+		err   error
+	}
+	answers := make([]chan answer, len(asked))
+	for i, params := range asked {
+		answers[i] = make(chan answer, 1)
+		go func() {
+			image, err := r.storage.images.Resolve(ctx, config, params.From)
+			answers[i] <- answer{image, err}
+		}()
+	}
+	hurry, cancel := context.WithTimeout(ctx, registryPatience)
+	defer cancel()
+
 	images := map[corev1.ObjectReference]string{}
-	for _, params := range config.Spec.ImageTriggers() {
-		if !params.Automatic && !request.Force {
-			continue
+	for i, params := range asked {
+		hasFallback, waiting := params.Automatic && params.LastTriggeredImage != "", ctx
+		if hasFallback && len(answers[i]) == 0 {
+			waiting = hurry
 		}
-		switch found, err := r.storage.images.Resolve(ctx, config, params.From); {
+		got := answer{err: fmt.Errorf("%s: the registry did not answer in time", params.From.Name)}
+		select {
+		case got = <-answers[i]:
+		case <-waiting.Done():
+		}
+		switch err := got.err; {
 		case err == nil:
-			images[params.From] = found
-		case params.Automatic && params.LastTriggeredImage != "":
+			images[params.From] = got.image
+		case hasFallback:
 			// A registry's outage is no reason to hold a rollout back, and the trigger catches up by itself.
 			warning.AddWarning(ctx, "", fmt.Sprintf("rolling out %s, the last image known, because of %v", params.LastTriggeredImage, err))
 		default:

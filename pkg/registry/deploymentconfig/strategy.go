@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
@@ -65,8 +66,13 @@ func (strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Obj
 	old := asV1(stored)
 	edit(object, func(config *appsv1.DeploymentConfig) {
 		appsv1.SetDefaults_DeploymentConfig(config)
+		differed := specChanged(config, old)
 		for _, overruled := range keepTriggerState(config, old) {
 			warning.AddWarning(ctx, "", overruled)
+		}
+		// The writer was given the fields that it seemed to change. It changed none, and must not cause later conflicts.
+		if differed && !specChanged(config, old) && maps.Equal(config.Labels, old.Labels) && maps.Equal(config.Annotations, old.Annotations) && !applied(config, old) {
+			config.ManagedFields = old.ManagedFields
 		}
 		// To raise the version by one is how `oc rollout undo` starts its rollout.
 		raised := config.Status.LatestVersion == old.Status.LatestVersion+1
@@ -78,6 +84,15 @@ func (strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Obj
 		if raised || specChanged(config, old) {
 			config.Generation++
 		}
+	})
+}
+
+// applied reports whether the update is a server-side apply, which renews its manager's entry.
+func applied(config, old *appsv1.DeploymentConfig) bool {
+	return slices.ContainsFunc(config.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Operation == metav1.ManagedFieldsOperationApply && !slices.ContainsFunc(old.ManagedFields, func(before metav1.ManagedFieldsEntry) bool {
+			return before.Manager == entry.Manager && before.Operation == entry.Operation && before.Time.Equal(entry.Time)
+		})
 	})
 }
 

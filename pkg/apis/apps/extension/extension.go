@@ -34,6 +34,8 @@ const (
 const (
 	// ReloadStateAnnotation is what the server last saw of those ConfigMaps and Secrets.
 	ReloadStateAnnotation = Prefix + "reload-state"
+	// PlaceholdersAnnotation lists, as CONTAINER=IMAGE, what image triggers have replaced in the user's manifest.
+	PlaceholdersAnnotation = Prefix + "placeholders"
 	// SuspendedAnnotation lists the tags of the image triggers that an undo has made manual.
 	SuspendedAnnotation = Prefix + "suspended-triggers"
 )
@@ -70,7 +72,7 @@ var checks = map[string]func(value string) error{
 
 // Unknown reports whether a key looks like one of ours and has no meaning on a config.
 func Unknown(key string) bool {
-	return strings.HasPrefix(key, Prefix) && checks[key] == nil && key != ReloadStateAnnotation && key != SuspendedAnnotation
+	return strings.HasPrefix(key, Prefix) && checks[key] == nil && !slices.Contains([]string{ReloadStateAnnotation, PlaceholdersAnnotation, SuspendedAnnotation}, key)
 }
 
 // Known lists the annotations that users may set on a config.
