@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/leaderelection"
@@ -18,9 +17,7 @@ import (
 )
 
 func (o *Options) controllers(host *hostCluster, config *genericapiserver.RecommendedConfig, identity string) (*manager.Manager, error) {
-	loopback := forOwnUse(config.LoopbackClientConfig)
-	loopback.ContentType = runtime.ContentTypeProtobuf
-	configs, err := versioned.NewForConfig(loopback)
+	configs, err := versioned.NewForConfig(forOwnUse(config.LoopbackClientConfig))
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func (o *Options) Run(ctx context.Context) error {
 		return err
 	}
 
-	controllers.Editor = storage
+	controllers.Store = storage
 	if err := o.recoverConfigs(ctx, host, store, storage); err != nil {
 		return fmt.Errorf("recovering configs from their revisions: %w", err)
 	}
@@ -127,6 +127,8 @@ func forOwnUse(config *restclient.Config) *restclient.Config {
 	config = restclient.CopyConfig(config)
 	config.QPS, config.UserAgent, config.WarningHandler = -1, manager.Component+"/"+version.Get(), restclient.NoWarnings{}
 	config.DisableCompression = true
+	// Watches of JSON would cost both sides several times as much.
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
 	return config
 }
 

@@ -46,6 +46,11 @@ func NewLoop(name string, syncer Syncer) *Loop {
 // Add asks for a sync of the config.
 func (l *Loop) Add(config types.NamespacedName) { l.queue.Add(config) }
 
+// AddAfter asks for a sync within some time. Requests that come meanwhile share it.
+func (l *Loop) AddAfter(config types.NamespacedName, wait time.Duration) {
+	l.queue.AddAfter(config, wait)
+}
+
 // Run works until the context ends, and returns when the last sync has.
 func (l *Loop) Run(ctx context.Context, workers int) {
 	var running sync.WaitGroup

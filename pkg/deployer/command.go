@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
@@ -53,7 +54,7 @@ func (d *Deployer) connect() error {
 	if err != nil {
 		return err
 	}
-	config.QPS, config.Burst = 50, 100
+	config.QPS, config.Burst, config.ContentType = 50, 100, runtime.ContentTypeProtobuf
 	if d.Host, err = kubernetes.NewForConfig(config); err != nil {
 		return err
 	}

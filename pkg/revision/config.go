@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/lru"
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
@@ -24,6 +26,11 @@ const MaxEncodedConfigBytes = 224 << 10
 
 // maxChangeCauseBytes bounds the copy of an annotation that is also inside the encoded config.
 const maxChangeCauseBytes = 2 << 10
+
+// decodedConfigs remembers encoded configs by their text. Every event of a rollout has several controllers read the same one.
+var decodedConfigs = lru.New(2048)
+
+const maxRememberedBytes = 16 << 10
 
 // For makes the revision that the config's latestVersion calls for, with no pods yet.
 func For(config *appsv1.DeploymentConfig, defaultExecutor extension.Executor) (*Revision, error) {
@@ -97,14 +104,20 @@ func Encode(config *appsv1.DeploymentConfig) (string, error) {
 // Config returns the config as it was when the revision was made. It gets today's defaults, so that
 // a default added by a later release is no change to its template.
 func (r *Revision) Config() (*appsv1.DeploymentConfig, error) {
-	config := &appsv1.DeploymentConfig{}
-	if err := json.Unmarshal([]byte(r.Annotations[EncodedConfigAnnotation]), config); err != nil {
+	config, text := &appsv1.DeploymentConfig{}, r.Annotations[EncodedConfigAnnotation]
+	if known, found := decodedConfigs.Get(text); found {
+		return known.(*appsv1.DeploymentConfig).DeepCopy(), nil
+	}
+	if err := json.Unmarshal([]byte(text), config); err != nil {
 		return nil, r.damaged(EncodedConfigAnnotation, err)
 	}
 	if config.Spec.Template == nil || len(config.Spec.Template.Spec.Containers) == 0 {
 		return nil, r.damaged(EncodedConfigAnnotation, errors.New("it has no pod template with a container"))
 	}
 	appsv1.SetObjectDefaults_DeploymentConfig(config)
+	if len(text) <= maxRememberedBytes {
+		decodedConfigs.Add(text, config.DeepCopy())
+	}
 	return config, nil
 }
 
@@ -123,6 +136,14 @@ func causeOf(config *appsv1.DeploymentConfig) string {
 
 // SameTemplate reports whether two configs ask for the same pods.
 func SameTemplate(a, b *appsv1.DeploymentConfig) bool {
+	// Equal encodings settle the usual case at a fraction of the cost.
+	if a.Spec.Template != nil && b.Spec.Template != nil {
+		first, firstErr := a.Spec.Template.Marshal()
+		second, secondErr := b.Spec.Template.Marshal()
+		if firstErr == nil && secondErr == nil && bytes.Equal(first, second) {
+			return true
+		}
+	}
 	return equality.Semantic.DeepEqual(a.Spec.Template, b.Spec.Template)
 }
 

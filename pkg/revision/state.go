@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/lru"
 )
 
 const (
@@ -37,6 +38,8 @@ type State struct {
 	Resumed bool `json:"resumed,omitempty"`
 	// Best is the furthest that the pods have come, so that one that flaps is no progress.
 	Best Marks `json:"best,omitzero"`
+	// Leaving has the numbers of the older revisions that still had pods at the last line of the log.
+	Leaving []int64 `json:"leaving,omitempty"`
 
 	Hook        *HookAttempt `json:"hook,omitempty"`
 	Gate        *GateStop    `json:"gate,omitempty"`
@@ -120,13 +123,33 @@ func (s *State) Append(entry LogEntry) {
 // State reads the rollout's state.
 func (r *Revision) State() (State, error) {
 	var state State
-	if err := json.Unmarshal([]byte(r.Annotations[StateAnnotation]), &state); err != nil {
+	text := r.Annotations[StateAnnotation]
+	if known, found := decodedStates.Get(text); found {
+		return known.(State).clone(), nil
+	}
+	if err := json.Unmarshal([]byte(text), &state); err != nil {
 		return State{}, r.damaged(StateAnnotation, err)
 	}
 	if state.Format != stateFormat {
 		return State{}, r.damaged(StateAnnotation, fmt.Errorf("it has format %d, and this release reads format %d", state.Format, stateFormat))
 	}
+	decodedStates.Add(text, state.clone())
 	return state, nil
+}
+
+// decodedStates remembers states by their text, as decodedConfigs does configs.
+var decodedStates = lru.New(1024)
+
+func (s State) clone() State {
+	s.Leaving, s.PassedGates, s.IgnoredHooks, s.Log = slices.Clone(s.Leaving), slices.Clone(s.PassedGates), slices.Clone(s.IgnoredHooks), slices.Clone(s.Log)
+	// What these two point to in turn is only ever replaced whole.
+	if s.Hook != nil {
+		s.Hook = new(*s.Hook)
+	}
+	if s.Gate != nil {
+		s.Gate = new(*s.Gate)
+	}
+	return s
 }
 
 // SetState stores the rollout's state. A log that has grown too long loses entries from its middle,

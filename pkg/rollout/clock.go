@@ -9,8 +9,20 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// progressGrain is the least time between two writes that record nothing but progress.
-const progressGrain = time.Second
+// progressGrain is the least time between two writes that record nothing but progress. A rollout fails this much late at most.
+func (r *run) progressGrain() time.Duration { return seconds(r.strategy.TimeoutSeconds()) / 20 }
+
+// mayPutOffSaving skips this pass's write of the revision, if that holds only a line of the log and recent progress.
+func (r *run) mayPutOffSaving() bool {
+	stored, err := r.stored.State()
+	wait := stored.ProgressAt.Add(r.progressGrain()).Sub(r.in.Now)
+	r.unsaved = err == nil && wait > 0 && r.stored.Phase() == revision.Running && r.stored.Size() == r.fleet.to.asked &&
+		stored.Stage == r.state.Stage && stored.PausedAt.IsZero() && stored.Gate == nil
+	if r.unsaved {
+		r.result.wakeIn(wait)
+	}
+	return r.unsaved
+}
 
 // seconds converts without overflow; the cap is 68 years.
 func seconds(count int64) time.Duration {
@@ -36,7 +48,7 @@ func (r *run) watchProgress(moved bool) {
 	best.NewAvailable = max(best.NewAvailable, now.NewAvailable)
 	best.OldLeft = min(best.OldLeft, now.OldLeft)
 	if best != r.state.Best {
-		if wait := r.state.ProgressAt.Add(progressGrain).Sub(r.in.Now); wait > 0 && !moved {
+		if wait := r.state.ProgressAt.Add(r.progressGrain()).Sub(r.in.Now); wait > 0 && !moved {
 			r.result.wakeIn(wait)
 			return
 		}

@@ -3,14 +3,15 @@ package rollout
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// begin starts a New revision afresh, whatever an earlier try left on it. It moves no pod, so that
-// none moves for a revision that was cancelled meanwhile.
+// begin starts a New revision afresh, whatever an earlier try left on it. It takes the first step too if
+// that touches no other revision: only a write of this one can show that it was not cancelled meanwhile.
 func (r *run) begin() {
 	// An older revision is still active only while the success of its deployer pod is being recorded.
 	preceded := slices.ContainsFunc(r.others, func(older *revision.Revision) bool { return older.Phase().Active() })
@@ -22,6 +23,9 @@ func (r *run) begin() {
 	r.state = revision.State{
 		Stage: r.stages[0].name, First: first, StartedAt: r.in.Now, ProgressAt: r.in.Now, Best: r.marks(),
 	}
+	if _, triedBefore := r.stored.Annotations[revision.StateAnnotation]; triedBefore {
+		r.event(corev1.EventTypeNormal, "RolloutRetried", "Started the rollout of %s again", r.target.Name)
+	}
 	r.target.Uncancel()
 	r.target.ForgetDeployer()
 	if r.inPod() {
@@ -30,7 +34,14 @@ func (r *run) begin() {
 		r.target.SetPhase(revision.Running)
 	}
 	r.log("--> Rolling out %s with %s", r.target.Name, pods(r.replicas))
-	r.event(corev1.EventTypeNormal, "RolloutStarted", "Started the rollout of %s", r.target.Name)
+	if r.inPod() {
+		return
+	}
+	ahead := *r
+	ahead.target, ahead.state.Log = r.target.Copy(), slices.Clone(r.state.Log)
+	if ahead.drive(); len(resize(ahead.others, ahead.fleet.from)) == 0 && !ahead.unsaved && ahead.target.Phase().Active() {
+		*r = ahead
+	}
 }
 
 // drive takes the rollout through as many stages as the cluster's present state allows.
@@ -78,13 +89,17 @@ func (r *run) movePods(stage stage) bool {
 
 	before := r.fleet
 	if r.rolling() {
-		r.moveTo(r.paced(rollingMove(r.fleet, rollingBounds(r.strategy.RollingParams, r.replicas), goal)))
+		r.moveTo(r.paced(r.gathered(rollingMove(r.fleet, rollingBounds(r.strategy.RollingParams, r.replicas), goal))))
 	} else {
 		r.moveTo(recreateMove(r.fleet, r.replicas, goal))
 	}
 	moved := r.fleet.to.asked != before.to.asked || r.fleet.old().asked != before.old().asked
 
 	if moved || !r.fleet.arrived(goal, r.replicas) || !r.rolling() && !r.fleet.drained() {
+		// All that is left is for the replication manager to confirm, which takes a moment.
+		if r.rolling() && r.fleet.old().asked == 0 && before.to.available == r.replicas && r.mayPutOffSaving() {
+			return false
+		}
 		r.watchProgress(moved)
 		return false
 	}
@@ -97,6 +112,21 @@ func (r *run) movePods(stage stage) bool {
 		return false
 	}
 	return true
+}
+
+// gatherTime is the longest that a small step waits for a larger one.
+const gatherTime = 300 * time.Millisecond
+
+// gathered puts off a step of less than a tenth of the replicas while more new pods are starting.
+// A large rollout would otherwise make two writes for every pod.
+func (r *run) gathered(next fleet) fleet {
+	removed := r.fleet.old().asked - next.old().asked
+	wait := r.state.GrewAt.Add(gatherTime).Sub(r.in.Now)
+	if removed == 0 || removed >= r.replicas/10 || next.old().asked == 0 || r.fleet.to.unavailable() == 0 || wait <= 0 {
+		return next
+	}
+	r.result.wakeIn(wait)
+	return r.fleet
 }
 
 // paced holds back a scale-up that would come sooner than updatePeriodSeconds after the last.

@@ -30,6 +30,8 @@ type run struct {
 	events []Step
 	// stopped says that the driver's Until is reached.
 	stopped bool
+	// unsaved says that this pass leaves the revision as it is, since the next one will have more to record.
+	unsaved bool
 	// pacing says that a scale-up waits for updatePeriodSeconds.
 	pacing bool
 }
@@ -73,7 +75,7 @@ func (r *run) rolling() bool { return r.strategy.Type == appsv1.DeploymentStrate
 // scripted reports whether the user's own program is the deployer.
 func (r *run) scripted() bool { return r.strategy.CustomParams != nil }
 
-func (r *run) inPod() bool { return r.scripted() || r.stored.Executor() == extension.Pod }
+func (r *run) inPod() bool { return r.stored.Executor() == extension.Pod }
 
 func (r *run) stageIndex() int {
 	return slices.IndexFunc(r.stages, func(s stage) bool { return s.name == r.state.Stage })
@@ -88,9 +90,18 @@ func (r *run) nextStage() {
 
 // moveTo asks for the sizes of next.
 func (r *run) moveTo(next fleet) {
+	var leaving []int64
 	for i, old := range r.others {
-		r.logSize(old.Name, r.fleet.from[i].asked, next.from[i].asked)
+		before := r.fleet.from[i].asked
+		// Its last pods went in a pass that was not saved.
+		if before == 0 && slices.Contains(r.state.Leaving, old.Number) {
+			before = 1
+		}
+		if r.logSize(old.Name, before, next.from[i].asked); next.from[i].asked > 0 {
+			leaving = append(leaving, old.Number)
+		}
 	}
+	r.state.Leaving = leaving
 	r.logSize(r.target.Name, r.fleet.to.asked, next.to.asked)
 	r.fleet = next
 }
@@ -122,6 +133,9 @@ func (r *run) commit() Result {
 	}
 	for _, old := range resized {
 		result.add(UpdateRevision{old})
+	}
+	if r.unsaved {
+		return result
 	}
 	r.target.SetSize(r.fleet.to.asked)
 	if r.state.Stage != "" {

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -49,7 +50,7 @@ func MirrorDeployer(in Input) Result {
 	target := in.Revisions.NewestWhere(func(r *revision.Revision) bool {
 		return r.Phase() == revision.Pending || r.Phase() == revision.Running
 	})
-	if target == nil || target.Ignored() || in.Config.DeletionTimestamp != nil {
+	if target == nil || target.Executor() != extension.Pod || target.Ignored() || in.Config.DeletionTimestamp != nil {
 		return Result{}
 	}
 	r, err := resume(in, target)

@@ -207,7 +207,7 @@ func (c configClient) update(version string, change func(*appsv1.DeploymentConfi
 	return stored, err
 }
 
-func (c configClient) UpdateStatus(_ context.Context, config *appsv1.DeploymentConfig, _ metav1.UpdateOptions) (*appsv1.DeploymentConfig, error) {
+func (c configClient) WriteStatus(_ context.Context, config *appsv1.DeploymentConfig) (*appsv1.DeploymentConfig, error) {
 	return c.update(config.ResourceVersion, func(next *appsv1.DeploymentConfig) {
 		c.note("%s: status of version %d, %s", c.name, config.Status.LatestVersion, config.Status.Condition(appsv1.DeploymentProgressing).Reason)
 		next.Status = config.Status

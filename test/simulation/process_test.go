@@ -76,6 +76,7 @@ func (w *world) startServer() *process {
 	p.loops = []*loop{
 		{name: "config", due: true, kinds: configcontroller.Watches, syncer: &configcontroller.Controller{
 			Cache: p.cache, Host: steps.Host, Configs: steps.Configs, Recorder: steps.Recorder, DefaultExecutor: extension.Controller,
+			Status: configClient{process: p}, Routine: configcontroller.RoutineAllowance(w.clock),
 		}},
 		{name: "deployment", due: true, kinds: deployment.Watches, syncer: &deployment.Controller{Cache: p.cache, Executor: steps}},
 		{name: "deployerpod", due: true, kinds: deployerpod.Watches, syncer: &deployerpod.Controller{Cache: p.cache, Executor: steps}},

@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/utils/clock"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -26,11 +28,27 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
+// StatusWriter stores a config's status, unless the config has changed since it was read.
+type StatusWriter interface {
+	WriteStatus(context.Context, *appsv1.DeploymentConfig) (*appsv1.DeploymentConfig, error)
+}
+
+// routineDelay is the wait of a routine status write that is over its allowance.
+const routineDelay = time.Second
+
+// RoutineAllowance is how often, over all configs, a status is written that only shows a rollout going its way.
+// When many roll out at once, their counts lag instead of slowing them all. Any other news is written at once.
+func RoutineAllowance(clock clock.PassiveClock) flowcontrol.PassiveRateLimiter {
+	return flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(4, 12, clock)
+}
+
 // Controller is the config controller.
 type Controller struct {
 	Cache           *snapshot.Cache
 	Host            kubernetes.Interface
 	Configs         appsclient.DeploymentConfigsGetter
+	Status          StatusWriter
+	Routine         flowcontrol.PassiveRateLimiter
 	Recorder        record.EventRecorder
 	DefaultExecutor extension.Executor
 }
@@ -42,15 +60,21 @@ var Watches = []snapshot.Kind{snapshot.Config, snapshot.Revision, snapshot.Pod, 
 
 // Sync brings a config's status and its set of revisions up to date.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
-	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) { return 0, c.sync(ctx, in) })
+	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
+		if claimed, err := c.claim(ctx, in); claimed || err != nil {
+			return 0, err
+		}
+		status := nextStatus(in)
+		if !needsRevision(in.Config, in.Revisions) && routine(&in.Config.Status, &status) && !c.Routine.TryAccept() {
+			return routineDelay, nil
+		}
+		return 0, c.apply(ctx, in, status)
+	})
 }
 
-func (c *Controller) sync(ctx context.Context, in rollout.Input) error {
-	if claimed, err := c.claim(ctx, in); claimed || err != nil {
-		return err
-	}
+func (c *Controller) apply(ctx context.Context, in rollout.Input, status appsv1.DeploymentConfigStatus) error {
 	// The version is stored before its revision is made, so that a crash between the two repeats nothing.
-	config, err := c.writeStatus(ctx, in.Config, nextStatus(in))
+	config, err := c.writeStatus(ctx, in.Config, status)
 	if err != nil {
 		return err
 	}
@@ -66,7 +90,7 @@ func (c *Controller) writeStatus(ctx context.Context, config *appsv1.DeploymentC
 	}
 	next := *config
 	next.Status = status
-	written, err := c.Configs.DeploymentConfigs(config.Namespace).UpdateStatus(ctx, &next, metav1.UpdateOptions{})
+	written, err := c.Status.WriteStatus(ctx, &next)
 	if err != nil {
 		return nil, fmt.Errorf("writing the status: %w", err)
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/metrics"
 	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
@@ -23,12 +24,18 @@ import (
 // Component is the name under which the controllers write and send events.
 const Component = "dc-apiserver"
 
+// Store is the API's storage, which the controllers share a process with.
+type Store interface {
+	configcontroller.StatusWriter
+	triggercontroller.Editor
+}
+
 // Manager holds what the controllers need.
 type Manager struct {
 	Host     kubernetes.Interface
 	Metadata metadata.Interface
 	Configs  versioned.Interface
-	Editor   triggercontroller.Editor
+	Store    Store
 	// Namespace is the server's own, which holds the lease. Identity is this server's name in it.
 	Namespace, Identity string
 

@@ -4,12 +4,14 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
@@ -21,7 +23,11 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
-const workers = 5
+const (
+	workers = 5
+	// podNewsDelay gathers the events of pods for the config controller, which needs them only to explain a wait.
+	podNewsDelay = 500 * time.Millisecond
+)
 
 // term is one spell as leader. It starts from a fresh cache, since another leader may have written meanwhile.
 type term struct {
@@ -63,7 +69,11 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 func (t *term) loop(name string, syncer controller.Syncer, kinds ...snapshot.Kind) *controller.Loop {
 	loop := controller.NewLoop(name, syncer)
 	t.watcher.Listen(func(kind snapshot.Kind, config types.NamespacedName) {
-		if slices.Contains(kinds, kind) {
+		switch _, explains := syncer.(*configcontroller.Controller); {
+		case !slices.Contains(kinds, kind):
+		case explains && kind != snapshot.Config && kind != snapshot.Revision:
+			loop.AddAfter(config, podNewsDelay)
+		default:
 			loop.Add(config)
 		}
 	})
@@ -73,7 +83,10 @@ func (t *term) loop(name string, syncer controller.Syncer, kinds ...snapshot.Kin
 func (t *term) rolloutLoops() []*controller.Loop {
 	view := t.watcher.Cache
 	return []*controller.Loop{
-		t.loop("config", &configcontroller.Controller{Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor},
+		t.loop("config", &configcontroller.Controller{
+			Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, Routine: configcontroller.RoutineAllowance(clock.RealClock{}),
+			Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor,
+		},
 			configcontroller.Watches...),
 		t.loop("deployment", &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer}, deployment.Watches...),
 		t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor}, deployerpod.Watches...),
@@ -83,8 +96,8 @@ func (t *term) rolloutLoops() []*controller.Loop {
 // triggerLoops also returns a function that waits for the caches that only they need.
 func (t *term) triggerLoops(ctx context.Context) ([]*controller.Loop, func()) {
 	view := t.watcher.Cache
-	images := &triggercontroller.Images{Cache: view, Editor: t.Editor, Locator: t.Images, Interval: t.PollInterval}
-	reload := &triggercontroller.Reload{Cache: view, Editor: t.Editor, Host: t.Host, Namespace: t.Namespace}
+	images := &triggercontroller.Images{Cache: view, Editor: t.Store, Locator: t.Images, Interval: t.PollInterval}
+	reload := &triggercontroller.Reload{Cache: view, Editor: t.Store, Host: t.Host, Namespace: t.Namespace}
 	tags := &triggercontroller.Tags{Cache: view, Executor: t.executor, Locator: t.Images}
 	imageLoop, reloadLoop, tagLoop := t.loop("images", images, snapshot.Config), t.loop("reload", reload, snapshot.Config), t.loop("tags", tags, snapshot.Revision)
 	images.Poller, tags.Wake = triggercontroller.NewPoller(t.Images, imageLoop.Add), tagLoop.Add

@@ -51,8 +51,9 @@ var _ controller.Syncer = (*Images)(nil)
 
 // Sync never waits for a registry. It uses the answers that the Poller has, which wakes it for new ones.
 func (c *Images) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
-	if c.Cache.Config(key) == nil {
+	if config := c.Cache.Config(key); config == nil || len(config.Spec.ImageTriggers()) == 0 && config.Status.Condition(appsv1.DeploymentImagesResolved).Status == "" {
 		c.seen.forget(key)
+		return 0, nil
 	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
 		findings, after := c.poll(ctx, in.Config)

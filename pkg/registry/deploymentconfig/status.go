@@ -6,11 +6,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
 )
 
@@ -42,6 +44,21 @@ func (r *statusREST) Update(ctx context.Context, name string, update rest.Update
 
 func (r *statusREST) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
 	return r.store.GetResetFields()
+}
+
+// WriteStatus is the config controller's way to the status. It fails if the config has changed since it was read.
+// It saves the round trip and the field management, which cost more than the write.
+func (s *Storage) WriteStatus(ctx context.Context, config *appsv1.DeploymentConfig) (*appsv1.DeploymentConfig, error) {
+	update := rest.DefaultUpdatedObjectInfo(nil, func(_ context.Context, _, stored runtime.Object) (runtime.Object, error) {
+		next := asV1(stored)
+		next.ResourceVersion, next.Status = config.ResourceVersion, config.Status
+		return asInternal(next.DeepCopy()), nil
+	})
+	stored, _, err := s.status.Update(genericrequest.WithNamespace(ctx, config.Namespace), config.Name, update, nil, nil, false, &metav1.UpdateOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return asV1(stored), nil
 }
 
 type statusStrategy struct{ ownStrategy }

@@ -43,6 +43,7 @@ type Storage struct {
 	own    *genericregistry.Store
 	host   Host
 	images ImageResolver
+	status *statusREST
 }
 
 var (
@@ -70,7 +71,9 @@ func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolv
 	}
 	own := *store
 	own.UpdateStrategy = ownStrategy{users}
-	return &Storage{Store: store, own: &own, host: host, images: images}, nil
+	s := &Storage{Store: store, own: &own, host: host, images: images}
+	s.status = newStatusREST(s)
+	return s, nil
 }
 
 // Routes maps the resource and its subresources to what serves them.
@@ -78,7 +81,7 @@ func (s *Storage) Routes() map[string]rest.Storage {
 	name := configResource.Resource
 	return map[string]rest.Storage{
 		name:                  s,
-		name + "/status":      newStatusREST(s),
+		name + "/status":      s.status,
 		name + "/scale":       &scaleREST{subresource{s}},
 		name + "/instantiate": &instantiateREST{action{subresource{s}}},
 		name + "/cancel":      &cancelREST{action{subresource{s}}},
