@@ -47,7 +47,7 @@ func (p *plugin) status() *cobra.Command {
 func (p *plugin) follow(ctx context.Context, config *appsv1.DeploymentConfig, pinned int64, deadline time.Time, out display) (*appsv1.DeploymentConfig, error) {
 	for {
 		now, err := p.look(ctx, config, pinned)
-		waitsFor := ""
+		var waitsFor string
 		switch {
 		case err == nil:
 			config, waitsFor = now.config, now.waitsFor()
