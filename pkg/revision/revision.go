@@ -115,6 +115,10 @@ func (r *Revision) Size() int { return int(ptr.Deref(r.Spec.Replicas, 0)) }
 // SetSize asks for a number of pods.
 func (r *Revision) SetSize(size int) { r.Spec.Replicas = new(int32(min(size, math.MaxInt32))) }
 
+// StopTrackingFields has the next update clear the revision's managed fields. The host then keeps none until someone
+// applies to it, which spares it that work on every later write, the replication manager's included.
+func (r *Revision) StopTrackingFields() { r.ManagedFields = []metav1.ManagedFieldsEntry{{}} }
+
 // Idle reports whether the revision is finished, has no pods and asks for none.
 func (r *Revision) Idle() bool {
 	return !r.Phase().Active() && r.Size() == 0 && r.Status.Replicas == 0

@@ -10,8 +10,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// begin starts a New revision afresh, whatever an earlier try left on it. It takes the first step too if
-// that touches no other revision: only a write of this one can show that it was not cancelled meanwhile.
+// begin starts a New revision afresh, whatever an earlier try left on it.
 func (r *run) begin() {
 	// An older revision is still active only while the success of its deployer pod is being recorded.
 	preceded := slices.ContainsFunc(r.others, func(older *revision.Revision) bool { return older.Phase().Active() })
@@ -25,21 +24,26 @@ func (r *run) begin() {
 	}
 	if _, triedBefore := r.stored.Annotations[revision.StateAnnotation]; triedBefore {
 		r.event(corev1.EventTypeNormal, "RolloutRetried", "Started the rollout of %s again", r.target.Name)
+	} else {
+		r.target.StopTrackingFields()
 	}
 	r.target.Uncancel()
 	r.target.ForgetDeployer()
-	if r.inPod() {
-		r.target.SetPhase(revision.Pending)
-	} else {
-		r.target.SetPhase(revision.Running)
-	}
 	r.log("--> Rolling out %s with %s", r.target.Name, pods(r.replicas))
 	if r.inPod() {
+		r.target.SetPhase(revision.Pending)
 		return
 	}
+	r.target.SetPhase(revision.Running)
+	r.tryFirstStep()
+}
+
+// tryFirstStep saves a write by taking the first step along with the start, if that step touches no other
+// revision: only a write of this one can show that it was not cancelled meanwhile.
+func (r *run) tryFirstStep() {
 	ahead := *r
 	ahead.target, ahead.state.Log = r.target.Copy(), slices.Clone(r.state.Log)
-	if ahead.drive(); len(resize(ahead.others, ahead.fleet.from)) == 0 && !ahead.unsaved && ahead.target.Phase().Active() {
+	if ahead.drive(); len(resize(ahead.others, ahead.fleet.from)) == 0 && ahead.target.Phase().Active() {
 		*r = ahead
 	}
 }
