@@ -88,7 +88,7 @@ func (i *inspection) locator(ctx context.Context, access registryAccess) *image.
 			utilruntime.Must(namespaces.Add(namespace))
 		}
 	}
-	if account := (&corev1.ServiceAccount{}); i.fetch(ctx, "ServiceAccount", accountOf(&i.config.Spec.Template.Spec), passed, account) {
+	if account := (&corev1.ServiceAccount{}); i.fetch(ctx, "ServiceAccount", image.AccountOf(&i.config.Spec.Template.Spec), passed, account) {
 		account.Namespace = i.Namespace
 		utilruntime.Must(accounts.Add(account))
 	}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
@@ -66,11 +67,7 @@ func (i *inspection) references(ctx context.Context) {
 	for _, secret := range pod.ImagePullSecrets {
 		i.fetch(ctx, "Secret", secret.Name, doubt, &corev1.Secret{})
 	}
-	i.fetch(ctx, "ServiceAccount", accountOf(pod), problem, &corev1.ServiceAccount{})
-}
-
-func accountOf(pod *corev1.PodSpec) string {
-	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default")
+	i.fetch(ctx, "ServiceAccount", image.AccountOf(pod), problem, &corev1.ServiceAccount{})
 }
 
 func (i *inspection) keysOf(ctx context.Context, source trigger.Source) (keys sets.Set[string], exists bool) {
@@ -103,13 +100,8 @@ func neededKeys(spec *appsv1.DeploymentConfigSpec, source trigger.Source) sets.S
 
 // podSecurity asks the cluster to admit one of the config's pods, in a dry run.
 func (i *inspection) podSecurity(ctx context.Context) {
-	spec := i.config.Spec.DeepCopy()
-	for _, container := range spec.Containers() {
-		if appsv1.BlankImage(container.Image) {
-			container.Image = "stand-in"
-		}
-	}
-	pod := &corev1.Pod{ObjectMeta: spec.Template.ObjectMeta, Spec: spec.Template.Spec}
+	template := i.config.Spec.DryRunTemplate()
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	// A missing account is reported already, and would hide the answer.
 	pod.Name, pod.GenerateName, pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount = "", i.Name+"-", "", ""
 	result := i.kube.CoreV1().RESTClient().Post().Namespace(i.Namespace).Resource("pods").Param("dryRun", metav1.DryRunAll).

@@ -46,10 +46,15 @@ func (l *Locator) Tag(config *appsv1.DeploymentConfig, ref corev1.ObjectReferenc
 	return strings.TrimSuffix(prefix, "/") + "/" + ref.Name, nil
 }
 
+// AccountOf names the service account that a template's pods run as, and pull with.
+func AccountOf(pod *corev1.PodSpec) string {
+	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default")
+}
+
 // PullSecrets names the Secrets of the template and of its service account.
 func (l *Locator) PullSecrets(namespace string, pod *corev1.PodSpec) []string {
 	refs := pod.ImagePullSecrets
-	if account, err := l.Accounts.ServiceAccounts(namespace).Get(cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default")); err == nil {
+	if account, err := l.Accounts.ServiceAccounts(namespace).Get(AccountOf(pod)); err == nil {
 		refs = slices.Concat(refs, account.ImagePullSecrets)
 	}
 	var names []string

@@ -4,7 +4,6 @@ package faults
 import (
 	"bytes"
 	"crypto/tls"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"os"
@@ -19,10 +18,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/dynamic"
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
@@ -220,14 +217,9 @@ func TestCertificatesRenewWithNoFailedRequest(t *testing.T) {
 	r.Until("the third certificate is served", func() bool {
 		r.OK(r.Configs.List(r.Context(), metav1.ListOptions{}))
 		// The host keeps its connections, so a new one shows what a restarted host would find.
-		service, err := dynamic.NewForConfigOrDie(r.Config).Resource(certificate.APIServices).Get(r.Context(), certificate.APIServiceName, metav1.GetOptions{})
+		roots, err := certutil.NewPoolFromBytes(r.PublishedCAs())
 		r.Must(err)
-		published, _, _ := unstructured.NestedString(service.Object, "spec", "caBundle")
-		bundle, err := base64.StdEncoding.DecodeString(published)
-		r.Must(err)
-		roots, err := certutil.NewPoolFromBytes(bundle)
-		r.Must(err)
-		connection, err := tls.Dial("tcp", fmt.Sprint("127.0.0.1:", r.server.Port), &tls.Config{RootCAs: roots, ServerName: "dc-apiserver.dc-system.svc"})
+		connection, err := tls.Dial("tcp", fmt.Sprint("127.0.0.1:", r.server.Port), &tls.Config{RootCAs: roots, ServerName: harness.ServerName})
 		r.Must(err)
 		defer connection.Close()
 		return served.Insert(connection.ConnectionState().PeerCertificates[0].SerialNumber.String()).Len() > 3

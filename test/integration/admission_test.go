@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -18,12 +17,9 @@ import (
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 	restclient "k8s.io/client-go/rest"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 )
@@ -161,12 +157,7 @@ func TestAuditLog(t *testing.T) {
 
 // direct is a client of the server itself, which trusts only what the APIService publishes.
 func direct(c *harness.Case) *http.Client {
-	service, err := dynamic.NewForConfigOrDie(c.Config).Resource(certificate.APIServices).Get(c.Context(), certificate.APIServiceName, metav1.GetOptions{})
-	c.Must(err)
-	encoded, _, _ := unstructured.NestedString(service.Object, "spec", "caBundle")
-	bundle, err := base64.StdEncoding.DecodeString(encoded)
-	c.Must(err)
-	client, err := restclient.HTTPClientFor(&restclient.Config{TLSClientConfig: restclient.TLSClientConfig{CAData: bundle, ServerName: "dc-apiserver.dc-system.svc"}})
+	client, err := restclient.HTTPClientFor(&restclient.Config{TLSClientConfig: restclient.TLSClientConfig{CAData: c.PublishedCAs(), ServerName: harness.ServerName}})
 	c.Must(err)
 	return client
 }

@@ -50,6 +50,7 @@ type loop struct {
 	name   string
 	syncer controller.Syncer
 	kinds  []snapshot.Kind
+	delays map[snapshot.Kind]time.Duration
 	due    bool
 	wakeAt time.Time
 }
@@ -74,7 +75,7 @@ func (w *world) newProcess(name string) (*process, *executor.Executor) {
 func (w *world) startServer() *process {
 	p, steps := w.newProcess("server")
 	p.loops = []*loop{
-		{name: "config", due: true, kinds: configcontroller.Watches, syncer: &configcontroller.Controller{
+		{name: "config", due: true, kinds: configcontroller.Watches, delays: configcontroller.Delays, syncer: &configcontroller.Controller{
 			Cache: p.cache, Host: steps.Host, Configs: steps.Configs, Recorder: steps.Recorder, DefaultExecutor: extension.Controller,
 			Status: configClient{process: p}, Routine: configcontroller.RoutineAllowance(w.clock),
 		}},
@@ -111,7 +112,13 @@ func (p *process) see(kind snapshot.Kind, c change) {
 		utilruntime.Must(p.store(kind).Update(c.object))
 	}
 	for _, l := range p.loops {
-		l.due = l.due || slices.Contains(l.kinds, kind)
+		switch at := p.clock.Now().Add(l.delays[kind]); {
+		case !slices.Contains(l.kinds, kind):
+		case l.delays[kind] == 0:
+			l.due = true
+		case l.wakeAt.IsZero() || at.Before(l.wakeAt):
+			l.wakeAt = at
+		}
 	}
 }
 

@@ -58,6 +58,12 @@ var _ controller.Syncer = (*Controller)(nil)
 // Watches lists the kinds whose changes call for a sync.
 var Watches = []snapshot.Kind{snapshot.Config, snapshot.Revision, snapshot.Pod, snapshot.Helper, snapshot.Warning}
 
+// Delays holds how long a change of some kinds waits for its sync. Pods only explain why a rollout waits,
+// so their many events may share one.
+var Delays = map[snapshot.Kind]time.Duration{snapshot.Pod: podNewsDelay, snapshot.Helper: podNewsDelay, snapshot.Warning: podNewsDelay}
+
+const podNewsDelay = 500 * time.Millisecond
+
 // Sync brings a config's status and its set of revisions up to date.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/tools/cache"
@@ -23,11 +24,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
-const (
-	workers = 5
-	// podNewsDelay gathers the events of pods for the config controller, which needs them only to explain a wait.
-	podNewsDelay = 500 * time.Millisecond
-)
+const workers = 5
 
 // term is one spell as leader. It starts from a fresh cache, since another leader may have written meanwhile.
 type term struct {
@@ -67,14 +64,14 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 
 // loop returns a loop that syncs a config whenever one of its objects of these kinds changes.
 func (t *term) loop(name string, syncer controller.Syncer, kinds ...snapshot.Kind) *controller.Loop {
+	return t.delayedLoop(name, syncer, kinds, nil)
+}
+
+func (t *term) delayedLoop(name string, syncer controller.Syncer, kinds []snapshot.Kind, delays map[snapshot.Kind]time.Duration) *controller.Loop {
 	loop := controller.NewLoop(name, syncer)
 	t.watcher.Listen(func(kind snapshot.Kind, config types.NamespacedName) {
-		switch _, explains := syncer.(*configcontroller.Controller); {
-		case !slices.Contains(kinds, kind):
-		case explains && kind != snapshot.Config && kind != snapshot.Revision:
-			loop.AddAfter(config, podNewsDelay)
-		default:
-			loop.Add(config)
+		if slices.Contains(kinds, kind) {
+			loop.AddAfter(config, delays[kind])
 		}
 	})
 	return loop
@@ -83,11 +80,10 @@ func (t *term) loop(name string, syncer controller.Syncer, kinds ...snapshot.Kin
 func (t *term) rolloutLoops() []*controller.Loop {
 	view := t.watcher.Cache
 	return []*controller.Loop{
-		t.loop("config", &configcontroller.Controller{
+		t.delayedLoop("config", &configcontroller.Controller{
 			Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, Routine: configcontroller.RoutineAllowance(clock.RealClock{}),
 			Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor,
-		},
-			configcontroller.Watches...),
+		}, configcontroller.Watches, configcontroller.Delays),
 		t.loop("deployment", &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer}, deployment.Watches...),
 		t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor}, deployerpod.Watches...),
 	}
@@ -122,13 +118,17 @@ func (t *term) triggerLoops(ctx context.Context) ([]*controller.Loop, func()) {
 	images.Sources, reload.Sources = sources, sources
 
 	return []*controller.Loop{imageLoop, reloadLoop, tagLoop}, func() {
-		// A namespace has no namespace, and its annotation may concern the configs of all.
-		for _, informer := range []cache.SharedIndexInformer{t.Namespaces, t.Accounts} {
-			if handler, err := informer.AddEventHandler(controller.OnChange(func(name cache.ObjectName) { resolveAnew(name.Namespace) })); err == nil {
-				context.AfterFunc(ctx, func() { utilruntime.HandleError(informer.RemoveEventHandler(handler)) })
-			}
-		}
+		// A trigger may name an image stream of any namespace.
+		listen(ctx, t.Namespaces, triggercontroller.OnRegistryChange(func() { resolveAnew(metav1.NamespaceAll) }))
+		listen(ctx, t.Accounts, controller.OnChange(func(account cache.ObjectName) { resolveAnew(account.Namespace) }))
 		sources.Start(ctx)
 		cache.WaitFor(ctx, "", t.Namespaces.HasSyncedChecker(), t.Accounts.HasSyncedChecker())
+	}
+}
+
+// listen adds a handler until the context ends. An informer refuses only when the server is stopping.
+func listen(ctx context.Context, informer cache.SharedIndexInformer, handler cache.ResourceEventHandler) {
+	if added, err := informer.AddEventHandler(handler); err == nil {
+		context.AfterFunc(ctx, func() { utilruntime.HandleError(informer.RemoveEventHandler(added)) })
 	}
 }

@@ -21,10 +21,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-const (
-	hostCheckTimeout = 10 * time.Second
-	standInImage     = "stand-in"
-)
+const hostCheckTimeout = 10 * time.Second
 
 // probe is a pod template for the host to judge, and where its parts stand in the config.
 type probe struct {
@@ -52,13 +49,7 @@ func probesOf(config *appsv1.DeploymentConfig) []probe {
 	if config.Spec.Template == nil {
 		return nil
 	}
-	spec := appsv1.DeploymentConfigSpec{Template: config.Spec.Template.DeepCopy()}
-	for _, container := range spec.Containers() {
-		if appsv1.BlankImage(container.Image) && config.Spec.Triggered(container.Name) {
-			container.Image = standInImage
-		}
-	}
-	probes := []probe{{*spec.Template, [][2]string{
+	probes := []probe{{*config.Spec.DryRunTemplate(), [][2]string{
 		{"template.labels", "spec.template.metadata.labels"},
 		{"template.annotations", "spec.template.metadata.annotations"},
 		{"template", "spec.template"},
@@ -68,7 +59,7 @@ func probesOf(config *appsv1.DeploymentConfig) []probe {
 	var helpers probe
 	add := func(container corev1.Container, part string, at *field.Path) {
 		index := len(helpers.template.Spec.Containers)
-		container.Name, container.Image = "c"+strconv.Itoa(index), standInImage
+		container.Name, container.Image = "c"+strconv.Itoa(index), "helper"
 		helpers.template.Spec.Containers = append(helpers.template.Spec.Containers, container)
 		helpers.places = append(helpers.places, [2]string{fmt.Sprintf("template.spec.containers[%d].%s", index, part), at.String()})
 	}

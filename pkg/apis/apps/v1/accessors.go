@@ -122,3 +122,14 @@ func (s *DeploymentConfigSpec) Triggered(container string) bool {
 
 // BlankImage reports whether an image is only a gap for a trigger to fill.
 func BlankImage(image string) bool { return strings.TrimSpace(image) == "" }
+
+// DryRunTemplate is a copy of the template that the cluster can judge: images that a trigger has yet to fill get a stand-in.
+func (s *DeploymentConfigSpec) DryRunTemplate() *corev1.PodTemplateSpec {
+	filled := DeploymentConfigSpec{Template: s.Template.DeepCopy()}
+	for _, container := range filled.Containers() {
+		if BlankImage(container.Image) && s.Triggered(container.Name) {
+			container.Image = "stand-in"
+		}
+	}
+	return filled.Template
+}
