@@ -309,6 +309,11 @@ spec:
             - "--deployer-image=dc-apiserver:v0.1.0"
             - --deployer-pull-policy=IfNotPresent
             - --image-poll-interval=60s
+          env:
+            # Near the limit, Go collects garbage sooner instead of letting the heap double.
+            - name: GOMEMLIMIT
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory, divisor: "1"}
           ports:
             - name: https
               containerPort: 10250

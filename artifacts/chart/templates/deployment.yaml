@@ -117,10 +117,18 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- with .Values.extraEnv }}
           env:
+            {{- $named := dict }}
+            {{- range .Values.extraEnv }}{{ $_ := set $named .name true }}{{ end }}
+            {{- if not $named.GOMEMLIMIT }}
+            # Near the limit, Go collects garbage sooner instead of letting the heap double.
+            - name: GOMEMLIMIT
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory, divisor: "1"}
+            {{- end }}
+            {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
-          {{- end }}
+            {{- end }}
           ports:
             - name: https
               containerPort: {{ .Values.port }}
