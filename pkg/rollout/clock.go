@@ -12,18 +12,6 @@ import (
 // progressGrain is the least time between two writes that record nothing but progress. A rollout fails this much late at most.
 func (r *run) progressGrain() time.Duration { return seconds(r.strategy.TimeoutSeconds()) / 20 }
 
-// mayPutOffSaving skips this pass's write of the revision, if that holds only a line of the log and recent progress.
-func (r *run) mayPutOffSaving() bool {
-	stored, err := r.stored.State()
-	wait := stored.ProgressAt.Add(r.progressGrain()).Sub(r.in.Now)
-	r.unsaved = err == nil && wait > 0 && r.stored.Phase() == revision.Running && r.stored.Size() == r.fleet.to.asked &&
-		stored.Stage == r.state.Stage && stored.PausedAt.IsZero() && stored.Gate == nil
-	if r.unsaved {
-		r.result.wakeIn(wait)
-	}
-	return r.unsaved
-}
-
 // seconds converts without overflow; the cap is 68 years.
 func seconds(count int64) time.Duration {
 	return time.Duration(min(max(count, 0), math.MaxInt32)) * time.Second

@@ -21,6 +21,8 @@ type Input struct {
 	Helpers []*corev1.Pod
 	// Warnings holds the newest warning event of pods that are not ready. Only events tell of volumes.
 	Warnings map[types.UID]string
+	// Crowded says that a New revision has to wait for other rollouts of its namespace.
+	Crowded bool
 	// Since is when the planner's process started, or by when the cluster will have got over an outage.
 	// Timeouts count from then at the earliest, so that an outage fails no rollout.
 	Since time.Time

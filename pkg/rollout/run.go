@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
@@ -121,39 +120,4 @@ func (r *run) log(format string, args ...any) {
 
 func (r *run) event(kind, reason, format string, args ...any) {
 	r.events = append(r.events, Event{kind, reason, revision.OneLine(fmt.Sprintf(format, args...))})
-}
-
-// commit writes the old revisions before the new one, so that the surge bound holds between the writes.
-func (r *run) commit() Result {
-	result := r.result
-	resized := resize(r.others, r.fleet.from)
-	if len(resized) > 0 && r.driver == nil && r.inPod() {
-		// This changes nothing, and fails if a deployer pod has taken over without the cache showing it.
-		result.add(UpdateRevision{r.stored})
-	}
-	for _, old := range resized {
-		result.add(UpdateRevision{old})
-	}
-	if r.unsaved {
-		return result
-	}
-	r.target.SetSize(r.fleet.to.asked)
-	if r.state.Stage != "" {
-		r.target.SetState(r.state)
-	}
-	if r.target.Size() != r.stored.Size() || !maps.Equal(r.target.Annotations, r.stored.Annotations) {
-		// The pod can wait for the next pass. One that the cluster refuses must not hold this update back.
-		result.Steps = slices.DeleteFunc(result.Steps, createsPod)
-		result.add(UpdateRevision{r.target})
-	}
-	result.add(r.events...)
-	return result
-}
-
-func createsPod(step Step) bool {
-	switch step.(type) {
-	case CreatePod, ProvideDeployerAccount:
-		return true
-	}
-	return false
 }

@@ -37,6 +37,18 @@ func TestRevisionLooksAsOnOpenShift(t *testing.T) {
 	c.Edit("web", fixture.MinReady(3))
 	c.Until("minReadySeconds reaches the revision", func() bool { return c.Revision("web-1").Spec.MinReadySeconds == 3 })
 	c.StaysAt("web", 1)
+	harness.Equal(t, "managed fields", c.Revision("web-1").ManagedFields, nil)
+}
+
+func TestRolloutsOnADeadNodeDoNotBlockTheirNamespace(t *testing.T) {
+	c := cluster.Parallel(t)
+	for i := range 40 {
+		c.Create(fixture.Config(fmt.Sprint("stuck", i), func(c *config) { c.Spec.Template.Spec.NodeName = "dead" }))
+	}
+	c.Deploy(fixture.Config("web"))
+	for i := range 40 {
+		c.Phase(fmt.Sprintf("stuck%d-1", i), revision.Running)
+	}
 }
 
 func TestFailureGoesBackAndSaysWhy(t *testing.T) {

@@ -3,9 +3,11 @@
 package deployment
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
@@ -19,6 +21,10 @@ type Controller struct {
 	Cache    *snapshot.Cache
 	Executor *executor.Executor
 	Deployer rollout.DeployerSettings
+	// Wake, if set, asks for a sync of a config whose turn has come.
+	Wake func(types.NamespacedName)
+
+	turns turns
 }
 
 var _ controller.Syncer = (*Controller)(nil)
@@ -28,8 +34,32 @@ var Watches = []snapshot.Kind{snapshot.Config, snapshot.Revision, snapshot.Pod, 
 
 // Sync takes the next steps of a config's rollout.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	if config := c.Cache.Config(key); config == nil || config.DeletionTimestamp != nil {
+		c.passTurn(key, c.Cache.Now())
+	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
+		in.Crowded = rollout.AwaitsStart(in) && !c.turns.take(key, in.Now)
 		plan := rollout.Plan(in, c.Deployer)
-		return plan.After, c.Executor.Run(ctx, in.Config, plan.Steps...)
+		err := c.Executor.Run(ctx, in.Config, plan.Steps...)
+		switch {
+		case in.Crowded:
+			// Nobody passes on a turn that runs out.
+			return min(cmp.Or(plan.After, longestTurn), longestTurn), err
+		case apierrors.IsConflict(err):
+			// The next try is a moment away.
+		case err == nil && len(plan.Steps) > 0:
+			c.turns.hold(key, in.Now)
+		case err != nil || !rollout.Backlogged(in):
+			c.passTurn(key, in.Now)
+		}
+		return plan.After, err
 	})
+}
+
+func (c *Controller) passTurn(from types.NamespacedName, now time.Time) {
+	for _, next := range c.turns.leave(from, now) {
+		if c.Wake != nil {
+			c.Wake(next)
+		}
+	}
 }

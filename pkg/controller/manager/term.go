@@ -79,12 +79,15 @@ func (t *term) delayedLoop(name string, syncer controller.Syncer, kinds []snapsh
 
 func (t *term) rolloutLoops() []*controller.Loop {
 	view := t.watcher.Cache
+	deployments := &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer}
+	deploymentLoop := t.loop("deployment", deployments, deployment.Watches...)
+	deployments.Wake = deploymentLoop.Add
 	return []*controller.Loop{
 		t.delayedLoop("config", &configcontroller.Controller{
 			Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, Routine: configcontroller.RoutineAllowance(clock.RealClock{}),
 			Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor,
 		}, configcontroller.Watches, configcontroller.Delays),
-		t.loop("deployment", &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer}, deployment.Watches...),
+		deploymentLoop,
 		t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor}, deployerpod.Watches...),
 	}
 }

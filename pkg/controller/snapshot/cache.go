@@ -65,6 +65,9 @@ func New(clock clock.PassiveClock) *Cache {
 	}
 }
 
+// Now is the time by the clock that plans are made with.
+func (c *Cache) Now() time.Time { return c.clock.Now() }
+
 // Config returns the config, or nil.
 func (c *Cache) Config(key types.NamespacedName) *appsv1.DeploymentConfig {
 	found, _, _ := c.Configs.GetByKey(key.String())
