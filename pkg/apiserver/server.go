@@ -16,18 +16,12 @@ import (
 	genericfilters "k8s.io/apiserver/pkg/server/filters"
 	"k8s.io/apiserver/pkg/server/healthz"
 	"k8s.io/apiserver/pkg/util/compatibility"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
-	"k8s.io/client-go/kubernetes"
-	restclient "k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
 	generatedopenapi "github.com/dc-apiserver/dc-apiserver/pkg/generated/openapi"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
-	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
 // watchDrain is how long open watches get to end when the server stops.
@@ -100,36 +94,6 @@ func (o *Options) Run(ctx context.Context) error {
 		return errStoreLost
 	}
 	return err
-}
-
-// hostCluster is the cluster that the server extends.
-type hostCluster struct {
-	config  *restclient.Config
-	client  kubernetes.Interface
-	dynamic dynamic.Interface
-}
-
-func (o *Options) connect() (*hostCluster, error) {
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: o.Kubeconfig}, nil).ClientConfig()
-	if err != nil {
-		return nil, fmt.Errorf("outside a pod, --kubeconfig must say how to reach the cluster: %w", err)
-	}
-	host := &hostCluster{config: forOwnUse(config)}
-	if host.client, err = kubernetes.NewForConfig(host.config); err != nil {
-		return nil, err
-	}
-	host.dynamic, err = dynamic.NewForConfig(host.config)
-	return host, err
-}
-
-// forOwnUse leaves the pace to the workers' number and to the other side's priority and fairness.
-func forOwnUse(config *restclient.Config) *restclient.Config {
-	config = restclient.CopyConfig(config)
-	config.QPS, config.UserAgent, config.WarningHandler = -1, manager.Component+"/"+version.Get(), restclient.NoWarnings{}
-	config.DisableCompression = true
-	// Watches of JSON would cost both sides several times as much.
-	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
-	return config
 }
 
 func (o *Options) config(host *hostCluster) (*genericapiserver.RecommendedConfig, error) {

@@ -39,7 +39,8 @@ const routineDelay = time.Second
 // RoutineAllowance is how often, over all configs, a status is written that only shows a rollout going its way.
 // When many roll out at once, their counts lag instead of slowing them all. Any other news is written at once.
 func RoutineAllowance(clock clock.PassiveClock) flowcontrol.PassiveRateLimiter {
-	return flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(4, 12, clock)
+	const perSecond, burst = 4, 12
+	return flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(perSecond, burst, clock)
 }
 
 // Controller is the config controller.

@@ -106,12 +106,16 @@ func succeeded(in rollout.Input, latest *revision.Revision) progress {
 	return result
 }
 
+const beforeCause = ": "
+
 func explained(statement, cause string) string {
 	if cause == "" {
 		return statement
 	}
-	return statement + ": " + cause
+	return statement + beforeCause + cause
 }
+
+func namesCause(message string) bool { return strings.Contains(message, beforeCause) }
 
 // report writes Progressing for oc, and Reconciling and Stalled for Helm and Flux.
 func report(status *appsv1.DeploymentConfigStatus, now time.Time, p progress) {

@@ -46,7 +46,7 @@ func nextStatus(in rollout.Input) appsv1.DeploymentConfigStatus {
 func routine(old, next *appsv1.DeploymentConfigStatus) bool {
 	smooth := func(status *appsv1.DeploymentConfigStatus) bool {
 		progress := status.Condition(appsv1.DeploymentProgressing)
-		return (progress.Reason == appsv1.ReasonRevisionCreated || progress.Reason == appsv1.ReasonRevisionUpdated) && !strings.Contains(progress.Message, ": ")
+		return (progress.Reason == appsv1.ReasonRevisionCreated || progress.Reason == appsv1.ReasonRevisionUpdated) && !namesCause(progress.Message)
 	}
 	return smooth(old) && smooth(next) && old.LatestVersion == next.LatestVersion && old.ObservedGeneration == next.ObservedGeneration &&
 		slices.EqualFunc(old.Conditions, next.Conditions, func(a, b appsv1.DeploymentCondition) bool { return a.Type == b.Type && a.Status == b.Status }) &&

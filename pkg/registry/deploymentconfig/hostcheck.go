@@ -26,9 +26,12 @@ const hostCheckTimeout = 10 * time.Second
 // probe is a pod template for the host to judge, and where its parts stand in the config.
 type probe struct {
 	template corev1.PodTemplateSpec
-	// places pairs the start of a path in the template with that in the config. The first match counts.
-	places [][2]string
+	// The first place that matches counts.
+	places []place
 }
+
+// place is the start of a field's path, in the probe and in the config.
+type place struct{ inProbe, inConfig string }
 
 // check has the host validate what has changed of the parts that become pods. Only the host knows its
 // own rules and feature gates. A dry-run PodTemplate, unlike a pod or a controller, trips no quota.
@@ -49,7 +52,7 @@ func probesOf(config *appsv1.DeploymentConfig) []probe {
 	if config.Spec.Template == nil {
 		return nil
 	}
-	probes := []probe{{*config.Spec.DryRunTemplate(), [][2]string{
+	probes := []probe{{*config.Spec.DryRunTemplate(), []place{
 		{"template.labels", "spec.template.metadata.labels"},
 		{"template.annotations", "spec.template.metadata.annotations"},
 		{"template", "spec.template"},
@@ -61,7 +64,7 @@ func probesOf(config *appsv1.DeploymentConfig) []probe {
 		index := len(helpers.template.Spec.Containers)
 		container.Name, container.Image = "c"+strconv.Itoa(index), "helper"
 		helpers.template.Spec.Containers = append(helpers.template.Spec.Containers, container)
-		helpers.places = append(helpers.places, [2]string{fmt.Sprintf("template.spec.containers[%d].%s", index, part), at.String()})
+		helpers.places = append(helpers.places, place{fmt.Sprintf("template.spec.containers[%d].%s", index, part), at.String()})
 	}
 	strategy, at := &config.Spec.Strategy, field.NewPath("spec", "strategy")
 	if strategy.Resources.Size() > 0 {
@@ -106,10 +109,10 @@ func (h Host) ask(ctx context.Context, p probe) field.ErrorList {
 // locate turns the host's complaint into one about the config, or returns nil if it is about neither.
 func (p probe) locate(cause metav1.StatusCause) *field.Error {
 	for _, place := range p.places {
-		if remainder, found := strings.CutPrefix(cause.Field, place[0]); found {
+		if remainder, found := strings.CutPrefix(cause.Field, place.inProbe); found {
 			kind := field.ErrorType(cause.Type)
 			detail := strings.TrimPrefix(strings.TrimPrefix(cause.Message, kind.String()), ": ")
-			return &field.Error{Type: kind, Field: place[1] + remainder, BadValue: field.OmitValueType{}, Detail: detail}
+			return &field.Error{Type: kind, Field: place.inConfig + remainder, BadValue: field.OmitValueType{}, Detail: detail}
 		}
 	}
 	return nil

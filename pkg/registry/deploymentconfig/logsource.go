@@ -72,7 +72,13 @@ func (s logSource) application(ctx context.Context, target *revision.Revision) (
 
 // logRank is lower for a pod that is more likely to have something to show.
 func logRank(pod *corev1.Pod) int {
-	return slices.Index([]bool{revision.PodReady(pod), pod.Status.Phase == corev1.PodRunning, true}, true)
+	switch {
+	case revision.PodReady(pod):
+		return 0
+	case pod.Status.Phase == corev1.PodRunning:
+		return 1
+	}
+	return 2
 }
 
 func (s logSource) container(pod, container string) logStream {
