@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	restclient "k8s.io/client-go/rest"
@@ -29,7 +30,8 @@ type bench struct {
 	kube   kubernetes.Interface
 	apps   versioned.Interface
 	// address is the server's own, where its metrics are.
-	address string
+	address   string
+	chartFile string
 	// local is nil on the cluster of KUBECONFIG, which has real nodes.
 	local    *localcluster.Server
 	cleanups []func()
@@ -38,12 +40,15 @@ type bench struct {
 func (b *bench) connect() {
 	if kubeconfig := os.Getenv("KUBECONFIG"); kubeconfig != "" {
 		b.config = must(clientcmd.BuildConfigFromFlags("", kubeconfig))
-		b.config.QPS = -1
+
 	} else {
 		cluster, server, err := localcluster.StartWithServer(b.ctx, localcluster.Options{})
 		check(err)
 		b.config, b.local, b.address, b.cleanups = cluster.Config, server, fmt.Sprint("127.0.0.1:", server.Port), []func(){cluster.Stop}
 	}
+	// Both kinds are spoken to in JSON, as kubectl does.
+	b.config = restclient.CopyConfig(b.config)
+	b.config.QPS, b.config.ContentType = -1, runtime.ContentTypeJSON
 	b.kube, b.apps = kubernetes.NewForConfigOrDie(b.config), versioned.NewForConfigOrDie(b.config)
 	// Another process may simulate the node already.
 	nodes := b.kube.CoreV1().Nodes()

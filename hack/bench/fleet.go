@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
@@ -44,6 +45,8 @@ type fleet struct {
 	template  *appsv1.DeploymentConfig
 	count     int
 	version   int64
+	// setting is what every change of the template also sets.
+	setting setting
 
 	lock sync.Mutex
 	// reached holds the version that each object has rolled out, and lastAt when one of them last did so.
@@ -58,17 +61,17 @@ var (
 	deploymentResource = kubeappsv1.SchemeGroupVersion.WithResource("deployments")
 )
 
-// newFleet has an empty namespace, which grow fills.
-func (b *bench) newFleet(resource *schema.GroupVersionResource, w workload, edits ...fixture.Edit) *fleet {
+// newFleet returns once the workload is rolled out.
+func (b *bench) newFleet(resource *schema.GroupVersionResource, w workload) *fleet {
 	f := &fleet{bench: b, namespace: b.newNamespace(), resource: resource, client: b.apps.AppsV1().RESTClient(), version: 1, reached: map[string]int64{}}
-	f.template = fixture.Config("web", append(edits, fixture.Replicas(int32(w.replicas)), func(c *appsv1.DeploymentConfig) {
+	f.template = fixture.Config("web", fixture.Replicas(int32(w.replicas)), func(c *appsv1.DeploymentConfig) {
 		pod := &c.Spec.Template.Spec
 		pod.Containers[0].Image = cmp.Or(os.Getenv("E2E_IMAGE"), "busybox:1.37")
 		pod.Containers[0].Command = []string{"sh", "-c", "trap exit TERM; sleep 100000 & wait"}
 		if !w.real {
 			pod.NodeName = simnode.Name
 		}
-	})...)
+	})
 	var kind runtime.Object = &appsv1.DeploymentConfig{}
 	if resource == &deploymentResource {
 		f.client, kind = b.kube.AppsV1().RESTClient(), &kubeappsv1.Deployment{}
@@ -130,8 +133,12 @@ func (f *fleet) patch(i int, patch string, subresource ...string) error {
 		SetHeader("Content-Type", string(types.StrategicMergePatchType)).Body([]byte(patch)).Do(f.ctx).Error()
 }
 
-func templatePatch(version int64) string {
-	return fmt.Sprintf(`{"spec":{"template":{"spec":{"containers":[{"name":"app","env":[{"name":"VERSION","value":"%d"}]}]}}}}`, version)
+// setting is a part of a patch: some fields of the metadata, or some of the spec with a comma after them.
+type setting struct{ metadata, spec string }
+
+func (f *fleet) changeTemplate(i int, version int64) error {
+	const template = `"template":{"spec":{"containers":[{"name":"app","env":[{"name":"VERSION","value":"%d"}]}]}}`
+	return f.patch(i, fmt.Sprintf(`{"metadata":{%s},"spec":{%s`+template+`}}`, f.setting.metadata, f.setting.spec, version))
 }
 
 func (f *fleet) grow(count int) {
@@ -156,7 +163,7 @@ func (f *fleet) awaitVersion(from, to int, version int64) {
 func (f *fleet) roll(count int) time.Duration {
 	f.version++
 	start := time.Now()
-	inParallel(count, func(i int) error { return f.patch(i, templatePatch(f.version)) })
+	inParallel(count, func(i int) error { return f.changeTemplate(i, f.version) })
 	f.awaitVersion(0, count, f.version)
 	f.await("the old pods are gone", func() bool {
 		return !slices.ContainsFunc(f.pods.List(), func(pod any) bool { return pod.(*corev1.Pod).DeletionTimestamp != nil })
@@ -170,10 +177,14 @@ func (f *fleet) roll(count int) time.Duration {
 func (f *fleet) typical(runs, count int) time.Duration {
 	var times []time.Duration
 	for range runs {
+		desynchronize()
 		times = append(times, f.roll(count))
 	}
 	return median(times)
 }
+
+// desynchronize keeps runs from falling into step with the kubelet, which notices containers once a second.
+func desynchronize() { time.Sleep(time.Second/2 + rand.N(time.Second)) }
 
 func (b *bench) disband(fleets ...*fleet) {
 	var namespaces []string

@@ -2,34 +2,35 @@ package main
 
 import (
 	"fmt"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func (b *bench) emptyServer() {
-	const foreign = 10_000
+// history compares two fresh starts, so that what the rollouts left behind in the heap does not count.
+func (b *bench) history() {
+	const configs, added = 300, 10
+	f := b.newFleet(&configResource, workload{count: configs})
+	for range added {
+		f.roll(configs)
+	}
 	b.restart()
-	empty := b.memory()
-	fmt.Printf("\nMemory of the empty server: %.0f MiB (target 150)\n", empty)
-
-	namespace := b.newNamespace()
-	pods := b.kube.CoreV1().Pods(namespace)
-	inParallel(foreign, func(i int) error {
-		_, err := pods.Create(b.ctx, &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: nameOf(i), Labels: map[string]string{"app": "foreign"}},
-			Spec:       corev1.PodSpec{SchedulerName: "none", SchedulingGates: []corev1.PodSchedulingGate{{Name: "never"}}, Containers: []corev1.Container{{Name: "app", Image: "app"}}},
-		}, metav1.CreateOptions{})
-		return err
+	long := b.memory()
+	inParallel(configs, func(i int) error { return f.patch(i, `{"spec":{"revisionHistoryLimit":0}}`) })
+	b.await("the history is pruned", func() bool {
+		time.Sleep(time.Second)
+		kept := must(b.kube.CoreV1().ReplicationControllers(f.namespace).List(b.ctx, metav1.ListOptions{Limit: configs + 1}))
+		return len(kept.Items) == configs
 	})
-	fmt.Printf("With %d pods that are not ours: %+.0f MiB (target 20)\n", foreign, b.memory()-empty)
-	b.remove(namespace)
+	b.restart()
+	fmt.Printf("\nMemory for each of %d older revisions: %.0f KiB\n", configs*added, 1024*(long-b.memory())/(configs*added))
+	b.disband(f)
 }
 
 func (b *bench) growth() {
 	fmt.Println("\nGrowth in one namespace (targets: rollout 1.5 times, memory and start-up 10 times, 1024 MiB, no idle writes)")
 	fmt.Printf("%8s %10s %10s %10s %12s\n", "configs", "rollout s", "memory MiB", "start-up s", "idle writes")
-	// The others have one revision each and no pods, which would measure the host.
+	// The others have one revision each, and no pods: those would measure the host.
 	f := b.newFleet(&configResource, workload{count: 1, replicas: 2})
 	f.template.Spec.Replicas = 0
 	for _, count := range []int{500, 5000} {

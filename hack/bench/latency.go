@@ -16,10 +16,11 @@ func (b *bench) latency() {
 		do   func(f *fleet, i int) error
 	}{
 		{"create", (*fleet).create},
+		// Paused objects start no rollouts. This one is not reported.
 		{"", func(f *fleet, i int) error { return f.patch(i, `{"spec":{"paused":true}}`) }},
 		{"get", func(f *fleet, i int) error { return f.request("GET").Name(nameOf(i)).Do(f.ctx).Error() }},
 		{"list of 100", func(f *fleet, _ int) error { return f.request("GET").Do(f.ctx).Error() }},
-		{"template update", func(f *fleet, i int) error { return f.patch(i, templatePatch(2)) }},
+		{"template update", func(f *fleet, i int) error { return f.changeTemplate(i, 2) }},
 		{"scale", func(f *fleet, i int) error { return f.patch(i, `{"spec":{"replicas":1}}`, "scale") }},
 	} {
 		var times [2][]time.Duration

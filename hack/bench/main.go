@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"log/slog"
 	"os"
 	"os/signal"
 	"slices"
@@ -15,21 +16,41 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/klog/v2"
 )
 
-var parts = []struct {
+type part struct {
 	name string
 	run  func(*bench)
-}{{"empty", (*bench).emptyServer}, {"api", (*bench).latency}, {"rollouts", (*bench).rollouts}, {"fairness", (*bench).fairness}, {"growth", (*bench).growth}}
+}
+
+// The parts that leave the server larger come last.
+var parts = []part{
+	{"empty", (*bench).emptyServer}, {"api", (*bench).latency}, {"rollouts", (*bench).rollouts},
+	{"fairness", (*bench).fairness}, {"history", (*bench).history}, {"growth", (*bench).growth},
+}
 
 func main() {
-	address := flag.String("server", "", "HOST:PORT of the server, such as a port-forward, if its pod's address cannot be reached")
+	b := &bench{}
+	flag.StringVar(&b.address, "server", "", "HOST:PORT of the server, such as a port-forward, if its pod's address cannot be reached")
+	flag.StringVar(&b.chartFile, "chart", "", "an SVG file to draw the rollouts in")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [-server HOST:PORT] [empty] [api] [rollouts] [fairness] [growth]")
+		fmt.Fprintln(os.Stderr, "usage: bench [flags] [empty] [api] [rollouts] [fairness] [history] [growth]")
+		flag.PrintDefaults()
 	}
 	flag.Parse()
+	log.SetFlags(0)
+	for _, name := range flag.Args() {
+		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
+			flag.Usage()
+			log.Fatalf("there is no part %q", name)
+		}
+	}
+	// Informers complain whenever the server restarts.
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *address, flag.Args())
+	b.ctx = ctx
+	err := b.run(flag.Args())
 	stop()
 	if err != nil {
 		log.Fatal(err)
@@ -50,8 +71,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func run(ctx context.Context, address string, chosen []string) (err error) {
-	b := &bench{ctx: ctx, address: address}
+func (b *bench) run(chosen []string) (err error) {
 	defer func() {
 		b.close()
 		switch cause := recover().(type) {

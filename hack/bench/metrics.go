@@ -67,8 +67,10 @@ type requests struct{ configWrites, deploymentWrites, lists float64 }
 func (b *bench) requests() requests {
 	const total, writes = "apiserver_request_total", `verb="(POST|PUT|PATCH|APPLY|DELETE)"`
 	host, own := parse(must(b.kube.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(b.ctx))), must(b.scrapeServer())
+	// The controllers write configs in-process, so only the server's requests of etcd show those writes.
+	stored := own.sum("etcd_requests_total", `operation="update"`, `resource="deploymentconfigs"`) - own.sum(total, `verb="PATCH"`)
 	return requests{
-		configWrites:     host.sum(total, writes, `resource="replicationcontrollers",.*subresource=""`) + own.sum(total, writes, `subresource="status"`),
+		configWrites:     host.sum(total, writes, `resource="replicationcontrollers",.*subresource=""`) + stored,
 		deploymentWrites: host.sum(total, writes, `resource="replicasets",.*subresource=""`) + host.sum(total, writes, `resource="deployments",.*subresource="status"`),
 		lists: own.sum(total, `verb="LIST"`) +
 			host.sum(total, `verb="LIST"`, `resource="(replicationcontrollers|events|secrets|configmaps|serviceaccounts)"`) +
