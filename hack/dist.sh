@@ -13,7 +13,10 @@ archive() { # name os/arch command=binary...
   local os=${2%/*} arch=${2#*/} suffix=
   local folder=$work/$1_${version}_${os}_$arch
   [ "$os" != windows ] || suffix=.exe
-  mkdir "$folder" && cp LICENSE README.md "$folder"
+  # The README links to these.
+  mkdir -p "$folder/artifacts"
+  cp -R LICENSE README.md CONTRIBUTING.md docs "$folder"
+  cp -R artifacts/examples "$folder/artifacts"
   for pair in "${@:3}"; do
     GOOS=$os GOARCH=$arch go build -trimpath -o "$folder/${pair#*=}$suffix" \
       -ldflags "-s -w -X $(go list -m)/pkg/version.release=$version" "./cmd/${pair%=*}"
