@@ -335,7 +335,7 @@ spec:
               memory: 1Gi
             requests:
               cpu: 100m
-              memory: 256Mi
+              memory: 300Mi
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             allowPrivilegeEscalation: false

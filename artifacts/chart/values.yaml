@@ -51,10 +51,11 @@ registries:
 port: 10250
 hostNetwork: false
 
+# The request suits 500 configs, and the limit 5,000.
 resources:
   requests:
     cpu: 100m
-    memory: 256Mi
+    memory: 300Mi
   limits:
     memory: 1Gi
 
