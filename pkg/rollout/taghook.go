@@ -20,13 +20,16 @@ type TagRequest struct {
 	NotBefore time.Time
 }
 
+// AwaitsTags reports whether the revision's state holds a request that has no answer.
+func AwaitsTags(r *revision.Revision) bool {
+	state, _ := r.State()
+	return state.Hook != nil && state.Hook.Tags && state.Hook.Tagged == nil
+}
+
 // PendingTags returns the request that the config's rollout waits on, or nil.
 func PendingTags(in Input) *TagRequest {
 	target := in.Revisions.Newest()
-	if target == nil || !target.Phase().Active() || target.Cancelled() {
-		return nil
-	}
-	if state, _ := target.State(); state.Hook == nil || !state.Hook.Tags || state.Hook.Tagged != nil {
+	if target == nil || !target.Phase().Active() || target.Cancelled() || !AwaitsTags(target) {
 		return nil
 	}
 	r, err := resume(in, target)

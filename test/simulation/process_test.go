@@ -79,7 +79,7 @@ func (w *world) startServer() *process {
 			Cache: p.cache, Host: steps.Host, Configs: steps.Configs, Recorder: steps.Recorder, DefaultExecutor: extension.Controller,
 			Status: configClient{process: p}, Routine: configcontroller.RoutineAllowance(w.clock),
 		}},
-		{name: "deployment", due: true, kinds: deployment.Watches, syncer: &deployment.Controller{Cache: p.cache, Executor: steps}},
+		{name: "deployment", due: true, kinds: deployment.Watches, delays: deployment.Delays, syncer: &deployment.Controller{Cache: p.cache, Executor: steps}},
 		{name: "deployerpod", due: true, kinds: deployerpod.Watches, syncer: &deployerpod.Controller{Cache: p.cache, Executor: steps}},
 	}
 	return p

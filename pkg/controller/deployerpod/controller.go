@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -35,6 +36,9 @@ var Watches = []snapshot.Kind{snapshot.Config, snapshot.Revision, snapshot.Helpe
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	if err := c.removeOrphans(ctx, key); err != nil {
 		return 0, err
+	}
+	if !c.Cache.RollsOut(key, func(r *revision.Revision) bool { return r.Executor() == extension.Pod }) {
+		return 0, nil
 	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
 		plan := rollout.MirrorDeployer(in)

@@ -32,6 +32,10 @@ var _ controller.Syncer = (*Controller)(nil)
 // Watches lists the kinds whose changes call for a sync.
 var Watches = []snapshot.Kind{snapshot.Config, snapshot.Revision, snapshot.Pod, snapshot.Helper}
 
+// Delays holds how long a change of some kinds waits for its sync. What a pod's event tells, its revision's next one
+// mostly tells too, and each sync looks at all pods.
+var Delays = map[snapshot.Kind]time.Duration{snapshot.Pod: 100 * time.Millisecond}
+
 // Sync takes the next steps of a config's rollout.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	if config := c.Cache.Config(key); config == nil || config.DeletionTimestamp != nil {

@@ -80,7 +80,7 @@ func (t *term) delayedLoop(name string, syncer controller.Syncer, kinds []snapsh
 func (t *term) rolloutLoops() []*controller.Loop {
 	view := t.watcher.Cache
 	deployments := &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer}
-	deploymentLoop := t.loop("deployment", deployments, deployment.Watches...)
+	deploymentLoop := t.delayedLoop("deployment", deployments, deployment.Watches, deployment.Delays)
 	deployments.Wake = deploymentLoop.Add
 	return []*controller.Loop{
 		t.delayedLoop("config", &configcontroller.Controller{

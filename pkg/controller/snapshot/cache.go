@@ -86,6 +86,14 @@ func (c *Cache) ControllersOf(key types.NamespacedName) []*corev1.ReplicationCon
 	return lookUp[*corev1.ReplicationController](c.Controllers, byConfig, key.String())
 }
 
+// RollsOut reports whether an unfinished revision of the config matches. It costs far less than Plan.
+func (c *Cache) RollsOut(key types.NamespacedName, matches func(*revision.Revision) bool) bool {
+	return slices.ContainsFunc(c.ControllersOf(key), func(rc *corev1.ReplicationController) bool {
+		r := revision.From(rc)
+		return r.Phase().Active() && matches(r)
+	})
+}
+
 // HelpersOf returns the deployer and hook pods that name one of the config's revisions.
 func (c *Cache) HelpersOf(key types.NamespacedName) []*corev1.Pod {
 	return lookUp[*corev1.Pod](c.Helpers, byConfig, key.String())

@@ -41,6 +41,10 @@ func (c *Tags) Sync(ctx context.Context, key types.NamespacedName) (time.Duratio
 	if c.Cache.Config(key) == nil {
 		c.drop(key)
 	}
+	if !c.Cache.RollsOut(key, rollout.AwaitsTags) {
+		c.drop(key)
+		return 0, nil
+	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
 		request, job := rollout.PendingTags(in), c.jobs.get(key)
 		if request != nil && job != nil && job.try == request.Try {
