@@ -10,9 +10,7 @@ import (
 
 // begin starts a New revision afresh, whatever an earlier try left on it.
 func (r *run) begin() {
-	// An older revision is still active only while the success of its deployer pod is being recorded.
-	preceded := slices.ContainsFunc(r.others, func(older *revision.Revision) bool { return older.Phase().Active() })
-	if preceded || r.followScale() || r.in.Crowded || r.in.Config.Spec.Paused || r.target.Ignored() || len(leftovers(r.in)) > 0 {
+	if awaitsOutcome(r.others) || r.followScale() || r.in.Crowded || r.in.Config.Spec.Paused || r.target.Ignored() || len(leftovers(r.in)) > 0 {
 		return
 	}
 	first := r.in.Revisions.Serving() == nil

@@ -227,3 +227,17 @@ func FuzzDamagedAnnotations(f *testing.F) {
 		}
 	})
 }
+
+func TestGoingBackWaitsForAnOlderDeployersSuccess(t *testing.T) {
+	s := newStand(fixture.Replicas(2), fixture.Annotated(extension.ExecutorAnnotation, string(extension.Pod)))
+	older := s.Revisions[0]
+	older.SetPhase(revision.Running)
+	older.SetState(revision.State{Stage: stageDone})
+	s.Revisions[1].SetPhase(revision.Failed)
+	s.Helpers = []*corev1.Pod{{
+		ObjectMeta: older.HelperMeta(older.DeployerPodName(), &s.Config.Spec.Strategy), Status: corev1.PodStatus{Phase: corev1.PodSucceeded},
+	}}
+	if s.play(); len(s.lines) > 0 {
+		t.Errorf("web-1 is about to serve, and the plan did %v", s.lines)
+	}
+}

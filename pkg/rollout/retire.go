@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -36,6 +37,12 @@ func deployerSucceeded(in Input, r *revision.Revision) bool {
 	}
 	pass, err := resume(in, r)
 	return err == nil && pass.inPod()
+}
+
+// awaitsOutcome reports whether one of these older revisions is about to become the serving one. Past retire,
+// one is still active only while the success of its deployer pod is being recorded.
+func awaitsOutcome(older revision.List) bool {
+	return slices.ContainsFunc(older, func(r *revision.Revision) bool { return r.Phase().Active() })
 }
 
 func cancel(in Input, r *revision.Revision, reason string) []Step {

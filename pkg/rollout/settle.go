@@ -14,7 +14,7 @@ import (
 func settle(in Input) Result {
 	newest, serving := in.Revisions.Newest(), in.Revisions.Serving()
 	deployer := in.helper(newest, newest.DeployerPodName())
-	if awaitsRevision(in) || deployer != nil && deployer.Status.Phase == corev1.PodRunning {
+	if awaitsRevision(in) || awaitsOutcome(in.Revisions) || deployer != nil && deployer.Status.Phase == corev1.PodRunning {
 		return Result{}
 	}
 	replicas := int(in.Config.Spec.SteadyReplicas())
