@@ -1,8 +1,45 @@
 # Rendered from artifacts/chart by hack/update-manifest.sh. Do not edit.
+# The APIService is first so that deleting this file removes it first: without its server, it blocks the deletion of namespaces.
+---
+# Source: dc-apiserver/templates/apiservice.yaml
+# The server sets caBundle. It is left out here, so that an upgrade leaves it as it is.
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata:
+  name: v1.apps.openshift.io
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  group: apps.openshift.io
+  version: v1
+  groupPriorityMinimum: 9900
+  versionPriority: 15
+  service:
+    name: dc-apiserver
+    namespace: dc-system
+    port: 443
+---
 apiVersion: v1
 kind: Namespace
 metadata:
   name: dc-system
+---
+# Source: dc-apiserver/templates/disruption.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: dc-apiserver
+  namespace: dc-system
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: dc-apiserver
 ---
 # Source: dc-apiserver/templates/rbac-server.yaml
 # What the server itself may do. docs/security.md gives the reason for each rule.
@@ -14,24 +51,6 @@ metadata:
   labels:
     app.kubernetes.io/name: dc-apiserver
     app.kubernetes.io/version: "v0.1.0"
----
-# Source: dc-apiserver/templates/volume.yaml
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata:
-  name: dc-apiserver
-  namespace: dc-system
-  labels:
-    app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
-  annotations:
-    # The configs are on it.
-    helm.sh/resource-policy: keep
-spec:
-  accessModes: [ReadWriteOnce]
-  resources:
-    requests:
-      storage: 10Gi
 ---
 # Source: dc-apiserver/templates/rbac-server.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -108,6 +127,35 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+---
+# Source: dc-apiserver/templates/rbac-storage.yaml
+# What the server may do for its store. These roles are apart from the others so that a refused rollback,
+# which has put the older roles back by then, leaves them alone. docs/security.md gives the reason for each rule.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dc-apiserver-storage
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  - apiGroups: [storage.dc-apiserver.io]
+    resources: [records]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [create]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [records.storage.dc-apiserver.io]
+    verbs: [get, patch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1.apps.openshift.io]
+    verbs: [delete]
 ---
 # Source: dc-apiserver/templates/rbac-users.yaml
 # These join the cluster's own roles. Whoever may edit or administer may also view.
@@ -194,6 +242,20 @@ subjects:
     name: dc-apiserver
     namespace: dc-system
 ---
+# Source: dc-apiserver/templates/rbac-storage.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: dc-apiserver-storage
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: dc-apiserver-storage}
+subjects:
+  - kind: ServiceAccount
+    name: dc-apiserver
+    namespace: dc-system
+---
 # Source: dc-apiserver/templates/rbac-server.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -218,6 +280,35 @@ rules:
     resources: [leases]
     resourceNames: [dc-apiserver]
     verbs: [get, update]
+---
+# Source: dc-apiserver/templates/rbac-storage.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: dc-apiserver-storage
+  namespace: dc-system
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [dc-apiserver, dc-apiserver-storage]
+    verbs: [get, list, watch, update]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    resourceNames: [dc-apiserver]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [dc-apiserver]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [replicasets/scale]
+    verbs: [patch]
 ---
 # Source: dc-apiserver/templates/rbac-server.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -244,6 +335,21 @@ metadata:
     app.kubernetes.io/name: dc-apiserver
     app.kubernetes.io/version: "v0.1.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
+subjects:
+  - kind: ServiceAccount
+    name: dc-apiserver
+    namespace: dc-system
+---
+# Source: dc-apiserver/templates/rbac-storage.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: dc-apiserver-storage
+  namespace: dc-system
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: dc-apiserver-storage}
 subjects:
   - kind: ServiceAccount
     name: dc-apiserver
@@ -276,9 +382,13 @@ metadata:
     app.kubernetes.io/name: dc-apiserver
     app.kubernetes.io/version: "v0.1.0"
 spec:
-  replicas: 1
+  replicas: 2
   strategy:
-    type: Recreate
+    type: RollingUpdate
+    rollingUpdate:
+      # Two servers on one node's network would ask for the same port.
+      maxSurge: 1
+      maxUnavailable: 0
   selector:
     matchLabels:
       app.kubernetes.io/name: dc-apiserver
@@ -297,18 +407,35 @@ spec:
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile:
           type: RuntimeDefault
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: dc-apiserver
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: dc-apiserver
       containers:
         - name: apiserver
           image: "dc-apiserver:v0.1.0"
           imagePullPolicy: IfNotPresent
           args:
             - --namespace=dc-system
+            - --storage-type=cluster
             - --secure-port=10250
             - --logging-format=text
             - --default-executor=controller
             - "--deployer-image=dc-apiserver:v0.1.0"
             - --deployer-pull-policy=IfNotPresent
             - --image-poll-interval=60s
+            - --shutdown-delay-duration=10s
+            # The host cannot repeat a write that crosses the end of an HTTP/2 connection. HTTP/1.1 ends one between requests.
+            - --disable-http2-serving
           env:
             # Near the limit, Go collects garbage sooner instead of letting the heap double.
             - name: GOMEMLIMIT
@@ -347,23 +474,163 @@ spec:
             - {name: data, mountPath: /var/lib/dc-apiserver}
       volumes:
         - {name: tmp, emptyDir: {}}
-        - {name: data, persistentVolumeClaim: {claimName: dc-apiserver}}
+        # It only tells the snapshot commands where the server's socket is.
+        - {name: data, emptyDir: {}}
 ---
-# Source: dc-apiserver/templates/apiservice.yaml
-# The server sets caBundle. It is left out here, so that an upgrade leaves it as it is.
-apiVersion: apiregistration.k8s.io/v1
-kind: APIService
+# Source: dc-apiserver/templates/flowcontrol.yaml
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
 metadata:
-  name: v1.apps.openshift.io
+  name: dc-apiserver
   labels:
     app.kubernetes.io/name: dc-apiserver
     app.kubernetes.io/version: "v0.1.0"
 spec:
-  group: apps.openshift.io
-  version: v1
-  groupPriorityMinimum: 9900
-  versionPriority: 15
-  service:
-    name: dc-apiserver
-    namespace: dc-system
-    port: 443
+  priorityLevelConfiguration: {name: dc-apiserver}
+  matchingPrecedence: 1000
+  distinguisherMethod: {type: ByNamespace}
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount: {name: dc-apiserver, namespace: dc-system}
+      resourceRules:
+        - {apiGroups: [storage.dc-apiserver.io], resources: [records], verbs: ["*"], namespaces: ["*"], clusterScope: true}
+        - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], clusterScope: true}
+        - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create], clusterScope: true}
+        - {apiGroups: [""], resources: [podtemplates], verbs: [create], namespaces: ["dc-system"]}
+---
+# Source: dc-apiserver/templates/flowcontrol.yaml
+# A request for a config holds a seat in the host while the server needs a second one for the record.
+# In one priority level, enough such requests would wait for each other.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata:
+  name: dc-apiserver
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  type: Limited
+  limited:
+    nominalConcurrencyShares: 30
+    lendablePercent: 50
+    limitResponse:
+      type: Queue
+      queuing: {queues: 64, handSize: 6, queueLengthLimit: 50}
+---
+# Source: dc-apiserver/templates/policies.yaml
+# These guard the cluster store against mistakes, those of administrators included. Their parameter is the APIService,
+# so they lapse with it. Without a server nobody could delete a record, or a namespace that has one.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: dc-apiserver-records
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: apiregistration.k8s.io/v1, kind: APIService}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [storage.dc-apiserver.io]
+        apiVersions: ["*"]
+        resources: [records]
+        operations: [CREATE, UPDATE, DELETE]
+  validations:
+    - expression: request.userInfo.username == "system:serviceaccount:dc-system:dc-apiserver"
+      message: only dc-apiserver writes its records; change or delete the DeploymentConfig instead
+      reason: Forbidden
+---
+# Source: dc-apiserver/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: dc-apiserver-definition
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: apiregistration.k8s.io/v1, kind: APIService}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: ["*"]
+        resources: [customresourcedefinitions]
+        operations: [DELETE]
+  validations:
+    # A request to delete a whole collection has no name.
+    - expression: oldObject.metadata.name != "records.storage.dc-apiserver.io"
+      message: this definition holds every DeploymentConfig; uninstall dc-apiserver before you delete it
+      reason: Forbidden
+---
+# Source: dc-apiserver/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: dc-apiserver-rollback
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: apiregistration.k8s.io/v1, kind: APIService}
+  matchConstraints:
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: dc-system
+    resourceRules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments]
+        resourceNames: [dc-apiserver]
+        operations: [CREATE, UPDATE]
+  validations:
+    # The server sets the annotation once the cluster store has the configs. Every later chart passes the flag.
+    - expression: >-
+        params.metadata.?annotations[?"dc-apiserver.io/store"].orValue("") != "cluster" ||
+        object.spec.template.spec.containers.exists(c, c.?args.orValue([]).exists(arg, arg.startsWith("--storage-type")))
+      message: >-
+        the configs have moved to the cluster store, which this release cannot read, and its own store is stale;
+        first upgrade with storage.type=embedded or etcd.servers, which moves them back, and then roll back
+      reason: Forbidden
+---
+# Source: dc-apiserver/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: dc-apiserver-records
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  policyName: dc-apiserver-records
+  paramRef: {name: v1.apps.openshift.io, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+---
+# Source: dc-apiserver/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: dc-apiserver-definition
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  policyName: dc-apiserver-definition
+  paramRef: {name: v1.apps.openshift.io, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+---
+# Source: dc-apiserver/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: dc-apiserver-rollback
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  policyName: dc-apiserver-rollback
+  paramRef: {name: v1.apps.openshift.io, parameterNotFoundAction: Allow}
+  validationActions: [Deny]

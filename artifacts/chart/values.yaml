@@ -5,16 +5,18 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# More than one needs etcd.servers.
-replicas: 1
+# Unset means 2 on the cluster store without hostNetwork, and otherwise 1. The embedded etcd allows no more than 1.
+replicas: null
 
-# The volume of the embedded etcd.
 storage:
+  # cluster keeps the configs in the cluster itself, and embedded in an etcd on a volume.
+  type: cluster
+  # The volume of the embedded etcd.
   size: 10Gi
   # Empty means the cluster's default class.
   className: ""
 
-# An etcd of your own, in place of the embedded one.
+# An etcd of your own. It wins over storage.type.
 etcd:
   servers: []
   # A Secret with ca.crt, tls.crt and tls.key.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	logsapi "k8s.io/component-base/logs/api/v1"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/etcd"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
@@ -19,41 +19,34 @@ func NewCommand(ctx context.Context) *cobra.Command {
 		Short:   "Serve DeploymentConfigs (apps.openshift.io/v1) on any Kubernetes cluster",
 		Version: version.Get(),
 		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			if err := logsapi.ValidateAndApply(options.Logging, nil); err != nil {
-				return err
-			}
-			if err := options.Validate(); err != nil {
-				return err
-			}
-			return options.Run(command.Context())
-		},
+		RunE:    options.validated(options.Run),
 	}
 	options.AddFlags(command.Flags())
-	command.AddCommand(snapshotCommand())
+	command.AddCommand(snapshotCommand(), copyCommand())
 	command.CompletionOptions.DisableDefaultCmd = true
 	command.SetContext(ctx)
 	return command
 }
 
-func snapshotCommand() *cobra.Command {
-	var dataDir string
-	snapshots := &cobra.Command{Use: "snapshot", Short: "Back up and restore the embedded etcd"}
-	addDataDirFlag(snapshots.PersistentFlags(), &dataDir)
-	snapshots.AddCommand(&cobra.Command{
-		Use: "save", Short: "Write a snapshot of the running server to standard output", Args: cobra.NoArgs, SilenceUsage: true,
-		RunE: func(command *cobra.Command, _ []string) error {
-			return etcd.Save(command.Context(), dataDir, command.OutOrStdout())
-		},
-	}, &cobra.Command{
-		Use: "restore", Short: "Check a snapshot from standard input, and have the server start from it next time", Args: cobra.NoArgs, SilenceUsage: true,
-		RunE: func(command *cobra.Command, _ []string) error {
-			if err := etcd.Stage(dataDir, command.InOrStdin()); err != nil {
-				return err
-			}
-			command.Println("The snapshot is sound. Restart the server to start from it.")
-			return nil
-		},
-	})
-	return snapshots
+// copyCommand is hidden because only the server runs it, in the pod that it starts during an upgrade.
+func copyCommand() *cobra.Command {
+	options := NewOptions()
+	command := &cobra.Command{
+		Use: installation.CopyCommand, Short: "Copy the embedded etcd in --data-dir to the cluster store", Hidden: true, Args: cobra.NoArgs,
+		RunE: options.validated(options.copyVolume),
+	}
+	options.AddFlags(command.Flags())
+	return command
+}
+
+func (o *Options) validated(run func(context.Context) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, _ []string) error {
+		if err := logsapi.ValidateAndApply(o.Logging, nil); err != nil {
+			return err
+		}
+		if err := o.Validate(); err != nil {
+			return err
+		}
+		return run(command.Context())
+	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
@@ -35,9 +36,11 @@ type Options struct {
 	Recommended *genericoptions.RecommendedOptions
 	Logging     *logsapi.LoggingConfiguration
 
-	Kubeconfig    string
-	Namespace     string
-	DataDir       string
+	Kubeconfig string
+	Namespace  string
+	DataDir    string
+	// StorageType is embedded or cluster. Empty means embedded, and --etcd-servers wins over both.
+	StorageType   string
 	Recover       bool
 	ShutdownDelay time.Duration
 
@@ -56,7 +59,7 @@ type Options struct {
 
 // NewOptions returns the defaults.
 func NewOptions() *Options {
-	// Protobuf keeps a stored config at half the size, and is what the built-in APIs store.
+	// etcd holds configs as JSON, which is what this codec writes.
 	codec := deploymentconfig.Codecs.LegacyCodec(appsv1.SchemeGroupVersion)
 	recommended := genericoptions.NewRecommendedOptions(etcdPrefix, codec)
 	recommended.Etcd.DefaultStorageMediaType = runtime.ContentTypeProtobuf
@@ -66,7 +69,7 @@ func NewOptions() *Options {
 	addQuotaAdmission(recommended)
 	return &Options{
 		Recommended: recommended, Logging: logsapi.NewLoggingConfiguration(),
-		Namespace: "dc-system", ServiceName: defaultName,
+		Namespace: "dc-system", ServiceName: defaultName, StorageType: string(installation.Embedded),
 		CertificateLifetime: 365 * 24 * time.Hour, DefaultExecutor: string(extension.Controller), PollInterval: time.Minute,
 	}
 }
@@ -78,7 +81,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", o.Kubeconfig, "How to reach the host cluster. The default is the pod's service account.")
 	flags.StringVar(&o.Namespace, "namespace", o.Namespace, "The server's own namespace, for its lease, its Secrets and its dry runs.")
 	addDataDirFlag(flags, &o.DataDir)
-	flags.BoolVar(&o.Recover, "recover", o.Recover, "Bring the stored configs in line with their revisions at start. Use it once, after an outside etcd was restored from a snapshot.")
+	flags.StringVar(&o.StorageType, "storage-type", o.StorageType, "Where to keep the configs unless --etcd-servers is set: embedded, in an etcd in --data-dir, or cluster, in custom resources of the host.")
+	flags.BoolVar(&o.Recover, "recover", o.Recover, "Bring the stored configs in line with their revisions at start, even with no sign that the store is behind.")
 	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay-duration", o.ShutdownDelay, "How long to go on serving, while not ready, after the signal to stop.")
 
 	flags.StringVar(&o.ServiceName, "service-name", o.ServiceName, "The Service that the APIService names, for the serving certificate.")
@@ -100,7 +104,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 }
 
 func addDataDirFlag(flags *pflag.FlagSet, dir *string) {
-	flags.StringVar(dir, "data-dir", "/var/lib/dc-apiserver", "Where the embedded etcd keeps its data.")
+	flags.StringVar(dir, "data-dir", "/var/lib/dc-apiserver", "Where the embedded etcd keeps its data, and where the snapshot commands find the running server.")
 }
 
 // Validate names every flag that is wrong.
@@ -108,6 +112,9 @@ func (o *Options) Validate() error {
 	var errs []error
 	if _, err := extension.ParseExecutor(o.DefaultExecutor); err != nil {
 		errs = append(errs, fmt.Errorf("--default-executor %w", err))
+	}
+	if !slices.Contains([]installation.StoreKind{"", installation.Embedded, installation.Cluster}, installation.StoreKind(o.StorageType)) {
+		errs = append(errs, fmt.Errorf("--storage-type must be embedded or cluster, not %q", o.StorageType))
 	}
 	if o.Deployer.Image == "" {
 		errs = append(errs, errors.New("--deployer-image is required; this server's own image will do"))

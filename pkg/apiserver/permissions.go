@@ -20,6 +20,8 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/records"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 )
@@ -63,15 +65,32 @@ var permissions = []permission{
 	{verbs: "get create update", group: coordinationv1.GroupName, resource: "leases", name: manager.Component, local: true},
 }
 
+// clusterStorePermissions are needed by that store alone. An etcd store runs with the roles of the first release.
+var clusterStorePermissions = []permission{
+	{verbs: "get list watch create update patch delete", group: records.Resource.Group, resource: records.Resource.Resource},
+	{verbs: "create", group: records.Definitions.Group, resource: records.Definitions.Resource},
+	{verbs: "get patch", group: records.Definitions.Group, resource: records.Definitions.Resource, name: records.DefinitionName},
+	{verbs: "delete", group: certificate.APIServices.Group, resource: "apiservices", name: certificate.APIServiceName},
+	{verbs: "get update", group: coordinationv1.GroupName, resource: "leases", name: installation.LockName, local: true},
+	{verbs: "get", resource: "persistentvolumeclaims", name: defaultName, local: true},
+	{verbs: "get", group: "apps", resource: "deployments", name: defaultName, local: true},
+	{verbs: "list", group: "apps", resource: "replicasets", local: true},
+	{verbs: "patch", group: "apps", resource: "replicasets/scale", local: true},
+}
+
 // checkPermissions names every right that is missing. Without one, an informer would wait in silence.
-func checkPermissions(ctx context.Context, host kubernetes.Interface, ownNamespace string) error {
+func checkPermissions(ctx context.Context, host kubernetes.Interface, ownNamespace string, store installation.StoreKind) error {
+	required := permissions
+	if store == installation.Cluster {
+		required = slices.Concat(permissions, clusterStorePermissions)
+	}
 	var (
 		group   errgroup.Group
 		lock    sync.Mutex
 		missing []string
 	)
 	group.SetLimit(8)
-	for _, needed := range permissions {
+	for _, needed := range required {
 		for verb := range strings.FieldsSeq(needed.verbs) {
 			asked := authorizationv1.ResourceAttributes{Verb: verb, Group: needed.group, Name: needed.name}
 			asked.Resource, asked.Subresource, _ = strings.Cut(needed.resource, "/")

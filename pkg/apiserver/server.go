@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 	endpointsopenapi "k8s.io/apiserver/pkg/endpoints/openapi"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	genericfilters "k8s.io/apiserver/pkg/server/filters"
@@ -20,12 +19,12 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/snapshot"
 	generatedopenapi "github.com/dc-apiserver/dc-apiserver/pkg/generated/openapi"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 )
-
-// watchDrain is how long open watches get to end when the server stops.
-const watchDrain = 2 * time.Second
 
 // Run serves until the context ends.
 func (o *Options) Run(ctx context.Context) error {
@@ -33,84 +32,125 @@ func (o *Options) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := checkPermissions(ctx, host.client, o.Namespace); err != nil {
+	kind := o.storeKind()
+	if err := checkPermissions(ctx, host.client, o.Namespace, kind); err != nil {
 		return err
 	}
-	store, err := o.openStore(ctx)
+	// Background work outlasts the signal to stop, as requests do.
+	untilStopped, stopped := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopped()
+	go o.installation(host).LeaveWithNamespace(untilStopped)
+
+	socket, err := o.snapshotSocket(ctx)
 	if err != nil {
 		return err
 	}
-	defer store.close()
+	defer socket.Close()
+	store, identity, err := o.openStore(ctx, host)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
 	certificates, err := o.certificates(ctx, host)
 	if err != nil {
 		return err
 	}
-	config, err := o.config(host)
-	if err != nil {
-		return err
-	}
-	server, err := config.Complete().New(defaultName, genericapiserver.NewEmptyDelegate())
-	if err != nil {
-		return err
-	}
-	controllers, err := o.controllers(host, config, store.identity)
-	if err != nil {
-		return err
-	}
-	storage, err := deploymentconfig.NewStorage(config.RESTOptionsGetter, deploymentconfig.Host{Client: host.client, Namespace: o.Namespace}, controllers.Images)
-	if err != nil {
-		return err
-	}
-	group := genericapiserver.NewDefaultAPIGroupInfo(appsv1.GroupName, deploymentconfig.Scheme, runtime.NewParameterCodec(deploymentconfig.Scheme), deploymentconfig.Codecs)
-	group.VersionedResourcesStorageMap[appsv1.SchemeGroupVersion.Version] = storage.Routes()
-	if err := server.InstallAPIGroup(&group); err != nil {
-		return err
-	}
-
-	controllers.Store = storage
-	if err := o.recoverConfigs(ctx, host, store, storage); err != nil {
-		return fmt.Errorf("recovering configs from their revisions: %w", err)
-	}
-	if err := errors.Join(server.AddLivezChecks(0, controllers.Health), server.AddReadyzChecks(healthz.NamedCheck("serving-certificate", certificates.Check))); err != nil {
-		return err
-	}
-
 	ctx, stop := context.WithCancelCause(ctx)
-	storage.Intact = store.guard(stop)
+	defer stop(nil)
+	config, err := o.config(host, ctx.Done())
+	if err != nil {
+		return err
+	}
+	controllers, err := o.controllers(host, config, identity)
+	if err != nil {
+		return err
+	}
+	server, storage, err := o.api(host, config, store, controllers.Images)
+	if err != nil {
+		return err
+	}
+	controllers.Store = storage
+	backend, err := configBackend(config.RESTOptionsGetter)
+	if err != nil {
+		return err
+	}
+	configs := configstore.Store{Interface: storage.Storage.Storage}
+	if err := store.Prepare(ctx, configs, backend); err != nil {
+		return fmt.Errorf("preparing the %s store: %w", kind, err)
+	}
+	// The first list that a client gets may come from the watch cache.
+	if _, err := storage.Stored(ctx); err != nil {
+		return err
+	}
+	storage.Intact = store.Intact
+	intact := healthz.NamedCheck("store", func(request *http.Request) error { return store.Intact(request.Context()) })
+	if err := errors.Join(server.AddLivezChecks(0, controllers.Health), server.AddReadyzChecks(healthz.NamedCheck("serving-certificate", certificates.Check), intact)); err != nil {
+		return err
+	}
+
 	var background sync.WaitGroup
 	defer background.Wait()
+	defer stopped()
 	defer stop(nil)
 	background.Go(func() { certificates.Run(ctx) })
-	if storage.Intact != nil {
-		// A replica that gets no requests must notice too, before another one refills the store under its caches.
-		background.Go(func() { wait.UntilWithContext(ctx, func(ctx context.Context) { _ = storage.Intact(ctx) }, time.Second) })
-	}
+	background.Go(func() { store.Run(untilStopped) })
+	background.Go(func() {
+		socket.Serve(untilStopped, &snapshot.Service{Installation: o.installation(host), Configs: configs, Intact: store.Intact, Backend: backend})
+	})
+	background.Go(func() {
+		select {
+		case <-store.Lost():
+			stop(store.LostError())
+		case <-ctx.Done():
+		}
+	})
 	server.AddPostStartHookOrDie("start-controllers", func(genericapiserver.PostStartHookContext) error {
 		background.Go(func() { controllers.Run(ctx) })
 		return nil
 	})
 	err = server.PrepareRun().RunWithContext(ctx)
-	if errors.Is(context.Cause(ctx), errStoreLost) {
-		return errStoreLost
+	if errors.Is(context.Cause(ctx), store.LostError()) {
+		return store.LostError()
 	}
 	return err
 }
 
-func (o *Options) config(host *hostCluster) (*genericapiserver.RecommendedConfig, error) {
+// api builds the server, with the API group in it.
+func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedConfig, store store, images deploymentconfig.ImageResolver) (*genericapiserver.GenericAPIServer, *deploymentconfig.Storage, error) {
+	server, err := config.Complete().New(defaultName, genericapiserver.NewEmptyDelegate())
+	if err != nil {
+		return nil, nil, err
+	}
+	server.ShutdownTimeout = requestDrain
+	storage, err := deploymentconfig.NewStorage(decorated{config.RESTOptionsGetter, store}, deploymentconfig.Host{Client: host.client, Namespace: o.Namespace}, images)
+	if err != nil {
+		return nil, nil, err
+	}
+	group := genericapiserver.NewDefaultAPIGroupInfo(appsv1.GroupName, deploymentconfig.Scheme, runtime.NewParameterCodec(deploymentconfig.Scheme), deploymentconfig.Codecs)
+	group.VersionedResourcesStorageMap[appsv1.SchemeGroupVersion.Version] = storage.Routes()
+	return server, storage, server.InstallAPIGroup(&group)
+}
+
+func (o *Options) config(host *hostCluster, stopping <-chan struct{}) (*genericapiserver.RecommendedConfig, error) {
 	config := genericapiserver.NewRecommendedConfig(deploymentconfig.Codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
 	config.ClientConfig = host.config
 	config.SharedInformerFactory = informers.NewSharedInformerFactory(host.client, 0)
 	config.LongRunningFunc = genericfilters.BasicLongRunningRequestCheck(sets.NewString("watch"), sets.NewString("log"))
-	config.ShutdownDelayDuration, config.ShutdownWatchTerminationGracePeriod = o.ShutdownDelay, watchDrain
-	config.ShutdownSendRetryAfter = true
+	configureShutdown(&config.Config, o.ShutdownDelay, stopping)
 
 	namer := endpointsopenapi.NewDefinitionNamer(deploymentconfig.PublishedScheme)
 	config.OpenAPIConfig = genericapiserver.DefaultOpenAPIConfig(generatedopenapi.GetOpenAPIDefinitions, namer)
 	config.OpenAPIV3Config = genericapiserver.DefaultOpenAPIV3Config(generatedopenapi.GetOpenAPIDefinitions, namer)
 	config.OpenAPIConfig.Info.Title, config.OpenAPIV3Config.Info.Title = defaultName, defaultName
 
-	recommended := o.Recommended
+	recommended := *o.Recommended
+	if o.storeKind() == installation.Cluster {
+		if err := o.applyStorageFlags(&config.Config); err != nil {
+			return nil, err
+		}
+		recommended.Etcd = nil
+	}
 	recommended.Authentication.RemoteKubeConfigFile = cmp.Or(recommended.Authentication.RemoteKubeConfigFile, o.Kubeconfig)
 	recommended.Authorization.RemoteKubeConfigFile = cmp.Or(recommended.Authorization.RemoteKubeConfigFile, o.Kubeconfig)
 	if err := disableUnservedPolicies(recommended.Admission, host.client.Discovery()); err != nil {

@@ -1,100 +1,126 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"os"
-	"path"
-	"strings"
-	"time"
 
-	etcdtransport "go.etcd.io/etcd/client/pkg/v3/transport"
-	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apiserver/pkg/registry/generic"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	etcdmetrics "k8s.io/apiserver/pkg/storage/etcd3/metrics"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/etcd"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/clusterstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/etcdstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 )
 
-// store is the etcd behind the API.
-type store struct {
-	// embedded is nil for an outside etcd.
-	embedded *etcd.Server
-	client   *clientv3.Client
-	// originKey holds the UID of the cluster that the content belongs to. A store without it is new.
-	originKey string
-	// identity is this server's name in the controllers' lease.
-	identity string
+// store is where the configs are kept.
+type store interface {
+	// Decorate wraps or replaces the registry's way of opening an etcd.
+	Decorate(generic.StorageDecorator) generic.StorageDecorator
+	// Prepare returns once the store has every config that has revisions in the cluster.
+	Prepare(context.Context, configstore.Store, storagebackend.ConfigForResource) error
+	// Run does the store's upkeep while the server serves.
+	Run(context.Context)
+	// Intact fails once the store has lost what Prepare found. Lost is closed then, and the server exits with LostError.
+	Intact(context.Context) error
+	Lost() <-chan struct{}
+	LostError() error
+	Close()
 }
 
-// openStore starts the embedded etcd, unless --etcd-servers names another.
-func (o *Options) openStore(ctx context.Context) (_ *store, err error) {
-	config := &o.Recommended.Etcd.StorageConfig
+// storeKind takes the embedded etcd for an outside one after openStore, which lists it among the etcd servers.
+func (o *Options) storeKind() installation.StoreKind {
+	if len(o.Recommended.Etcd.StorageConfig.Transport.ServerList) > 0 {
+		return installation.OutsideEtcd
+	}
+	return cmp.Or(installation.StoreKind(o.StorageType), installation.Embedded)
+}
+
+func (o *Options) installation(host *hostCluster) installation.Installation {
+	return installation.Installation{Host: host.client, Dynamic: host.dynamic, Namespace: o.Namespace}
+}
+
+// openStore also returns this server's name in the leases.
+func (o *Options) openStore(ctx context.Context, host *hostCluster) (_ store, identity string, _ error) {
 	hostname, _ := os.Hostname() // It only makes the lease easier to read.
-	s := &store{originKey: path.Join("/", config.Prefix, "origin"), identity: hostname + "_" + string(uuid.NewUUID())}
-	if len(config.Transport.ServerList) == 0 {
-		if s.embedded, err = etcd.Start(ctx, o.DataDir); err != nil {
-			return nil, fmt.Errorf("starting the embedded etcd in %s: %w", o.DataDir, err)
-		}
-		// Only one process at a time can hold the data, so its successor need not wait for the lease to run out.
-		config.Transport.ServerList, s.identity = []string{s.embedded.Endpoint}, "embedded_"+s.embedded.ID()
+	identity = hostname + "_" + string(uuid.NewUUID())
+	if o.storeKind() == installation.Cluster {
+		opened, err := clusterstore.Open(ctx, clusterstore.Options{Installation: o.installation(host), HostConfig: host.config, Identity: identity, Recover: o.Recover})
+		return opened, identity, err
 	}
-	if s.client, err = dial(config.Transport); err != nil {
-		s.close()
-		return nil, fmt.Errorf("connecting to etcd: %w", err)
-	}
-	return s, nil
-}
-
-func dial(to storagebackend.TransportConfig) (_ *clientv3.Client, err error) {
-	config := clientv3.Config{Endpoints: to.ServerList, Logger: zap.NewNop()}
-	if files := (etcdtransport.TLSInfo{CertFile: to.CertFile, KeyFile: to.KeyFile, TrustedCAFile: to.TrustedCAFile}); !files.Empty() || to.TrustedCAFile != "" {
-		if config.TLS, err = files.ClientConfig(); err != nil {
-			return nil, err
-		}
-	}
-	return clientv3.New(config)
-}
-
-// origin is empty for a new store.
-func (s *store) origin(ctx context.Context) (types.UID, error) {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	found, err := s.client.Get(ctx, s.originKey)
+	config := &o.Recommended.Etcd.StorageConfig
+	opened, err := etcdstore.Open(ctx, etcdstore.Options{
+		Installation: o.installation(host), HostConfig: host.config, Transport: config.Transport, DataDir: o.DataDir, Prefix: config.Prefix, Recover: o.Recover,
+	})
 	if err != nil {
-		return "", fmt.Errorf("etcd at %s does not answer: %w", strings.Join(s.client.Endpoints(), ", "), err)
+		return nil, "", err
 	}
-	if len(found.Kvs) == 0 {
-		return "", nil
+	if opened.Embedded != nil {
+		// Only one process at a time can hold the data, so its successor need not wait for the lease to run out.
+		config.Transport, identity = opened.Transport, "embedded_"+opened.Embedded.ID()
 	}
-	return types.UID(found.Kvs[0].Value), nil
+	return opened, identity, nil
 }
 
-// guard returns a check that stops the server if the store has been emptied, so that its next start recovers.
-func (s *store) guard(stop context.CancelCauseFunc) func(context.Context) error {
-	if s.embedded != nil {
-		return nil
-	}
-	return func(ctx context.Context) error {
-		origin, err := s.origin(ctx)
-		if err == nil && origin == "" {
-			stop(errStoreLost)
-			return errStoreLost
-		}
+// copyVolume is the copy pod's work.
+func (o *Options) copyVolume(ctx context.Context) error {
+	host, err := o.connect()
+	if err != nil {
 		return err
 	}
+	backend, err := o.standaloneBackend()
+	if err != nil {
+		return err
+	}
+	target, err := clusterstore.Open(ctx, clusterstore.Options{Installation: o.installation(host), HostConfig: host.config})
+	if err != nil {
+		return err
+	}
+	return target.CopyVolume(ctx, o.DataDir, backend)
 }
 
-var errStoreLost = errors.New("etcd has lost its data; the server restarts to rebuild the configs from their revisions")
+// applyStorageFlags applies those of etcd's flags that need no etcd: the prefix, the encryption and the watch cache's history.
+func (o *Options) applyStorageFlags(config *genericapiserver.Config) error {
+	options := *o.Recommended.Etcd
+	options.SkipHealthEndpoints = true
+	err := options.ApplyTo(config)
+	// Each scrape would otherwise ask an etcd for its size.
+	etcdmetrics.SetStorageMonitorGetter(func() ([]etcdmetrics.Monitor, error) { return nil, nil })
+	return err
+}
 
-func (s *store) close() {
-	if s.client != nil {
-		_ = s.client.Close() // It only reports that it was closed.
+// standaloneBackend says how configs are encoded, for a command that runs no server.
+func (o *Options) standaloneBackend() (storagebackend.ConfigForResource, error) {
+	config := genericapiserver.NewConfig(deploymentconfig.Codecs)
+	if err := o.applyStorageFlags(config); err != nil {
+		return storagebackend.ConfigForResource{}, err
 	}
-	if s.embedded != nil {
-		s.embedded.Close()
+	return configBackend(config.RESTOptionsGetter)
+}
+
+func configBackend(getter generic.RESTOptionsGetter) (storagebackend.ConfigForResource, error) {
+	options, err := getter.GetRESTOptions(configstore.Resource, nil)
+	if err != nil {
+		return storagebackend.ConfigForResource{}, err
 	}
+	return *options.StorageConfig, nil
+}
+
+// decorated opens every resource through the store.
+type decorated struct {
+	generic.RESTOptionsGetter
+	store store
+}
+
+func (d decorated) GetRESTOptions(resource schema.GroupResource, example runtime.Object) (generic.RESTOptions, error) {
+	options, err := d.RESTOptionsGetter.GetRESTOptions(resource, example)
+	options.Decorator = d.store.Decorate(options.Decorator)
+	return options, err
 }

@@ -27,6 +27,12 @@ import (
 // Namespace is where the server is installed.
 const Namespace = "dc-system"
 
+// The flags that choose a store. With neither, a server runs the embedded etcd.
+const (
+	OnClusterStore = "--storage-type=cluster"
+	OnEmbeddedEtcd = "--storage-type=embedded"
+)
+
 // Root is the project's folder.
 var Root = sync.OnceValue(func() string {
 	_, file, _, _ := goruntime.Caller(0)
@@ -51,7 +57,7 @@ type Server struct {
 	DataDir string
 }
 
-// StartWithServer starts a cluster and one server with an embedded etcd.
+// StartWithServer starts a cluster and one server, on the cluster store unless the arguments name another.
 func StartWithServer(ctx context.Context, options Options, serverArgs ...string) (*Cluster, *Server, error) {
 	c, err := Start(ctx, options)
 	if err != nil {
@@ -60,7 +66,7 @@ func StartWithServer(ctx context.Context, options Options, serverArgs ...string)
 	port := FreePort()
 	var server *Server
 	if err = c.Install(ctx, port); err == nil {
-		server, err = c.StartServer("dc-apiserver", port, serverArgs...)
+		server, err = c.StartServer("dc-apiserver", port, append([]string{OnClusterStore}, serverArgs...)...)
 	}
 	if err == nil {
 		err = server.Await(ctx, c.Served)

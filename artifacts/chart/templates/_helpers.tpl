@@ -20,6 +20,19 @@ subjects:
     namespace: {{ .Release.Namespace }}
 {{- end }}
 
+{{/* cluster, embedded or etcd. After `helm upgrade --reuse-values` from the first release, storage.type is absent. */}}
+{{- define "store" -}}
+{{ if .Values.etcd.servers }}etcd{{ else }}{{ .Values.storage.type | default "cluster" }}{{ end }}
+{{- end }}
+
+{{/* Two replicas on the nodes' own network would need two nodes. */}}
+{{- define "replicas" -}}
+{{- if not (kindIs "invalid" .Values.replicas) }}{{ int .Values.replicas }}
+{{- else if and (eq (include "store" .) "cluster") (not .Values.hostNetwork) }}2
+{{- else }}1
+{{- end }}
+{{- end }}
+
 {{/* The Secrets to mount, by the name of their folder. */}}
 {{- define "secrets" -}}
 {{- range $name, $secret := dict "etcd" .Values.etcd.tlsSecret "tls" .Values.tls.secret "registry-ca" .Values.registries.caSecret "registry-config" .Values.registries.credentialsSecret }}

@@ -1,7 +1,8 @@
-{{- $embedded := not .Values.etcd.servers }}
-{{- $several := gt (int .Values.replicas) 1 }}
+{{- $store := include "store" . }}
+{{- $embedded := eq $store "embedded" }}
+{{- $several := gt (int (include "replicas" .)) 1 }}
 {{- if and $embedded $several }}
-{{- fail "replicas above 1 need etcd.servers: the embedded etcd belongs to one process, and two would each keep their own configs" }}
+{{- fail "replicas above 1 need storage.type=cluster or etcd.servers: the embedded etcd belongs to one process, and two would each keep their own configs" }}
 {{- end }}
 {{- if and .Values.hostNetwork (eq (int .Values.port) 10250) }}
 {{- fail "hostNetwork needs another port: the kubelet has 10250 on every node" }}
@@ -14,7 +15,7 @@ metadata:
   labels:
     {{- include "labels" . | nindent 4 }}
 spec:
-  replicas: {{ .Values.replicas }}
+  replicas: {{ include "replicas" . }}
   strategy:
     {{- if $embedded }}
     type: Recreate
@@ -76,6 +77,7 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --namespace={{ .Release.Namespace }}
+            - --storage-type={{ .Values.storage.type | default "cluster" }}
             - --secure-port={{ .Values.port }}
             - --logging-format={{ .Values.logFormat }}
             - --default-executor={{ .Values.defaultExecutor }}
@@ -100,9 +102,13 @@ spec:
             {{- if .Values.registries.credentialsSecret }}
             - --registry-config=/etc/dc-apiserver/registry-config/.dockerconfigjson
             {{- end }}
+            {{- with .Values.etcd.servers }}
+            - {{ printf "--etcd-servers=%s" (join "," .) | quote }}
+            {{- end }}
             {{- if not $embedded }}
-            - {{ printf "--etcd-servers=%s" (join "," .Values.etcd.servers) | quote }}
             - --shutdown-delay-duration=10s
+            # The host cannot repeat a write that crosses the end of an HTTP/2 connection. HTTP/1.1 ends one between requests.
+            - --disable-http2-serving
             {{- end }}
             {{- if .Values.etcd.tlsSecret }}
             - --etcd-cafile=/etc/dc-apiserver/etcd/ca.crt
@@ -142,7 +148,7 @@ spec:
             timeoutSeconds: 5
           livenessProbe:
             # A restart does not mend an etcd elsewhere.
-            httpGet: {scheme: HTTPS, port: https, path: {{ ternary "/livez" "/livez?exclude=etcd" $embedded | quote }}}
+            httpGet: {scheme: HTTPS, port: https, path: {{ ternary "/livez?exclude=etcd" "/livez" (eq $store "etcd") | quote }}}
             timeoutSeconds: 10
             failureThreshold: 6
           resources:
@@ -155,9 +161,7 @@ spec:
               drop: [ALL]
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
-            {{- if $embedded }}
             - {name: data, mountPath: /var/lib/dc-apiserver}
-            {{- end }}
             {{- range $name, $secret := include "secrets" . | fromYaml }}
             - {name: {{ $name }}, mountPath: /etc/dc-apiserver/{{ $name }}, readOnly: true}
             {{- end }}
@@ -168,6 +172,9 @@ spec:
         - {name: tmp, emptyDir: {}}
         {{- if $embedded }}
         - {name: data, persistentVolumeClaim: {claimName: dc-apiserver}}
+        {{- else }}
+        # It only tells the snapshot commands where the server's socket is.
+        - {name: data, emptyDir: {}}
         {{- end }}
         {{- range $name, $secret := include "secrets" . | fromYaml }}
         - {name: {{ $name }}, secret: {secretName: {{ quote $secret }}}}

@@ -1,4 +1,4 @@
-{{- if not .Values.etcd.servers }}
+{{- if eq (include "store" .) "embedded" }}
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

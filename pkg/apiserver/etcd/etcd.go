@@ -10,11 +10,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 	etcdembed "go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/datadir"
 )
 
 const (
@@ -34,7 +35,11 @@ type Server struct {
 }
 
 // Start returns once etcd takes writes. It refuses a folder that another server uses.
-func Start(ctx context.Context, dataDir string) (_ *Server, err error) {
+func Start(ctx context.Context, dataDir string) (*Server, error) {
+	return start(ctx, dataDir, quotaBytes)
+}
+
+func start(ctx context.Context, dataDir string, quota int64) (_ *Server, err error) {
 	logging := zap.NewProductionConfig()
 	logging.Level, logging.DisableStacktrace = zap.NewAtomicLevelAt(zap.ErrorLevel), true
 	logger, err := logging.Build()
@@ -47,7 +52,7 @@ func Start(ctx context.Context, dataDir string) (_ *Server, err error) {
 			s.Close()
 		}
 	}()
-	if s.lock, err = lockData(dataDir); err != nil {
+	if s.lock, err = datadir.Lock(dataDir); err != nil {
 		return nil, err
 	}
 	if err := adoptStaged(dataDir); err != nil {
@@ -59,18 +64,19 @@ func Start(ctx context.Context, dataDir string) (_ *Server, err error) {
 	client := url.URL{Scheme: "unix", Path: filepath.Join(s.sockets, "client")}
 	s.Endpoint = client.String()
 
-	if err := os.WriteFile(filepath.Join(dataDir, endpointFile), []byte(s.Endpoint), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dataDir, datadir.Endpoint), []byte(s.Endpoint), 0o600); err != nil {
 		return nil, err
 	}
 
 	config := etcdembed.NewConfig()
-	config.Dir, config.QuotaBackendBytes = filepath.Join(dataDir, memberDir), quotaBytes
+	config.Dir, config.QuotaBackendBytes = filepath.Join(dataDir, datadir.Member), quota
 	config.ZapLoggerBuilder = etcdembed.NewZapLoggerBuilder(logger)
 	config.ListenClientUrls, config.ListenPeerUrls, config.EnableGRPCGateway = []url.URL{client}, nil, false
 	// The member's ID follows from this on a first start, and so differs between data folders.
 	config.InitialClusterToken = string(uuid.NewUUID())
-	// The log's entries stay in memory until a snapshot, and no other member will ever ask for them.
-	config.SnapshotCount, config.SnapshotCatchUpEntries = 2000, 100
+	// Each log entry holds a whole config. A start reads all those since the last snapshot into memory,
+	// and the catch-up entries stay there for other members, of which there are none.
+	config.SnapshotCount, config.SnapshotCatchUpEntries = 100, 1
 	config.WatchProgressNotifyInterval = 5 * time.Second
 	if s.etcd, err = etcdembed.StartEtcd(config); err != nil {
 		return nil, err
@@ -79,6 +85,9 @@ func Start(ctx context.Context, dataDir string) (_ *Server, err error) {
 	defer cancel()
 	select {
 	case <-s.etcd.Server.ReadyNotify():
+		if err := s.clearNoSpace(ctx); err != nil {
+			klog.ErrorS(err, "The embedded etcd refuses writes")
+		}
 		go s.keepSmall()
 		return s, nil
 	case err := <-s.etcd.Err():
@@ -105,19 +114,4 @@ func (s *Server) Close() {
 	if err != nil {
 		klog.ErrorS(err, "Cannot clean up after the embedded etcd")
 	}
-}
-
-// lockData fails at once where etcd's own lock would wait without a word.
-func lockData(dataDir string) (io.Closer, error) {
-	if err := os.MkdirAll(dataDir, 0o700); err != nil {
-		return nil, err
-	}
-	lock, err := fileutil.TryLockFile(filepath.Join(dataDir, lockFile), os.O_WRONLY|os.O_CREATE, 0o600)
-	if errors.Is(err, fileutil.ErrLocked) {
-		return nil, errors.New("another server is using this folder; several replicas need --etcd-servers")
-	}
-	if err != nil {
-		return nil, err
-	}
-	return lock, nil
 }

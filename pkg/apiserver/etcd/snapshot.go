@@ -17,19 +17,8 @@ import (
 	etcdembed "go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/uuid"
-)
 
-// What the data folder holds. The member is below the volume's root, whose owner and mode are not ours to choose.
-const (
-	memberDir = "etcd"
-	// stagedDir replaces memberDir at the next start, which keeps the old one as previousDir.
-	stagedDir   = "etcd.staged"
-	previousDir = "etcd.previous"
-	// restoredFile is there from that moment until the configs are in line with the cluster again.
-	restoredFile = "restored"
-	// endpointFile tells Save where the running server's socket is.
-	endpointFile = "endpoint"
-	lockFile     = "lock"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/datadir"
 )
 
 // revisionBump puts a restored store ahead of every resource version that clients can have from after the snapshot.
@@ -37,7 +26,7 @@ const revisionBump = 1_000_000_000
 
 // Save writes a snapshot of the server that runs on this folder, in etcd's own format.
 func Save(ctx context.Context, dataDir string, out io.Writer) error {
-	endpoint, err := os.ReadFile(filepath.Join(dataDir, endpointFile))
+	endpoint, err := os.ReadFile(filepath.Join(dataDir, datadir.Endpoint))
 	if err == nil {
 		_, err = os.Stat(strings.TrimPrefix(string(endpoint), "unix://"))
 	}
@@ -82,36 +71,36 @@ func Stage(dataDir string, in io.Reader) error {
 		return err
 	}
 	err = etcdsnapshot.NewV3(zap.NewNop()).Restore(etcdsnapshot.RestoreConfig{
-		SnapshotPath: file.Name(), OutputDataDir: filepath.Join(work, memberDir), RevisionBump: revisionBump, MarkCompacted: true,
+		SnapshotPath: file.Name(), OutputDataDir: filepath.Join(work, datadir.Member), RevisionBump: revisionBump, MarkCompacted: true,
 		Name: etcdembed.DefaultName, PeerURLs: []string{etcdembed.DefaultInitialAdvertisePeerURLs},
 		InitialCluster: etcdembed.DefaultName + "=" + etcdembed.DefaultInitialAdvertisePeerURLs, InitialClusterToken: string(uuid.NewUUID()),
 	})
 	if err != nil {
 		return fmt.Errorf("this is not a whole snapshot, and nothing was changed: %w", err)
 	}
-	staged := filepath.Join(dataDir, stagedDir)
-	return cmp.Or(os.RemoveAll(staged), os.Rename(filepath.Join(work, memberDir), staged))
+	staged := filepath.Join(dataDir, datadir.Staged)
+	return cmp.Or(os.RemoveAll(staged), os.Rename(filepath.Join(work, datadir.Member), staged))
 }
 
 // adoptStaged swaps a staged snapshot in. A crash at any point leaves it to the next start to finish.
 func adoptStaged(dataDir string) error {
 	in := func(name string) string { return filepath.Join(dataDir, name) }
-	if !fileutil.Exist(in(stagedDir)) {
+	if !fileutil.Exist(in(datadir.Staged)) {
 		return nil
 	}
-	if err := os.WriteFile(in(restoredFile), nil, 0o600); err != nil {
+	if err := os.WriteFile(in(datadir.Restored), nil, 0o600); err != nil {
 		return err
 	}
-	if fileutil.Exist(in(memberDir)) {
-		if err := cmp.Or(os.RemoveAll(in(previousDir)), os.Rename(in(memberDir), in(previousDir))); err != nil {
+	if fileutil.Exist(in(datadir.Member)) {
+		if err := cmp.Or(os.RemoveAll(in(datadir.Previous)), os.Rename(in(datadir.Member), in(datadir.Previous))); err != nil {
 			return err
 		}
 	}
-	return os.Rename(in(stagedDir), in(memberDir))
+	return os.Rename(in(datadir.Staged), in(datadir.Member))
 }
 
-// Restored reports whether the data comes from a snapshot, and Recovered has not been called since.
-func (s *Server) Restored() bool { return fileutil.Exist(filepath.Join(s.dataDir, restoredFile)) }
+// Restored reports whether the data comes from a snapshot or has been superseded, and Recovered has not been called since.
+func (s *Server) Restored() bool { return fileutil.Exist(filepath.Join(s.dataDir, datadir.Restored)) }
 
 // Recovered notes that the data is in line with the cluster again.
-func (s *Server) Recovered() error { return os.RemoveAll(filepath.Join(s.dataDir, restoredFile)) }
+func (s *Server) Recovered() error { return os.RemoveAll(filepath.Join(s.dataDir, datadir.Restored)) }

@@ -5,12 +5,16 @@ import (
 	"context"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
@@ -54,13 +58,35 @@ type Manager struct {
 
 // Run campaigns for the lease until the context ends. A server that loses it keeps serving the API and campaigns again.
 func (m *Manager) Run(ctx context.Context) {
-	// A lease is only lost when the host does not answer.
-	for afterOutage := false; ctx.Err() == nil; afterOutage = true {
-		m.campaign(ctx, afterOutage)
+	released := m.watchReleases(ctx)
+	for afterOutage := false; ctx.Err() == nil; {
+		// A lease is only lost when the host does not answer.
+		afterOutage = m.campaign(ctx, released, afterOutage) || afterOutage
 	}
 }
 
-func (m *Manager) campaign(ctx context.Context, afterOutage bool) {
+// watchReleases signals whenever a leader gives the lease up.
+func (m *Manager) watchReleases(ctx context.Context) <-chan struct{} {
+	released := make(chan struct{})
+	informer := coordinationinformers.NewFilteredLeaseInformer(m.Host, m.Namespace, 0, nil, func(options *metav1.ListOptions) {
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, Component).String()
+	})
+	isHeld := func(lease any) bool { return ptr.Deref(lease.(*coordinationv1.Lease).Spec.HolderIdentity, "") != "" }
+	listen(ctx, informer, cache.ResourceEventHandlerFuncs{UpdateFunc: func(old, lease any) {
+		if isHeld(old) && !isHeld(lease) {
+			select {
+			case released <- struct{}{}:
+			default: // This server is not waiting for the lease.
+			}
+		}
+	}})
+	go informer.RunWithContext(ctx)
+	return released
+}
+
+// campaign reports whether it led. It ends early if the lease is released, since the elector tries for it
+// at once only when it starts, and otherwise up to five seconds later.
+func (m *Manager) campaign(ctx context.Context, released <-chan struct{}, afterOutage bool) (led bool) {
 	// The lease is given up only after the controllers have stopped, so that two never work at once.
 	election, resign := context.WithCancel(context.WithoutCancel(ctx))
 	defer resign()
@@ -84,7 +110,9 @@ func (m *Manager) campaign(ctx context.Context, afterOutage bool) {
 	}()
 	select {
 	case <-ctx.Done():
+	case <-released:
 	case term := <-terms:
+		led = true
 		leading, stop := context.WithCancel(ctx)
 		defer stop()
 		context.AfterFunc(term, stop)
@@ -93,4 +121,5 @@ func (m *Manager) campaign(ctx context.Context, afterOutage bool) {
 	resign()
 	<-ended
 	m.Health.SetLeaderElection(nil)
+	return led
 }

@@ -15,7 +15,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 )
 
-// These go past admission and the strategies. They are for the recovery, before any request is served.
+// These go past admission and the strategies. They are unconditional, so they are for the time before any request is served.
 
 // Stored returns all configs, once the watch cache has caught up with every write so far.
 func (s *Storage) Stored(ctx context.Context) ([]*appsv1.DeploymentConfig, error) {

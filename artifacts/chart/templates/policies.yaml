@@ -1,0 +1,86 @@
+{{- if eq (include "store" .) "cluster" }}
+# These guard the cluster store against mistakes, those of administrators included. Their parameter is the APIService,
+# so they lapse with it. Without a server nobody could delete a record, or a namespace that has one.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: dc-apiserver-records
+  labels:
+    {{- include "labels" . | nindent 4 }}
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: apiregistration.k8s.io/v1, kind: APIService}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [storage.dc-apiserver.io]
+        apiVersions: ["*"]
+        resources: [records]
+        operations: [CREATE, UPDATE, DELETE]
+  validations:
+    - expression: request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:dc-apiserver"
+      message: only dc-apiserver writes its records; change or delete the DeploymentConfig instead
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: dc-apiserver-definition
+  labels:
+    {{- include "labels" . | nindent 4 }}
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: apiregistration.k8s.io/v1, kind: APIService}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: ["*"]
+        resources: [customresourcedefinitions]
+        operations: [DELETE]
+  validations:
+    # A request to delete a whole collection has no name.
+    - expression: oldObject.metadata.name != "records.storage.dc-apiserver.io"
+      message: this definition holds every DeploymentConfig; uninstall dc-apiserver before you delete it
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: dc-apiserver-rollback
+  labels:
+    {{- include "labels" . | nindent 4 }}
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: apiregistration.k8s.io/v1, kind: APIService}
+  matchConstraints:
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: {{ .Release.Namespace }}
+    resourceRules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments]
+        resourceNames: [dc-apiserver]
+        operations: [CREATE, UPDATE]
+  validations:
+    # The server sets the annotation once the cluster store has the configs. Every later chart passes the flag.
+    - expression: >-
+        params.metadata.?annotations[?"dc-apiserver.io/store"].orValue("") != "cluster" ||
+        object.spec.template.spec.containers.exists(c, c.?args.orValue([]).exists(arg, arg.startsWith("--storage-type")))
+      message: >-
+        the configs have moved to the cluster store, which this release cannot read, and its own store is stale;
+        first upgrade with storage.type=embedded or etcd.servers, which moves them back, and then roll back
+      reason: Forbidden
+{{- range list "records" "definition" "rollback" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: dc-apiserver-{{ . }}
+  labels:
+    {{- include "labels" $ | nindent 4 }}
+spec:
+  policyName: dc-apiserver-{{ . }}
+  paramRef: {name: v1.apps.openshift.io, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+{{- end }}
+{{- end }}

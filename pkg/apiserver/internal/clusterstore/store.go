@@ -1,0 +1,63 @@
+// Package clusterstore keeps the configs in records, and fills the records from whichever store served before.
+package clusterstore
+
+import (
+	"context"
+
+	"k8s.io/apiserver/pkg/registry/generic"
+	restclient "k8s.io/client-go/rest"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/records"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/repair"
+)
+
+// Options say in which cluster to store.
+type Options struct {
+	Installation installation.Installation
+	HostConfig   *restclient.Config
+	// Identity is this replica's name in the lock.
+	Identity string
+	// Recover asks for a full recovery, whatever the signs.
+	Recover bool
+}
+
+// Store is the records behind the API.
+type Store struct {
+	Options
+	definition *records.Definition
+}
+
+// Open returns once the host serves records.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	definition, err := records.Ensure(ctx, options.HostConfig, options.Installation.Namespace)
+	return &Store{Options: options, definition: definition}, err
+}
+
+// Decorate puts records in the place of etcd.
+func (s *Store) Decorate(generic.StorageDecorator) generic.StorageDecorator {
+	return records.WithCacher(configstore.InRecords(s.definition, repair.Salvage(s.Installation.Host)))
+}
+
+// Lost is closed once the records' definition is known to be deleted.
+func (s *Store) Lost() <-chan struct{} { return s.definition.Lost() }
+
+// LostError says so.
+func (*Store) LostError() error { return records.ErrDefinitionLost }
+
+// Intact needs no request: the records check their definition whenever the host says that one is absent.
+func (s *Store) Intact(context.Context) error {
+	select {
+	case <-s.Lost():
+		return s.LostError()
+	default:
+		return nil
+	}
+}
+
+// Run has nothing to keep up.
+func (*Store) Run(context.Context) {}
+
+// Close has nothing to release.
+func (*Store) Close() {}

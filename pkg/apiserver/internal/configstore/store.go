@@ -1,0 +1,119 @@
+// Package configstore reads and writes configs as they are stored, past admission and the strategies.
+// Recovery, snapshots and moves between stores use it to keep each config's UID, status and managed fields.
+package configstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/storage"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+)
+
+// Resource is the served resource, and KeyPrefix is where the registry keeps it.
+var (
+	Resource  = appsv1.Resource("deploymentconfigs")
+	KeyPrefix = path.Join("/", Resource.Group, Resource.Resource)
+)
+
+var (
+	// ErrChanged says that somebody wrote the config after it was read.
+	ErrChanged = errors.New("it has changed meanwhile")
+	// ErrNoNamespace says that the config's namespace is missing or being deleted.
+	ErrNoNamespace = errors.New("its namespace is missing or being deleted")
+)
+
+// Store is any storage of configs.
+type Store struct{ storage.Interface }
+
+// NewObject returns an empty config of the type that a storage holds.
+func NewObject() runtime.Object { return &apps.DeploymentConfig{} }
+
+// NewList returns an empty list of them.
+func NewList() runtime.Object { return &apps.DeploymentConfigList{} }
+
+// Key is a config's namespace and name.
+func Key(config *appsv1.DeploymentConfig) types.NamespacedName {
+	return types.NamespacedName{Namespace: config.Namespace, Name: config.Name}
+}
+
+// ByKey indexes configs.
+func ByKey(configs []*appsv1.DeploymentConfig) map[types.NamespacedName]*appsv1.DeploymentConfig {
+	index := make(map[types.NamespacedName]*appsv1.DeploymentConfig, len(configs))
+	for _, config := range configs {
+		index[Key(config)] = config
+	}
+	return index
+}
+
+// List returns all configs, with every write so far. They may be the watch cache's own, so copy one to change it.
+func (s Store) List(ctx context.Context) ([]*appsv1.DeploymentConfig, error) {
+	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, 5*time.Minute, true, func(context.Context) (bool, error) { return s.ReadinessCheck() == nil, nil })
+	if err != nil {
+		return nil, fmt.Errorf("waiting for the watch cache to fill: %w", err)
+	}
+	list := &apps.DeploymentConfigList{}
+	if err := s.GetList(ctx, KeyPrefix, storage.ListOptions{Recursive: true, Predicate: storage.Everything}, list); err != nil {
+		return nil, err
+	}
+	configs := make([]*appsv1.DeploymentConfig, len(list.Items))
+	for i := range list.Items {
+		configs[i] = &appsv1.DeploymentConfig{}
+		if err := appsv1.Convert_apps_DeploymentConfig_To_v1_DeploymentConfig(&list.Items[i], configs[i], nil); err != nil {
+			return nil, err
+		}
+	}
+	return configs, nil
+}
+
+// Swap replaces a config from List. With no old one it creates, and with no new one it deletes, whatever the finalizers.
+func (s Store) Swap(ctx context.Context, old, replacement *appsv1.DeploymentConfig) error {
+	err := s.swap(ctx, old, replacement)
+	switch {
+	case storage.IsExist(err), storage.IsNotFound(err), storage.IsInvalidObj(err):
+		return ErrChanged
+	case apierrors.IsNotFound(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return ErrNoNamespace
+	}
+	return err
+}
+
+func (s Store) swap(ctx context.Context, old, replacement *appsv1.DeploymentConfig) error {
+	if replacement == nil {
+		return s.Delete(ctx, storageKey(old), NewObject(), unchanged(old), storage.ValidateAllObjectFunc, nil, storage.DeleteOptions{})
+	}
+	object, err := Internal(replacement)
+	if err != nil {
+		return err
+	}
+	if old == nil {
+		return s.Create(ctx, storageKey(replacement), object, nil, 0)
+	}
+	return s.GuaranteedUpdate(ctx, storageKey(old), NewObject(), false, unchanged(old),
+		func(runtime.Object, storage.ResponseMeta) (runtime.Object, *uint64, error) { return object, nil, nil }, nil)
+}
+
+// Internal returns a copy of a config in the form that a storage takes.
+func Internal(config *appsv1.DeploymentConfig) (runtime.Object, error) {
+	config, object := config.DeepCopy(), &apps.DeploymentConfig{}
+	config.ResourceVersion = ""
+	return object, appsv1.Convert_v1_DeploymentConfig_To_apps_DeploymentConfig(config, object, nil)
+}
+
+func storageKey(config *appsv1.DeploymentConfig) string {
+	return KeyPrefix + "/" + Key(config).String()
+}
+
+func unchanged(config *appsv1.DeploymentConfig) *storage.Preconditions {
+	return &storage.Preconditions{ResourceVersion: &config.ResourceVersion}
+}

@@ -1,0 +1,69 @@
+// Package datadir knows what the server's data folder holds.
+package datadir
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"go.etcd.io/etcd/client/pkg/v3/fileutil"
+)
+
+const (
+	// Member is the embedded etcd's folder. It is below the volume's root, whose owner and mode are not ours to choose.
+	Member = "etcd"
+	// Staged replaces Member at the next start, which keeps the old one as Previous.
+	Staged   = "etcd.staged"
+	Previous = "etcd.previous"
+	// Restored has every release recover before it serves this data. It is empty after the restore of a snapshot,
+	// and has a note after the configs have moved to another store.
+	Restored = "restored"
+	// Endpoint has the address of the running embedded etcd.
+	Endpoint = "endpoint"
+	// Control has the path of the socket on which a server with another store takes snapshot commands.
+	Control = "control"
+
+	lockFile = "lock"
+)
+
+// Lock fails at once where etcd's own lock would wait without a word.
+func Lock(dir string) (io.Closer, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := fileutil.TryLockFile(filepath.Join(dir, lockFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	if errors.Is(err, fileutil.ErrLocked) {
+		return nil, errors.New("another server is using this folder; several replicas need --storage-type=cluster or --etcd-servers")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return lock, nil
+}
+
+// Copy copies what an etcd needs to start. Starting one on the original would write to it.
+func Copy(from, to string) error {
+	for _, name := range []string{Member, Staged} {
+		if source := filepath.Join(from, name); fileutil.Exist(source) {
+			if err := os.CopyFS(filepath.Join(to, name), os.DirFS(source)); err != nil {
+				return err
+			}
+		}
+	}
+	note, err := os.ReadFile(filepath.Join(from, Restored))
+	if errors.Is(err, fs.ErrNotExist) || len(note) > 0 {
+		return nil
+	}
+	return errors.Join(err, os.WriteFile(filepath.Join(to, Restored), nil, 0o600))
+}
+
+// MarkSuperseded keeps any release that is started on this folder later from serving it as if it were current.
+func MarkSuperseded(dir string) error {
+	file := filepath.Join(dir, Restored)
+	if fileutil.Exist(file) {
+		return nil
+	}
+	return os.WriteFile(file, []byte("The configs have moved to the cluster store. A server that starts here first recovers from their revisions.\n"), 0o600)
+}

@@ -1,0 +1,65 @@
+package apiserver
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/snapshot"
+)
+
+func snapshotCommand() *cobra.Command {
+	var dataDir string
+	snapshots := &cobra.Command{Use: "snapshot", Short: "Back up and restore the configs"}
+	addDataDirFlag(snapshots.PersistentFlags(), &dataDir)
+	snapshots.AddCommand(&cobra.Command{
+		Use: "save", Short: "Write a snapshot of the running server to standard output", Args: cobra.NoArgs, SilenceUsage: true,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return snapshot.Save(command.Context(), dataDir, command.OutOrStdout())
+		},
+	}, &cobra.Command{
+		Use: "restore", Short: "Restore a snapshot from standard input: at the next start on the embedded etcd, and at once on other stores", Args: cobra.NoArgs, SilenceUsage: true,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return snapshot.Restore(command.Context(), dataDir, command.InOrStdin(), command.ErrOrStderr())
+		},
+	}, showCommand())
+	return snapshots
+}
+
+func showCommand() *cobra.Command {
+	options := NewOptions()
+	command := &cobra.Command{
+		Use: "show [NAMESPACE[/NAME]]...", Short: "Print the configs of a snapshot from standard input as YAML, ready to apply", SilenceUsage: true,
+		RunE: func(command *cobra.Command, selectors []string) error {
+			backend, err := options.standaloneBackend()
+			if err != nil {
+				return err
+			}
+			content, err := snapshot.Read(command.Context(), command.InOrStdin(), backend)
+			if err != nil {
+				return err
+			}
+			return snapshot.Show(command.OutOrStdout(), content.Configs, selectors)
+		},
+	}
+	etcd, flags := options.Recommended.Etcd, command.Flags()
+	flags.StringVar(&etcd.StorageConfig.Prefix, "etcd-prefix", etcd.StorageConfig.Prefix, "That flag of the server that saved the snapshot.")
+	flags.StringVar(&etcd.EncryptionProviderConfigFilepath, "encryption-provider-config", "", "That flag of the server that saved the snapshot.")
+	return command
+}
+
+// snapshotSocket is the zero Socket for the embedded etcd, whose commands work on its data folder.
+func (o *Options) snapshotSocket(ctx context.Context) (*snapshot.Socket, error) {
+	if o.storeKind() == installation.Embedded {
+		return &snapshot.Socket{}, snapshot.Withdraw(o.DataDir)
+	}
+	socket, err := snapshot.Announce(o.DataDir)
+	if err != nil {
+		// These stores can serve without a data folder.
+		klog.FromContext(ctx).Info("The snapshot commands need a writable --data-dir, and will not find this server", "reason", err)
+		return &snapshot.Socket{}, nil
+	}
+	return socket, nil
+}
