@@ -1,0 +1,89 @@
+// Package release gives the source and the commands of the first release, which every later one stays compatible with.
+package release
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	goruntime "runtime"
+	"syscall"
+)
+
+// Commit is the first release.
+const Commit = "d6f74cb7ec40af5fdefb1029ef4845484f86ea16"
+
+// Source returns a folder with the release's files. All callers share it, so they must not write to it.
+func Source(ctx context.Context) (dir string, err error) {
+	_, file, _, _ := goruntime.Caller(0)
+	return cached("source", func(dir string) error { return unpack(ctx, filepath.Join(file, "..", "..", ".."), dir) })
+}
+
+// Build returns a folder with the release's apiserver, deployer and kubectl-dc.
+func Build(ctx context.Context) (binDir string, err error) {
+	source, err := Source(ctx)
+	if err != nil {
+		return "", err
+	}
+	return cached("bin", func(dir string) error {
+		build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", dir+string(filepath.Separator), "./cmd/...")
+		build.Dir, build.Env = source, append(os.Environ(), "CGO_ENABLED=0")
+		return run(build)
+	})
+}
+
+func unpack(ctx context.Context, repository, dir string) error {
+	archive := filepath.Join(dir, "release.tar")
+	if err := run(exec.CommandContext(ctx, "git", "-C", repository, "archive", "--output", archive, Commit)); err != nil {
+		return fmt.Errorf("%w\nThis needs a Git clone with the release's commit. In a shallow one, run: git fetch origin %s", err, Commit)
+	}
+	if err := run(exec.CommandContext(ctx, "tar", "-xf", archive, "-C", dir)); err != nil {
+		return err
+	}
+	return os.Remove(archive)
+}
+
+// cached returns a folder of the user's cache, and calls fill if it is missing.
+// The folder gets its name only once fill has succeeded, so an interrupted call leaves nothing that looks finished.
+func cached(name string, fill func(dir string) error) (string, error) {
+	root, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(root, "dc-apiserver", "release-"+Commit, name)
+	if err := os.MkdirAll(filepath.Dir(dir), 0o750); err != nil {
+		return "", err
+	}
+	// Test packages run as parallel processes.
+	lock, err := os.Create(dir + ".lock")
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+
+	partial := dir + ".partial"
+	if err := os.RemoveAll(partial); err != nil {
+		return "", err
+	}
+	if err := os.Mkdir(partial, 0o750); err != nil {
+		return "", err
+	}
+	if err := fill(partial); err != nil {
+		return "", err
+	}
+	return dir, os.Rename(partial, dir)
+}
+
+func run(command *exec.Cmd) error {
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", command, err, output)
+	}
+	return nil
+}
