@@ -31,9 +31,10 @@ e2e-install: ## Upgrade and uninstall the chart; only under hack/with-cluster.sh
 bench: ## Measure against Deployments, on the cluster of KUBECONFIG or else a local one
 	go run ./hack/bench $(BENCH)
 
-verify: ## Check generated files, go vet, golangci-lint and the workflows
+verify: ## Check generated files, compatibility with the first release, go vet, golangci-lint and the workflows
 	hack/verify-codegen.sh
 	go mod tidy -diff
+	go run ./hack/compat
 	go vet -tags e2e ./...
 	linter=$$(go run ./hack/tool golangci-lint) && "$$linter" run
 	linter=$$(go run ./hack/tool actionlint) && "$$linter" .github/workflows/*.yaml
