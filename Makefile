@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell sed -n 's/^appVersion: //p' artifacts/chart/Chart.yaml)
 IMAGE ?= dc-apiserver:$(VERSION)
 
-.PHONY: help build demo dev test e2e e2e-install bench verify generate image dist
+.PHONY: help build demo dev test e2e e2e-install bench verify generate record image dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -42,6 +42,9 @@ verify: ## Check generated files, compatibility with the first release, go vet, 
 generate: ## Write the generated code and artifacts/install.yaml
 	hack/update-codegen.sh
 	hack/update-manifest.sh
+
+record: ## Run the first release and write what it stores to test/stored/testdata
+	go run ./hack/record
 
 image: ## Build the container image IMAGE with Docker
 	docker build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .

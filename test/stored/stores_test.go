@@ -1,0 +1,124 @@
+package stored
+
+import (
+	"bytes"
+	"context"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+	"github.com/dc-apiserver/dc-apiserver/test/harness"
+	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
+)
+
+// stores are the ways from the release's data to a current server. Each runs before
+// the server starts, on a cluster that has the recorded objects, and returns the server's flags.
+var stores = map[string]func(*harness.Case, *localcluster.Cluster) (serverArgs []string){
+	"data folder": func(c *harness.Case, _ *localcluster.Cluster) []string {
+		dir := c.TempDir()
+		run(c, exec.CommandContext(c.Context(), "tar", "-xzf", testdata(DataDirFile), "-C", dir))
+		return []string{"--data-dir=" + dir}
+	},
+	"snapshot": func(c *harness.Case, _ *localcluster.Cluster) []string {
+		dataDir := "--data-dir=" + c.TempDir()
+		restoreSnapshot(c, dataDir)
+		return []string{dataDir}
+	},
+}
+
+func restoreSnapshot(c *harness.Case, args ...string) {
+	restore := current(c, "apiserver", append([]string{"snapshot", "restore"}, args...)...)
+	restore.Stdin = bytes.NewReader(unzipped(c.T, SnapshotFile))
+	run(c, restore)
+}
+
+func TestUpgradeFromTheRelease(t *testing.T) {
+	for name, prepareStore := range stores {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			recording := readRecording(t)
+			harness.Equal(t, "number of recorded configs", len(recording.Configs), len(outcomes))
+			cluster, err := localcluster.Start(t.Context(), localcluster.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Cleanup(cluster.Stop)
+			c, port := inNamespace(t, cluster), localcluster.FreePort()
+			c.Must(cluster.Install(t.Context(), port))
+			recreateObjects(c, recording)
+			before := readHost(c)
+
+			startControllers := holdLease(c)
+			server, err := cluster.StartServer("dc-apiserver", port, prepareStore(c, cluster)...)
+			c.Must(err)
+			t.Cleanup(func() {
+				if server.Kill(); t.Failed() {
+					t.Logf("the end of the server's log:\n%s", server.Tail())
+				}
+			})
+			c.Must(server.Await(t.Context(), cluster.Served))
+			expectServedWhole(c, recording)
+
+			expectNothingMoves(c, startControllers)
+			for _, config := range recording.Configs {
+				t.Run(config.GetName(), func(t *testing.T) {
+					t.Parallel()
+					expectOutcome(inNamespace(t, cluster), config.GetName(), before)
+				})
+			}
+		})
+	}
+}
+
+// expectServedWhole compares everything but the resource version, which belongs to the store.
+func expectServedWhole(c *harness.Case, recording Recording) {
+	served, err := ServedConfigs(c.Context(), c.Config)
+	c.Must(err)
+	harness.Equal(c, "number of configs", len(served), len(recording.Configs))
+	for i, recorded := range recording.Configs {
+		served[i].SetResourceVersion(recorded.GetResourceVersion())
+		harness.Equal(c, "config "+recorded.GetName(), served[i].Object, recorded.Object)
+	}
+}
+
+// holdLease keeps the controllers from starting, so that the configs can be read before anything writes to them.
+func holdLease(c *harness.Case) (release func()) {
+	leases := c.Kube.CoordinationV1().Leases(localcluster.Namespace)
+	c.OK(leases.Create(c.Context(), &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: manager.Component},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("test"), LeaseDurationSeconds: new(int32(3600))},
+	}, metav1.CreateOptions{}))
+	return func() { c.Must(leases.Delete(c.Context(), manager.Component, metav1.DeleteOptions{})) }
+}
+
+// inNamespace is a case in the recorded namespace, where harness.Cluster.Case would make one with a random name.
+func inNamespace(t *testing.T, cluster *localcluster.Cluster) *harness.Case {
+	kube, apps := kubernetes.NewForConfigOrDie(cluster.Config), versioned.NewForConfigOrDie(cluster.Config)
+	return &harness.Case{
+		T: t, Cluster: harness.Cluster{Kubeconfig: cluster.Kubeconfig, Config: cluster.Config}, Namespace: Namespace, Kube: kube, Apps: apps,
+		Configs: apps.AppsV1().DeploymentConfigs(Namespace), Pods: kube.CoreV1().Pods(Namespace), RCs: kube.CoreV1().ReplicationControllers(Namespace),
+	}
+}
+
+// current is one of the working tree's commands.
+func current(c *harness.Case, program string, args ...string) *exec.Cmd {
+	bin, err := localcluster.Build()
+	c.Must(err)
+	ctx, cancel := context.WithTimeout(c.Context(), 2*time.Minute)
+	c.Cleanup(cancel)
+	return exec.CommandContext(ctx, filepath.Join(bin, program), args...)
+}
+
+func run(c *harness.Case, command *exec.Cmd) {
+	c.Helper()
+	if output, err := command.CombinedOutput(); err != nil {
+		c.Fatalf("%s: %v\n%s", command, err, output)
+	}
+}
