@@ -34,6 +34,7 @@ var scenarios = []struct {
 		edit(v2, passing("pre")), says("gate at 1,"), plugin("resume"), says("gate at 50%"),
 	}},
 	{"aborting", second(edit(v2, running("pre")), reaches(2, "pre"))},
+	{"going-back", second(edit(unready, fixture.Recreate), reaches(2, "prove"), delayShutdown(2), plugin("cancel"), says("was cancelled"))},
 
 	// Rollouts that have ended.
 	{"complete", second(edit(v2, passing("pre"), passing("post")), rolledOut(2))},

@@ -41,9 +41,10 @@ var outcomes = map[string]outcome{
 	"confirm":       {stage: "confirm", latest: 2, serving: 2, hooks: []string{"post"}},
 	"done":          {stage: "done", action: finishPod("-2-deploy", 0), latest: 2, serving: 2, hooks: []string{"post"}},
 
-	"deployer": {stage: "shift", action: continueDeployer, latest: 2, serving: 2, hooks: []string{"pre", "post"}},
-	"gate":     {stage: "shift", action: plugin("resume"), latest: 2, serving: 2, hooks: []string{"pre"}},
-	"aborting": {stage: "pre", action: finishPod("-2-hook-pre", 1), latest: 2, serving: 1, hooks: []string{"pre"}},
+	"deployer":   {stage: "shift", action: continueDeployer, latest: 2, serving: 2, hooks: []string{"pre", "post"}},
+	"gate":       {stage: "shift", action: plugin("resume"), latest: 2, serving: 2, hooks: []string{"pre"}},
+	"aborting":   {stage: "pre", action: finishPod("-2-hook-pre", 1), latest: 2, serving: 1, hooks: []string{"pre"}},
+	"going-back": {latest: 2, serving: 1},
 
 	"complete":     {latest: 2, serving: 2, hooks: []string{"pre", "post"}},
 	"pod-executor": {latest: 1, serving: 1},

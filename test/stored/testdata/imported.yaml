@@ -3,6 +3,6 @@ kind: Secret
 metadata:
   name: passwords
 stringData:
-  PLAIN: fVwbrbMoQaE85HVN
-  SPACED: ' irzn é 7469 '
-  SYMBOLS: '"\-]::`#{#:-#}=/[]$/?${]+/#='
+  PLAIN: joRp3mQL7qMn6Ygl
+  SPACED: ' qlbu é 6560 '
+  SYMBOLS: '"\]/:*(&(&/[$}.-@&-''&:?}]?#='
