@@ -44,7 +44,7 @@ func Plan(facts Facts) []Repair {
 	for _, stored := range facts.Stored {
 		key := types.NamespacedName{Namespace: stored.Namespace, Name: stored.Name}
 		if revisions := owned[key]; len(revisions) > 0 {
-			repairs = append(repairs, catchUp(stored, Rebuild(revisions))...)
+			repairs = append(repairs, catchUp(stored, revisions)...)
 		} else if facts.SameCluster && hadRevision(stored) {
 			repairs = append(repairs, Repair{Remove: stored, Message: "Removed from the restored store: its revisions show that it was deleted after the snapshot"})
 		}
@@ -68,11 +68,11 @@ func rebuilt(replaced, config *appsv1.DeploymentConfig) Repair {
 		revision.Name(config.Name, config.Status.LatestVersion), config.Spec.Replicas)}
 }
 
-func catchUp(stored, live *appsv1.DeploymentConfig) []Repair {
-	switch {
+func catchUp(stored *appsv1.DeploymentConfig, revisions revision.List) []Repair {
+	switch live := Rebuild(revisions); {
 	case stored.UID != live.UID || stored.Status.LatestVersion < live.Status.LatestVersion:
 		return []Repair{rebuilt(stored, live)}
-	case stored.Status.LatestVersion == live.Status.LatestVersion && stored.Spec.Replicas != live.Spec.Replicas:
+	case stored.Status.LatestVersion == live.Status.LatestVersion && stored.Spec.Replicas != live.Spec.Replicas && !drainedAfterFailure(ofYoungestOwner(revisions)):
 		scaled := stored.DeepCopy()
 		scaled.Spec.Replicas = live.Spec.Replicas
 		scaled.Generation++
@@ -83,20 +83,13 @@ func catchUp(stored, live *appsv1.DeploymentConfig) []Repair {
 
 // Rebuild returns the config that owns the newest of these revisions, such that it starts no rollout and moves no pod.
 func Rebuild(found revision.List) *appsv1.DeploymentConfig {
-	// The revisions of an earlier config of this name may not have been collected yet.
-	youngest := slices.MaxFunc(found, func(a, b *revision.Revision) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Number, b.Number))
-	})
-	uid := metav1.GetControllerOfNoCopy(youngest).UID
-	revisions := slices.DeleteFunc(slices.Clone(found), func(r *revision.Revision) bool { return metav1.GetControllerOfNoCopy(r).UID != uid })
-	slices.SortFunc(revisions, func(a, b *revision.Revision) int { return cmp.Compare(a.Number, b.Number) })
-
+	revisions := ofYoungestOwner(found)
 	newest := revisions.Newest()
 	config, err := newest.Config()
 	if err != nil {
 		config = fromLiveTemplate(revisions)
 	}
-	config.Namespace, config.Name, config.UID = newest.Namespace, newest.ConfigName, uid
+	config.Namespace, config.Name, config.UID = newest.Namespace, newest.ConfigName, metav1.GetControllerOfNoCopy(newest).UID
 	config.CreationTimestamp = cmp.Or(config.CreationTimestamp, revisions[0].CreationTimestamp)
 	config.DeletionTimestamp, config.Generation = nil, max(config.Generation, 1)
 	config.Status.LatestVersion, config.Spec.Replicas = newest.Number, int32(running(config, revisions))
@@ -116,6 +109,24 @@ func Rebuild(found revision.List) *appsv1.DeploymentConfig {
 	return config
 }
 
+// ofYoungestOwner sorts the revisions, less those of an earlier config of this name that have not been collected yet.
+func ofYoungestOwner(found revision.List) revision.List {
+	youngest := slices.MaxFunc(found, func(a, b *revision.Revision) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Number, b.Number))
+	})
+	uid := metav1.GetControllerOfNoCopy(youngest).UID
+	revisions := slices.DeleteFunc(slices.Clone(found), func(r *revision.Revision) bool { return metav1.GetControllerOfNoCopy(r).UID != uid })
+	slices.SortFunc(revisions, func(a, b *revision.Revision) int { return cmp.Compare(a.Number, b.Number) })
+	return revisions
+}
+
+// drainedAfterFailure says that the sizes do not show the config's replicas. While the pods of a failed
+// Recreate rollout terminate, every revision has size 0, just as after a user has scaled the config to 0.
+func drainedAfterFailure(revisions revision.List) bool {
+	newest, serving := revisions.Newest(), revisions.Serving()
+	return serving != nil && newest.Phase() == revision.Failed && serving.Size() == 0
+}
+
 func running(config *appsv1.DeploymentConfig, revisions revision.List) int {
 	newest, serving := revisions.Newest(), revisions.Serving()
 	aim := newest.Desired()
@@ -123,7 +134,7 @@ func running(config *appsv1.DeploymentConfig, revisions revision.List) int {
 		aim = int(config.Spec.Replicas)
 	}
 	switch {
-	case newest.Phase().Active() || serving == nil || config.Spec.Test:
+	case newest.Phase().Active() || serving == nil || config.Spec.Test || drainedAfterFailure(revisions):
 		return aim
 	case slices.ContainsFunc(revisions, func(r *revision.Revision) bool { return r != serving && !r.Idle() }):
 		return max(aim, serving.Size()) // It is still on its way back.

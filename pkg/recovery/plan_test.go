@@ -40,7 +40,11 @@ func TestPlan(t *testing.T) {
 		"scaled since its rollout": {Facts{Controllers: rcs{rc(2, "Complete", 5), rc(1, "Complete", 0)}}, "put uid v2 x5 template 2"},
 		"after a failed rollout":   {Facts{Controllers: rcs{rc(1, "Complete", 7), rc(2, "Failed", 0)}}, "put uid v2 x7 template 2"},
 		"on its way back":          {Facts{Controllers: rcs{rc(1, "Complete", 0), rc(2, "Failed", 2)}}, "put uid v2 x2 template 2"},
-		"at a gate":                {Facts{Controllers: rcs{rc(1, "Complete", 1), rc(2, "Running", 1, atGate)}}, "put uid v2 x2 template 2 paused at 9"},
+		"draining on its way back": {Facts{Controllers: rcs{rc(1, "Complete", 0), rc(2, "Failed", 0)}}, "put uid v2 x2 template 2"},
+		"stored at 0 after a failed rollout": {
+			Facts{Stored: []*appsv1.DeploymentConfig{fixture.With(stored("uid", 2, "")[0], fixture.Replicas(0))}, Controllers: rcs{rc(1, "Complete", 0), rc(2, "Failed", 0)}}, "",
+		},
+		"at a gate": {Facts{Controllers: rcs{rc(1, "Complete", 1), rc(2, "Running", 1, atGate)}}, "put uid v2 x2 template 2 paused at 9"},
 		"with a damaged annotation": {
 			Facts{Controllers: rcs{rc(3, "Complete", 4, func(r *revision.Revision) { r.Annotations[revision.EncodedConfigAnnotation] = "?" })}}, "put uid v3 x4 template 3",
 		},
