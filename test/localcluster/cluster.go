@@ -30,6 +30,8 @@ type Options struct {
 	// Address is one that pods can reach, for a cluster that will get a real node and a scheduler.
 	Address  string
 	HostArgs []string
+	// APIServerOnly leaves out the controllers and the node.
+	APIServerOnly bool
 }
 
 // Cluster is a running control plane.
@@ -40,6 +42,8 @@ type Cluster struct {
 	Config     *restclient.Config
 	Client     kubernetes.Interface
 	APIServer  *Process
+	// Etcd is the address of the host's etcd.
+	Etcd string
 
 	stops []func()
 }
@@ -59,6 +63,9 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	identity, err := c.startAPIServer(ctx, options)
 	if err != nil {
 		return nil, err
+	}
+	if options.APIServerOnly {
+		return c, nil
 	}
 	// The simulated node sends no heartbeats.
 	manager, err := c.StartTool(ctx, "kube-controller-manager", "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
@@ -89,6 +96,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, options Options) (Identity
 		return Identity{}, err
 	}
 	c.OnStop(store.Close)
+	c.Etcd = store.Endpoint
 
 	address, port, token := cmp.Or(options.Address, "127.0.0.1"), strconv.Itoa(FreePort()), cryptorand.Text()
 	identity, identityErr := NewIdentity(c.Dir, "host", address, "10.96.0.1", "kubernetes.default.svc")

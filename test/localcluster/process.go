@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,6 +22,11 @@ type Process struct {
 	// Log is the file that takes its output.
 	Log string
 
+	latest atomic.Pointer[run]
+}
+
+// run is one start of a program.
+type run struct {
 	command *exec.Cmd
 	exited  chan struct{}
 }
@@ -37,7 +43,7 @@ func (p *Process) Start() error {
 	if err := command.Start(); err != nil {
 		return err
 	}
-	p.command, p.exited = command, exited
+	p.latest.Store(&run{command, exited})
 	go func() {
 		_ = command.Wait() // Await reports an exit that was not asked for.
 		close(exited)
@@ -47,9 +53,9 @@ func (p *Process) Start() error {
 
 // Signal sends a signal and waits for the program to exit.
 func (p *Process) Signal(signal os.Signal) {
-	if p.command != nil {
-		_ = p.command.Process.Signal(signal) // It fails only for a program that has exited.
-		<-p.exited
+	if latest := p.latest.Load(); latest != nil {
+		_ = latest.command.Process.Signal(signal) // It fails only for a program that has exited.
+		<-latest.exited
 	}
 }
 
@@ -59,12 +65,15 @@ func (p *Process) Kill() { p.Signal(os.Kill) }
 // Running reports whether the program has yet to exit.
 func (p *Process) Running() bool {
 	select {
-	case <-p.exited:
+	case <-p.latest.Load().exited:
 		return false
 	default:
 		return true
 	}
 }
+
+// ExitCode is that of a program that has exited, or -1 if a signal ended it.
+func (p *Process) ExitCode() int { return p.latest.Load().command.ProcessState.ExitCode() }
 
 // Await calls ready until it succeeds. If the program exits first, the error has the end of its log.
 func (p *Process) Await(ctx context.Context, ready func(context.Context) error) error {
@@ -78,7 +87,7 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 		select {
 		case <-time.After(100 * time.Millisecond):
 			continue
-		case <-p.exited:
+		case <-p.latest.Load().exited:
 		case <-ctx.Done():
 		}
 		return fmt.Errorf("%s did not become ready: %w\n%s", filepath.Base(p.Path), err, p.Tail())

@@ -92,7 +92,7 @@ func (c *Cluster) Install(ctx context.Context, port int) error {
 			break
 		}
 		switch object.GetKind() {
-		case "Deployment", "PersistentVolumeClaim":
+		case "", "Deployment": // The opening comment is a document with no kind.
 			continue
 		case "Service":
 			err = unstructured.SetNestedStringMap(object.Object, map[string]string{"type": "ExternalName", "externalName": "localhost"}, "spec")
@@ -107,13 +107,18 @@ func (c *Cluster) Install(ctx context.Context, port int) error {
 			return err
 		}
 	}
+	_, err = c.ServerKubeconfig(ctx, "server")
+	return err
+}
+
+// ServerKubeconfig writes a kubeconfig of this name for the chart's service account, and returns its path.
+func (c *Cluster) ServerKubeconfig(ctx context.Context, name string) (string, error) {
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(365 * 24 * 3600))}}
 	token, err := c.Client.CoreV1().ServiceAccounts(Namespace).CreateToken(ctx, "dc-apiserver", request, metav1.CreateOptions{})
 	if err != nil {
-		return err
+		return "", err
 	}
-	_, err = c.writeKubeconfig("server", token.Status.Token)
-	return err
+	return c.writeKubeconfig(name, token.Status.Token)
 }
 
 // StartServer runs a replica with the rights that the chart gives it, and no others.

@@ -12,7 +12,7 @@ const deletionPatience = time.Second
 // deletions tells Delete the version of its deletion. The host's answer has none, but the watch event does.
 type deletions struct {
 	lock sync.Mutex
-	// watches counts the watches of all namespaces. Without one, no event will come.
+	// watches counts the open watches. Without one, no event will come.
 	watches  int
 	expected map[*deletion]struct{}
 }

@@ -44,7 +44,7 @@ func (s *Store) GetList(ctx context.Context, key string, options storage.ListOpt
 	}
 	found, err := s.readPage(ctx, scope, query, options.Predicate)
 	if apierrors.IsResourceExpired(err) && startKey != "" {
-		return expiredContinue(startKey, prefix)
+		return expiredContinue(err, startKey, prefix)
 	}
 	if err != nil {
 		return err
@@ -131,12 +131,12 @@ func (s *Store) readPage(ctx context.Context, scope location, query metav1.ListO
 }
 
 // expiredContinue offers the rest of a list whose version the host has compacted, as the host does for its own lists.
-func expiredContinue(startKey, prefix string) error {
+func expiredContinue(fromHost error, startKey, prefix string) error {
 	token, err := storage.EncodeContinue(startKey, prefix, latestVersion)
 	if err != nil {
 		return err
 	}
-	expired := apierrors.NewResourceExpired("the continue token is too old; list again, or use the token in this answer to get the remaining objects as they are now")
+	expired := apierrors.NewResourceExpired(fromHost.Error())
 	expired.ErrStatus.Continue = token
 	return expired
 }

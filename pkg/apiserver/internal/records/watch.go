@@ -22,13 +22,20 @@ func (s *Store) Watch(ctx context.Context, key string, options storage.ListOptio
 	if err != nil {
 		return nil, err
 	}
-	if scope != (location{}) || !options.Predicate.Empty() || options.SendInitialEvents != nil {
-		return nil, errors.New("records can only be watched all together, and from a resource version; use the watch cache")
+	if !options.Predicate.Empty() || options.SendInitialEvents != nil {
+		return nil, errors.New("selectors and initial events need the watch cache")
+	}
+	query := metav1.ListOptions{ResourceVersion: options.ResourceVersion, AllowWatchBookmarks: true}
+	if scope.Name != "" {
+		query.FieldSelector = nameSelector(s.recordID(scope).Name)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	stream, err := s.Definition.records.watch(ctx, metav1.NamespaceAll, metav1.ListOptions{ResourceVersion: options.ResourceVersion, AllowWatchBookmarks: true})
+	stream, err := s.Definition.records.watch(ctx, scope.Namespace, query)
 	if err != nil {
 		defer cancel()
+		if ctx.Err() != nil {
+			return watch.NewEmptyWatch(), nil
+		}
 		return nil, s.translate(ctx, err, scope)
 	}
 	// The stream may be of a new definition, which would say nothing of the records that went with the old one.
