@@ -2,6 +2,7 @@ package faults
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -45,7 +46,7 @@ func startEtcd(t *testing.T, cluster *localcluster.Cluster) (members []*localclu
 	for i := range 3 {
 		name := fmt.Sprint("member", i)
 		member, err := cluster.StartProcess(name, os.Args[0], "etcd",
-			"--name="+name, "--data-dir="+filepath.Join(cluster.Dir, name), "--initial-cluster="+strings.Join(initial, ","),
+			"--name="+name, "--data-dir="+filepath.Join(cluster.Dir, "members", name), "--initial-cluster="+strings.Join(initial, ","),
 			"--listen-peer-urls="+peers[i], "--initial-advertise-peer-urls="+peers[i], "--listen-client-urls="+clients[i], "--advertise-client-urls="+clients[i],
 			"--client-cert-auth", "--trusted-ca-file="+identity.CertFile, "--cert-file="+identity.CertFile, "--key-file="+identity.KeyFile,
 		)
@@ -81,6 +82,7 @@ func balance(t *testing.T, listener net.Listener, replicas []*localcluster.Serve
 }
 
 func TestThreeReplicasOnThreeMembers(t *testing.T) {
+	t.Parallel()
 	cluster, err := localcluster.Start(t.Context(), localcluster.Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -131,20 +133,37 @@ func TestThreeReplicasOnThreeMembers(t *testing.T) {
 
 	// The servers live on while etcd comes back empty. They must not say that the config is gone.
 	before, pods := c.RolledOut("web", version), c.PodUIDs("app=web")
-	for i, member := range members {
-		member.Kill()
-		c.Must(os.RemoveAll(filepath.Join(cluster.Dir, fmt.Sprint("member", i))))
-	}
-	for _, member := range members {
-		c.Must(member.Start())
-	}
-	c.Until("every replica has stopped", func() bool {
-		if _, err := c.Configs.Get(t.Context(), "web", metav1.GetOptions{}); apierrors.IsNotFound(err) {
-			t.Fatal(err)
+	data, backup := filepath.Join(cluster.Dir, "members"), t.TempDir()
+	whileEtcdIsDown := func(change func() error) {
+		for _, member := range members {
+			member.Kill()
 		}
-		return !slices.ContainsFunc(replicas, func(replica *localcluster.Server) bool { return replica.Running() })
-	})
-	c.Must(first.Start())
+		c.Must(change())
+		for _, member := range members {
+			c.Must(member.Start())
+		}
+	}
+	restartOnceStopped := func(lacking string) {
+		c.Until("every replica has stopped", func() bool {
+			if _, err := c.Configs.Get(t.Context(), lacking, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+				t.Fatal(err)
+			}
+			return !slices.ContainsFunc(replicas, func(replica *localcluster.Server) bool { return replica.Running() })
+		})
+		c.Must(first.Start())
+		c.Must(first.Await(t.Context(), cluster.Served))
+	}
+	whileEtcdIsDown(func() error { return os.RemoveAll(data) })
+	restartOnceStopped("web")
 	harness.Equal(t, "UID", c.RolledOut("web", version).UID, before.UID)
 	harness.Equal(t, "pods", c.PodUIDs("app=web"), pods)
+
+	storeGoesBack(c, func() {
+		whileEtcdIsDown(func() error { return os.CopyFS(backup, os.DirFS(data)) })
+		c.Must(first.Await(t.Context(), cluster.Served))
+	}, func() {
+		whileEtcdIsDown(func() error { return errors.Join(os.RemoveAll(data), os.CopyFS(data, os.DirFS(backup))) })
+		restartOnceStopped("new")
+	})
+	restoreSnapshot(rig{c.Cluster.Case(t), cluster, first}, func() {})
 }

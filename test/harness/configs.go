@@ -176,6 +176,12 @@ func (c *Case) PodUIDs(selector string) []types.UID {
 	return uids
 }
 
+// KeepsPods checks for a while that just these pods match a label selector.
+func (c *Case) KeepsPods(selector string, pods []types.UID) {
+	c.Helper()
+	c.Holds("no pod is replaced", 5*time.Second, func() bool { return slices.Equal(c.PodUIDs(selector), pods) })
+}
+
 // AwaitEvent waits for an event with this reason, and returns its message.
 func (c *Case) AwaitEvent(reason string) (message string) {
 	c.Helper()

@@ -1,12 +1,15 @@
 package integration
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 )
+
+const render = "helm template dc-apiserver ../../artifacts/chart --set "
 
 func TestMetrics(t *testing.T) {
 	c := cluster.Parallel(t)
@@ -31,17 +34,38 @@ func TestMetrics(t *testing.T) {
 
 func TestHealthChecksHaveNames(t *testing.T) {
 	c := cluster.Parallel(t)
-	for path, names := range map[string][]string{"/livez": {"[+]etcd ok", "[+]leaderElection ok"}, "/readyz": {"[+]etcd ok", "[+]serving-certificate ok"}} {
+	for path, names := range map[string][]string{"/livez": {"[+]etcd ok", "[+]leaderElection ok"}, "/readyz": {"[+]etcd ok", "[+]serving-certificate ok", "[+]store ok"}} {
 		_, _, text := getDirectly(c, path+"?verbose", nil)
 		harness.Contains(t, text, names...)
 	}
 }
 
+func TestChartChoosesTheStore(t *testing.T) {
+	c := cluster.Parallel(t)
+	type rendered struct{ Replicas, Claim, DisruptionBudget, Policies string }
+	for values, want := range map[string]rendered{
+		"logFormat=text":                {Replicas: "2", DisruptionBudget: "PodDisruptionBudget", Policies: "ValidatingAdmissionPolicy"},
+		"replicas=1":                    {Replicas: "1", Policies: "ValidatingAdmissionPolicy"},
+		"hostNetwork=true,port=10443":   {Replicas: "1", Policies: "ValidatingAdmissionPolicy"},
+		"storage.type=embedded":         {Replicas: "1", Claim: "PersistentVolumeClaim"},
+		"etcd.servers={https://a:2379}": {Replicas: "1"},
+		"etcd.servers={https://a:2379},storage.type=embedded,replicas=3": {Replicas: "3", DisruptionBudget: "PodDisruptionBudget"},
+	} {
+		manifests := c.Run(render + values)
+		find := func(pattern string) string {
+			return append(regexp.MustCompile("(?m)^"+pattern+"$").FindStringSubmatch(manifests), "", "")[1]
+		}
+		harness.Equal(t, values, rendered{
+			find(`  replicas: (\d+)`), find("kind: (PersistentVolumeClaim)"), find("kind: (PodDisruptionBudget)"), find("kind: (ValidatingAdmissionPolicy)"),
+		}, want)
+	}
+}
+
 func TestChartValues(t *testing.T) {
 	c := cluster.Parallel(t)
-	const render = "helm template dc-apiserver ../../artifacts/chart --set "
 	for values, reason := range map[string]string{
-		"replicas=2": "need etcd.servers", "hostNetwork=true": "another port", "replica=2": "replica", "defaultExecutor=robot": "defaultExecutor",
+		"replicas=2,storage.type=embedded": "need storage.type=cluster or etcd.servers", "storage.type=disk": "type",
+		"hostNetwork=true": "another port", "replica=2": "replica", "defaultExecutor=robot": "defaultExecutor",
 	} {
 		harness.Contains(t, c.Fails(render+values), reason)
 	}

@@ -3,6 +3,7 @@
 //   - An application's pod is ready at once, unless an image's name contains "broken": then it crashes in a loop.
 //   - A pod that runs to completion succeeds at once, unless its command contains "exit 1", which fails,
 //     or "sleep", which runs until Finish ends it.
+//   - The server's own pods are left to package processnode.
 package simnode
 
 import (
@@ -59,6 +60,7 @@ func (n node) Sync(ctx context.Context, key types.NamespacedName) (time.Duration
 	pods := n.client.CoreV1().Pods(key.Namespace)
 	switch {
 	case err != nil:
+	case pod.Spec.ServiceAccountName == "dc-apiserver":
 	case pod.DeletionTimestamp != nil:
 		err = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
 	case len(pod.Spec.SchedulingGates) > 0:
@@ -76,10 +78,9 @@ func (n node) Sync(ctx context.Context, key types.NamespacedName) (time.Duration
 func started(pod *corev1.Pod) *corev1.Pod {
 	container := pod.Spec.Containers[0]
 	command := strings.Join(container.Command, " ")
-	running := corev1.ContainerStatus{State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}}}
 	switch job := pod.Spec.RestartPolicy != corev1.RestartPolicyAlways; {
 	case job && strings.Contains(command, "sleep"):
-		return withStatus(pod, corev1.PodRunning, running)
+		return Running(pod, false)
 	case job && strings.Contains(command, "exit 1"):
 		return Ended(pod, 1)
 	case job:
@@ -90,8 +91,12 @@ func started(pod *corev1.Pod) *corev1.Pod {
 			LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}},
 		})
 	}
-	running.Ready = true
-	return withStatus(pod, corev1.PodRunning, running)
+	return Running(pod, true)
+}
+
+// Running returns a copy of the pod whose container runs.
+func Running(pod *corev1.Pod, ready bool) *corev1.Pod {
+	return withStatus(pod, corev1.PodRunning, corev1.ContainerStatus{Ready: ready, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}}})
 }
 
 // Ended returns a copy of the pod whose container has exited with this code.
