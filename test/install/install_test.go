@@ -5,9 +5,9 @@ package install
 
 import (
 	"os"
-	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -34,13 +34,18 @@ func TestUpgradeAndUninstall(t *testing.T) {
 	}
 	before, pods, published := c.Deploy(app()), c.PodUIDs(""), c.Run(bundle)
 
-	system.Run("helm upgrade dc-apiserver ../../artifacts/chart --wait --set logFormat=json," + values)
-	served()
-	harness.Equal(t, "UID", c.Get("web").UID, before.UID)
-	harness.Equal(t, "caBundle", c.Run(bundle), published)
-	harness.Contains(t, system.Run("kubectl logs deployment/dc-apiserver"), `"msg":"Serving securely`)
-	if saved := system.Run("kubectl exec deployment/dc-apiserver -- apiserver snapshot save"); !strings.Contains(saved, string(before.UID)) {
-		t.Errorf("the snapshot of %d bytes lacks the config", len(saved))
+	// No revision could stand in for a config that has never been rolled out.
+	idle := c.Create(fixture.Config("idle", fixture.Manual))
+
+	// The second move runs the copy pod on a real volume.
+	for _, store := range []string{"embedded", "cluster"} {
+		system.Run("helm upgrade dc-apiserver ../../artifacts/chart --wait --set logFormat=json,storage.type=" + store + "," + values)
+		served()
+		harness.Equal(t, "UIDs", []types.UID{c.Get("web").UID, c.Get("idle").UID}, []types.UID{before.UID, idle.UID})
+		harness.Equal(t, "caBundle", c.Run(bundle), published)
+		harness.Contains(t, system.Run("kubectl logs deployment/dc-apiserver"), `"msg":"Serving securely`)
+		saved := system.Run("kubectl exec deployment/dc-apiserver -- apiserver snapshot save")
+		harness.Contains(t, system.Feed("kubectl exec -i deployment/dc-apiserver -- apiserver snapshot show", saved), string(idle.UID), string(before.UID))
 	}
 
 	doomed := cluster.Case(t)

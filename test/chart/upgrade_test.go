@@ -1,0 +1,150 @@
+package chart
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/test/fixture"
+	"github.com/dc-apiserver/dc-apiserver/test/harness"
+	"github.com/dc-apiserver/dc-apiserver/test/processnode"
+	"github.com/dc-apiserver/dc-apiserver/test/release"
+	"github.com/dc-apiserver/dc-apiserver/test/simnode"
+)
+
+func TestUpgradeFromTheFirstReleaseAndBack(t *testing.T) {
+	r := start(t)
+	source, err := release.Source(t.Context())
+	r.Must(err)
+	r.helm("install dc-apiserver " + filepath.Join(source, "artifacts", "chart") + " --create-namespace --set image.tag=" + firstTag)
+	firstServer := r.node.Endpoints()[0]
+	hook := r.fill()
+	before, pods := r.idleConfigs(), r.PodUIDs("")
+
+	stopWriting := r.keepWriting()
+	r.system.Run("helm upgrade dc-apiserver " + currentChart + " --set image.tag=current")
+	r.Until("a copy pod has started", func() bool { return len(r.copyPods()) > 0 })
+	harness.Equal(t, "the first release runs beside the copy", firstServer.Running(), false)
+	volume := r.checksums(filepath.Join(firstServer.DataDir, "etcd"))
+	r.killDuringCopy()
+	r.awaitServer()
+	stopWriting()
+	harness.Equal(t, "configs after the upgrade", r.idleConfigs(), before)
+	harness.Equal(t, "the old data", r.checksums(filepath.Join(firstServer.DataDir, "etcd")), volume)
+	r.KeepsPods("", pods)
+
+	r.Must(simnode.Finish(t.Context(), r.Kube, hook, 0))
+	r.RolledOut("hooked", 1)
+	r.Run("kubectl dc resume gated")
+	r.RolledOut("gated", 2)
+
+	// The volume lacks all of this.
+	r.Deploy(fixture.Config("idle-since"))
+	r.Create(fixture.Config("idle-never-rolled-out", fixture.Manual))
+	r.Run("kubectl delete dc/idle-0")
+	before, pods = r.idleConfigs(), r.PodUIDs("deployment")
+	harness.Contains(t, r.system.Fails("helm rollback dc-apiserver 1"), "the configs have moved to the cluster store", "storage.type=embedded")
+	harness.Equal(t, "configs after the refused rollback", r.idleConfigs(), before)
+
+	r.helm("upgrade dc-apiserver " + currentChart + " --set image.tag=current,storage.type=embedded")
+	r.helm("rollback dc-apiserver 1")
+	harness.Equal(t, "program", r.node.Endpoints()[0].Path, firstServer.Path)
+	harness.Equal(t, "configs after the rollback", r.idleConfigs(), before)
+
+	// Now the records lack this.
+	r.Create(fixture.Config("idle-after-rollback", fixture.Manual))
+	r.Run("kubectl delete dc/idle-1")
+	before = r.idleConfigs()
+	r.helm("upgrade dc-apiserver " + currentChart + " --set image.tag=current")
+	harness.Equal(t, "configs after the second upgrade", r.idleConfigs(), before)
+	r.KeepsPods("deployment", pods)
+}
+
+// fill stores enough configs to make the copy take a while, and leaves two rollouts unfinished. It returns the hook pod of one.
+func (r rig) fill() *corev1.Pod {
+	for i := range 100 {
+		r.Create(fixture.Config(fmt.Sprint("idle-", i), fixture.Manual))
+	}
+	r.Feed("kubectl apply --server-side -f -", r.Manifest(fixture.Config("idle-applied", fixture.Paused(true))))
+	r.Deploy(fixture.Config("idle-rolled-out", fixture.Replicas(2)))
+	r.Create(fixture.Config("counter", fixture.Manual))
+	r.Deploy(fixture.Config("gated", fixture.Replicas(2), fixture.Annotated(extension.PauseAtAnnotation, "1")))
+	r.Edit("gated", fixture.Version(2))
+	r.Await("gated", "it waits at its gate", func(config *appsv1.DeploymentConfig) bool { return config.Spec.Paused })
+	r.Create(fixture.Config("hooked", fixture.Hook("pre", appsv1.LifecycleHookFailurePolicyAbort, "sleep")))
+	return r.Pod("hooked-1-hook-pre", corev1.PodRunning)
+}
+
+// idleConfigs returns the configs that no controller has reason to write, less their resource versions.
+func (r rig) idleConfigs() (idle []appsv1.DeploymentConfig) {
+	r.Until("every config is observed", func() bool {
+		list, err := r.Configs.List(r.Context(), metav1.ListOptions{})
+		r.Must(err)
+		idle = slices.DeleteFunc(list.Items, func(config appsv1.DeploymentConfig) bool { return !strings.HasPrefix(config.Name, "idle-") })
+		return !slices.ContainsFunc(idle, func(config appsv1.DeploymentConfig) bool { return config.Status.ObservedGeneration < config.Generation })
+	})
+	for i := range idle {
+		idle[i].ResourceVersion = ""
+	}
+	return idle
+}
+
+// keepWriting fails the test if a server says that the config is gone, or has lost a write that one acknowledged.
+func (r rig) keepWriting() (stop func()) {
+	acknowledged := 0
+	return r.repeat(func(count int) error {
+		config, err := r.Configs.Get(r.Context(), "counter", metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return err
+		}
+		if stored, _ := strconv.Atoi(config.Annotations[countAnnotation]); err == nil && stored < acknowledged {
+			return fmt.Errorf("write %d was acknowledged, and %d is stored", acknowledged, stored)
+		}
+		if _, err := r.writeCount(r.Configs, count); err == nil {
+			acknowledged = count
+		}
+		return nil
+	})
+}
+
+func (r rig) copyPods() []*processnode.Pod {
+	return slices.DeleteFunc(r.node.Pods(), func(pod *processnode.Pod) bool { return pod.Name != "dc-apiserver-copy" })
+}
+
+// killDuringCopy kills the servers and the copy pod while records are being written, and again when the next copy has ended.
+func (r rig) killDuringCopy() {
+	r.Until("the copy has written a record", func() bool {
+		list, err := r.Kube.Discovery().RESTClient().Get().AbsPath("/apis/storage.dc-apiserver.io/v1/namespaces", r.Namespace, "records").DoRaw(r.Context())
+		return err == nil && strings.Contains(string(list), "deploymentconfigs.")
+	})
+	r.node.KillAll()
+	r.Until("a copy has succeeded", func() bool {
+		return slices.ContainsFunc(r.copyPods(), func(pod *processnode.Pod) bool { return !pod.Running() && pod.ExitCode() == 0 })
+	})
+	r.node.KillAll()
+}
+
+func (r rig) checksums(dir string) map[string][sha256.Size]byte {
+	sums := map[string][sha256.Size]byte{}
+	r.Must(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		sums[path] = sha256.Sum256(content)
+		return err
+	}))
+	return sums
+}
