@@ -40,7 +40,6 @@ type bench struct {
 func (b *bench) connect() {
 	if kubeconfig := os.Getenv("KUBECONFIG"); kubeconfig != "" {
 		b.config = must(clientcmd.BuildConfigFromFlags("", kubeconfig))
-
 	} else {
 		cluster, server, err := localcluster.StartWithServer(b.ctx, localcluster.Options{})
 		check(err)
@@ -96,39 +95,38 @@ func (b *bench) remove(namespaces ...string) {
 	}
 }
 
-var serverPods = metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=dc-apiserver"}
-
-func (b *bench) serverPod() corev1.Pod {
-	pods := must(b.kube.CoreV1().Pods(metav1.NamespaceAll).List(b.ctx, serverPods)).Items
-	if len(pods) != 1 {
-		check(fmt.Errorf("the benchmark needs the chart installed with one replica, and found %d", len(pods)))
-	}
-	return pods[0]
+// serverPods leaves out those that are terminating.
+func (b *bench) serverPods() []corev1.Pod {
+	pods := must(b.kube.CoreV1().Pods(metav1.NamespaceAll).List(b.ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=dc-apiserver"})).Items
+	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 }
 
-// restart returns the time from the start of the server's process until its controllers have nothing left to do.
+// restart replaces every replica. It returns the time from the start of the leader's process until its controllers have nothing left to do.
 func (b *bench) restart() time.Duration {
 	if b.local != nil {
 		b.local.Signal(syscall.SIGTERM)
 		check(b.local.Start())
 	} else {
-		old := b.serverPod()
-		check(b.kube.CoreV1().Pods(old.Namespace).Delete(b.ctx, old.Name, metav1.DeleteOptions{}))
-		b.await("the server has a new pod", func() bool {
-			pods := must(b.kube.CoreV1().Pods(old.Namespace).List(b.ctx, serverPods)).Items
-			return len(pods) == 1 && pods[0].UID != old.UID && pods[0].Status.PodIP != ""
-		})
+		old := b.serverPods()
+		for _, pod := range old {
+			check(b.kube.CoreV1().Pods(pod.Namespace).Delete(b.ctx, pod.Name, metav1.DeleteOptions{}))
+		}
+		b.await("the server has new pods", func() bool { return len(b.serverPods()) == len(old) })
 	}
-	var own samples
+	var took time.Duration
 	b.await("the controllers are idle", func() bool {
-		var err error
-		own, err = b.scrapeServer()
-		return err == nil && own.sum("dc_apiserver_leader") == 1 && own.sum("workqueue_depth") == 0
+		replicas, _ := b.scrapeReplicas() // Those that do not answer yet are left out.
+		for _, own := range replicas {
+			if own.sum("dc_apiserver_leader") == 1 && own.sum("workqueue_depth") == 0 {
+				took = time.Since(time.UnixMilli(int64(1000 * own.sum("process_start_time_seconds"))))
+			}
+		}
+		return took > 0
 	})
-	took := time.Since(time.UnixMilli(int64(1000 * own.sum("process_start_time_seconds"))))
-	b.await("the API is served", func() bool {
+	b.await("every replica answers, and the API is served", func() bool {
+		_, scrapeErr := b.scrapeReplicas()
 		_, err := b.apps.AppsV1().DeploymentConfigs(metav1.NamespaceDefault).List(b.ctx, metav1.ListOptions{})
-		return err == nil
+		return scrapeErr == nil && err == nil
 	})
 	return took
 }

@@ -7,7 +7,7 @@ import (
 
 func (b *bench) latency() {
 	const objects = 100
-	fmt.Printf("\nRequests in milliseconds, median of %d (target for get, list and scale: ratio 2)\n", objects)
+	fmt.Printf("\nRequests in milliseconds, median of %d (target for get, list, scale and update: ratio 2, and 3 at most)\n", objects)
 	fmt.Printf("%-16s %7s %10s %6s\n", "", "config", "Deployment", "ratio")
 	// A rest after each request keeps the controllers' work out of the next one's time.
 	configs, deployments := b.newFleet(&configResource, workload{}), b.newFleet(&deploymentResource, workload{})

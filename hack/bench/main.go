@@ -32,7 +32,7 @@ var parts = []part{
 
 func main() {
 	b := &bench{}
-	flag.StringVar(&b.address, "server", "", "HOST:PORT of the server, such as a port-forward, if its pod's address cannot be reached")
+	flag.StringVar(&b.address, "server", "", "HOST:PORT of a server with one replica, such as a port-forward, if its pod's address cannot be reached")
 	flag.StringVar(&b.chartFile, "chart", "", "an SVG file to draw the rollouts in")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: bench [flags] [empty] [api] [rollouts] [fairness] [history] [growth]")

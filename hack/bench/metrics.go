@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"regexp"
@@ -42,11 +43,30 @@ func (s samples) sum(metric string, patterns ...string) (total float64) {
 	return total
 }
 
-func (b *bench) scrapeServer() (samples, error) {
-	address, namespace := b.address, localcluster.Namespace
-	if b.local == nil {
-		pod := b.serverPod()
-		address, namespace = cmp.Or(address, net.JoinHostPort(pod.Status.PodIP, fmt.Sprint(pod.Spec.Containers[0].Ports[0].ContainerPort))), pod.Namespace
+// scrapeReplicas returns the samples of those that answer, and the errors of the others.
+func (b *bench) scrapeReplicas() (replicas []samples, failures error) {
+	add := func(own samples, err error) {
+		if failures = errors.Join(failures, err); err == nil {
+			replicas = append(replicas, own)
+		}
+	}
+	if b.local != nil {
+		add(b.scrape(b.address, localcluster.Namespace))
+		return replicas, failures
+	}
+	pods := b.serverPods()
+	if len(pods) == 0 || len(pods) > 1 && b.address != "" {
+		check(fmt.Errorf("the benchmark needs the chart installed, with -server at one replica, and found %d", len(pods)))
+	}
+	for _, pod := range pods {
+		add(b.scrape(cmp.Or(b.address, net.JoinHostPort(pod.Status.PodIP, fmt.Sprint(pod.Spec.Containers[0].Ports[0].ContainerPort))), pod.Namespace))
+	}
+	return replicas, failures
+}
+
+func (b *bench) scrape(address, namespace string) (samples, error) {
+	if strings.HasPrefix(address, ":") {
+		return nil, errors.New("a pod of the server has no address yet")
 	}
 	direct := restclient.CopyConfig(b.config)
 	direct.Host, direct.ServerName, direct.CAFile, direct.Timeout = "https://"+address, "dc-apiserver."+namespace+".svc", "", 5*time.Second
@@ -55,10 +75,13 @@ func (b *bench) scrapeServer() (samples, error) {
 	return parse(text), err
 }
 
-// memory is the server's resident size in MiB, after it has had a moment's rest.
-func (b *bench) memory() float64 {
+// memory is the largest replica's resident size in MiB, after it has had a moment's rest.
+func (b *bench) memory() (largest float64) {
 	time.Sleep(5 * time.Second)
-	return must(b.scrapeServer()).sum("process_resident_memory_bytes") / (1 << 20)
+	for _, own := range must(b.scrapeReplicas()) {
+		largest = max(largest, own.sum("process_resident_memory_bytes")/(1<<20))
+	}
+	return largest
 }
 
 // requests are counts of what controllers ask of the two API servers. The benchmark's own patches are not in them.
@@ -66,9 +89,15 @@ type requests struct{ configWrites, deploymentWrites, lists float64 }
 
 func (b *bench) requests() requests {
 	const total, writes = "apiserver_request_total", `verb="(POST|PUT|PATCH|APPLY|DELETE)"`
-	host, own := parse(must(b.kube.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(b.ctx))), must(b.scrapeServer())
-	// The controllers write configs in-process, so only the server's requests of etcd show those writes.
-	stored := own.sum("etcd_requests_total", `operation="update"`, `resource="deploymentconfigs"`) - own.sum(total, `verb="PATCH"`)
+	host, own := parse(must(b.kube.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(b.ctx))), samples{}
+	for _, replica := range must(b.scrapeReplicas()) {
+		for series, value := range replica {
+			own[series] += value
+		}
+	}
+	// The controllers write configs in-process, so only the server's requests of its store show those writes.
+	stored := host.sum(total, `verb="PUT"`, `resource="records"`) +
+		own.sum("etcd_requests_total", `operation="update"`, `resource="deploymentconfigs"`) - own.sum(total, `verb="PATCH"`)
 	return requests{
 		configWrites:     host.sum(total, writes, `resource="replicationcontrollers",.*subresource=""`) + stored,
 		deploymentWrites: host.sum(total, writes, `resource="replicasets",.*subresource=""`) + host.sum(total, writes, `resource="deployments",.*subresource="status"`),
