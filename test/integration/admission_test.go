@@ -134,6 +134,11 @@ func TestRoles(t *testing.T) {
 	requests := []string{"GET ", "GET status", "GET scale", "GET log", "PATCH ", "PATCH scale", "POST instantiate", "POST rollback", "POST cancel", "POST retry", "PATCH status"}
 	for role, allowed := range map[string]int{"stranger": 0, "view": 4, "edit": 10, "admin": 10} {
 		c.Run(fmt.Sprintf("kubectl create rolebinding %s --clusterrole=%[1]s --user=%[1]s", role))
+		// The server caches a denial, so ask the host until it has seen the binding.
+		c.Until("the binding applies", func() bool {
+			_, err := c.Try("kubectl auth can-i get deploymentconfigs --as="+role, "")
+			return err == nil || allowed == 0
+		})
 		for i, line := range requests {
 			verb, subresource, _ := strings.Cut(line, " ")
 			err := path(c, verb, "web", subresource).Param("rollout", "true").SetHeader("Impersonate-User", role).

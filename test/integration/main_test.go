@@ -53,6 +53,9 @@ func TestMain(m *testing.M) {
 		log.Panic(err)
 	}
 	defer local.Stop()
+	if err := started.Await(context.Background(), local.AdmitsRevisions); err != nil {
+		log.Panic(err)
+	}
 	cluster, server = harness.Cluster{Kubeconfig: local.Kubeconfig, Config: local.Config}, started
 	if m.Run() != 0 {
 		log.Printf("the end of the server's log:\n%s", server.Tail())

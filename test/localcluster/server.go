@@ -14,11 +14,15 @@ import (
 	"sync"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	restclient "k8s.io/client-go/rest"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
@@ -147,5 +151,20 @@ func (c *Cluster) Served(ctx context.Context) error {
 		return errors.New("the host's discovery lacks our API")
 	}
 	_, err = versioned.NewForConfigOrDie(c.Config).AppsV1().DeploymentConfigs(Namespace).List(ctx, metav1.ListOptions{})
+	return err
+}
+
+// AdmitsRevisions succeeds once the host's admission knows our kind, which can take 30 seconds after it is first served.
+// Until then it refuses an owner reference that blocks a config's deletion.
+func (c *Cluster) AdmitsRevisions(ctx context.Context) error {
+	asServer := restclient.CopyConfig(c.Config)
+	asServer.Impersonate.UserName = serviceaccount.MakeUsername(Namespace, "dc-apiserver")
+	owner, labels := &metav1.ObjectMeta{Name: "probe", UID: "probe"}, map[string]string{"app": "probe"}
+	_, err := kubernetes.NewForConfigOrDie(asServer).CoreV1().ReplicationControllers(Namespace).Create(ctx, &corev1.ReplicationController{
+		ObjectMeta: metav1.ObjectMeta{Name: "probe", OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, appsv1.ConfigKind)}},
+		Spec: corev1.ReplicationControllerSpec{Template: &corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "probe", Image: "probe"}}},
+		}},
+	}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	return err
 }

@@ -23,7 +23,6 @@ const downtime = time.Hour
 // It changes only what cannot carry over: the UIDs of pods and revisions, and the age of rollouts.
 func recreateObjects(c *harness.Case, recording Recording) {
 	ctx, core, create := c.Context(), c.Kube.CoreV1(), metav1.CreateOptions{}
-	c.OK(core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}, create))
 	for _, configMap := range recording.ConfigMaps {
 		configMap.ObjectMeta = creatable(configMap.ObjectMeta)
 		c.OK(core.ConfigMaps(configMap.Namespace).Create(ctx, &configMap, create))

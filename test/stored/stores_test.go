@@ -9,6 +9,7 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
@@ -18,29 +19,66 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
 )
 
-// stores are the ways from the release's data to a current server. Each runs before
-// the server starts, on a cluster that has the recorded objects, and returns the server's flags.
-var stores = map[string]func(*harness.Case, *localcluster.Cluster) (serverArgs []string){
-	"data folder": func(c *harness.Case, _ *localcluster.Cluster) []string {
-		dir := c.TempDir()
-		run(c, exec.CommandContext(c.Context(), "tar", "-xzf", testdata(DataDirFile), "-C", dir))
-		return []string{"--data-dir=" + dir}
+// upgrade is a cluster that has the recorded namespace, and no server yet.
+type upgrade struct {
+	*harness.Case
+	cluster *localcluster.Cluster
+	port    int
+	dataDir string
+	// recreateObjects gives it the recorded revisions and pods.
+	recreateObjects func()
+}
+
+// stores are the ways from the release's data to a current server.
+var stores = map[string]func(upgrade){
+	"data folder on the embedded etcd": func(u upgrade) {
+		u.recreateObjects()
+		u.unpackDataDir()
+		u.startServer()
 	},
-	"snapshot": func(c *harness.Case, _ *localcluster.Cluster) []string {
-		dataDir := "--data-dir=" + c.TempDir()
-		restoreSnapshot(c, dataDir)
-		return []string{dataDir}
+	"snapshot on the embedded etcd": func(u upgrade) {
+		u.recreateObjects()
+		u.restoreSnapshot()
+		u.startServer()
+	},
+	"data folder to the cluster store": func(u upgrade) {
+		u.recreateObjects()
+		u.unpackDataDir()
+		kubeconfig, err := u.cluster.ServerKubeconfig(u.Context(), "copy")
+		u.Must(err)
+		run(u.Case, current(u.Case, "apiserver", "copy-volume", "--data-dir="+u.dataDir, "--kubeconfig="+kubeconfig, "--deployer-image=dc-apiserver"))
+		u.startServer(localcluster.OnClusterStore)
+	},
+	"snapshot to the cluster store": func(u upgrade) {
+		u.startServer(localcluster.OnClusterStore)
+		u.restoreSnapshot()
+		u.recreateObjects()
 	},
 }
 
-func restoreSnapshot(c *harness.Case, args ...string) {
-	restore := current(c, "apiserver", append([]string{"snapshot", "restore"}, args...)...)
-	restore.Stdin = bytes.NewReader(unzipped(c.T, SnapshotFile))
-	run(c, restore)
+func (u upgrade) unpackDataDir() {
+	run(u.Case, exec.CommandContext(u.Context(), "tar", "-xzf", testdata(DataDirFile), "-C", u.dataDir))
+}
+
+func (u upgrade) restoreSnapshot() {
+	restore := current(u.Case, "apiserver", "snapshot", "restore", "--data-dir="+u.dataDir)
+	restore.Stdin = bytes.NewReader(unzipped(u.T, SnapshotFile))
+	run(u.Case, restore)
+}
+
+func (u upgrade) startServer(args ...string) {
+	server, err := u.cluster.StartServer("dc-apiserver", u.port, append(args, "--data-dir="+u.dataDir)...)
+	u.Must(err)
+	u.Cleanup(func() {
+		if server.Kill(); u.Failed() {
+			u.Logf("the end of the server's log:\n%s", server.Tail())
+		}
+	})
+	u.Must(server.Await(u.Context(), u.cluster.Served))
 }
 
 func TestUpgradeFromTheRelease(t *testing.T) {
-	for name, prepareStore := range stores {
+	for name, serve := range stores {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			recording := readRecording(t)
@@ -52,18 +90,14 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 			t.Cleanup(cluster.Stop)
 			c, port := inNamespace(t, cluster), localcluster.FreePort()
 			c.Must(cluster.Install(t.Context(), port))
-			recreateObjects(c, recording)
-			before := readHost(c)
+			c.OK(c.Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}, metav1.CreateOptions{}))
 
+			var before host
 			startControllers := holdLease(c)
-			server, err := cluster.StartServer("dc-apiserver", port, prepareStore(c, cluster)...)
-			c.Must(err)
-			t.Cleanup(func() {
-				if server.Kill(); t.Failed() {
-					t.Logf("the end of the server's log:\n%s", server.Tail())
-				}
-			})
-			c.Must(server.Await(t.Context(), cluster.Served))
+			serve(upgrade{Case: c, cluster: cluster, port: port, dataDir: t.TempDir(), recreateObjects: func() {
+				recreateObjects(c, recording)
+				before = readHost(c)
+			}})
 			expectServedWhole(c, recording)
 
 			expectNothingMoves(c, startControllers)
