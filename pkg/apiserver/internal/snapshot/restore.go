@@ -52,8 +52,13 @@ func merge(saved, live *appsv1.DeploymentConfig, sameCluster bool) (*appsv1.Depl
 		return nil, errors.New("it was being deleted when the snapshot was taken")
 	case live == nil && sameCluster && repair.HadRevisions(saved):
 		return nil, errors.New("it was deleted after the snapshot; `snapshot show` prints it, to apply anew")
-	case live == nil:
+	case live == nil && sameCluster:
 		return saved, nil
+	case live == nil:
+		// The garbage collector deletes a config whose owners it cannot find, and UIDs differ between clusters.
+		moved := saved.DeepCopy()
+		moved.OwnerReferences = nil
+		return moved, nil
 	case configstore.Same(saved, live):
 		return live, nil
 	case live.UID != saved.UID:
@@ -67,7 +72,7 @@ func merge(saved, live *appsv1.DeploymentConfig, sameCluster bool) (*appsv1.Depl
 		return nil, errors.New("its rollout is under way, or was when the snapshot was taken")
 	}
 	merged := saved.DeepCopy()
-	merged.Generation, merged.Status = live.Generation, live.Status
+	merged.Generation, merged.Status, merged.OwnerReferences = live.Generation, live.Status, live.OwnerReferences
 	if live.Status.LatestVersion > 0 {
 		merged.Spec.Replicas = live.Spec.Replicas
 	}

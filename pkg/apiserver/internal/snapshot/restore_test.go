@@ -53,3 +53,24 @@ func TestMerge(t *testing.T) {
 		}
 	}
 }
+
+func TestMergeBringsBackNoOwnerThatMayBeGone(t *testing.T) {
+	orphaned := fixture.Config("web")
+	owned := fixture.With(orphaned, func(c *appsv1.DeploymentConfig) {
+		c.OwnerReferences = []metav1.OwnerReference{{Name: "parent", UID: "parent"}}
+	})
+	for name, c := range map[string]struct {
+		saved, live  *appsv1.DeploymentConfig
+		otherCluster bool
+		wantOwners   int
+	}{
+		"orphaned since":             {saved: owned, live: orphaned},
+		"adopted since":              {saved: orphaned, live: owned, wantOwners: 1},
+		"missing":                    {saved: owned, wantOwners: 1},
+		"missing in another cluster": {saved: owned, otherCluster: true},
+	} {
+		if merged, err := merge(c.saved, c.live, !c.otherCluster); err != nil || len(merged.OwnerReferences) != c.wantOwners {
+			t.Errorf("%s: got %v and %v, want %d owners", name, merged, err, c.wantOwners)
+		}
+	}
+}
