@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,7 +31,8 @@ func TestUpgradeFromTheFirstReleaseAndBack(t *testing.T) {
 	r.Must(err)
 	r.helm("install dc-apiserver " + filepath.Join(source, "artifacts", "chart") + " --create-namespace --set image.tag=" + firstTag)
 	firstServer := r.node.Endpoints()[0]
-	hook := r.fill()
+	hook, bloated := r.fill(), r.Create(bloatedConfig())
+	harness.Equal(t, "manager of the large field", bloated.ManagedFields[0].Manager, "bloat")
 	before, pods := r.idleConfigs(), r.PodUIDs("")
 
 	stopWriting := r.keepWriting()
@@ -42,6 +44,7 @@ func TestUpgradeFromTheFirstReleaseAndBack(t *testing.T) {
 	r.awaitServer()
 	stopWriting()
 	harness.Equal(t, "configs after the upgrade", r.idleConfigs(), before)
+	harness.Equal(t, "UID of a config with too many managed fields", r.Get(bloated.Name).UID, bloated.UID)
 	harness.Equal(t, "the old data", r.checksums(filepath.Join(firstServer.DataDir, "etcd")), volume)
 	r.KeepsPods("", pods)
 
@@ -69,7 +72,35 @@ func TestUpgradeFromTheFirstReleaseAndBack(t *testing.T) {
 	before = r.idleConfigs()
 	r.helm("upgrade dc-apiserver " + currentChart + " --set image.tag=current")
 	harness.Equal(t, "configs after the second upgrade", r.idleConfigs(), before)
+
+	// Past the policy, the first release serves again, and has stopped by the time of the next upgrade.
+	r.Run("kubectl delete validatingadmissionpolicybindings dc-apiserver-rollback")
+	r.Until("the policy has lapsed", func() bool {
+		_, err := r.system.Try("helm rollback dc-apiserver 1", "")
+		return err == nil
+	})
+	r.awaitServer()
+	unmarked := r.Deploy(fixture.Config("unmarked"))
+	r.system.Run("kubectl scale deployment/dc-apiserver --replicas=0")
+	r.Until("no server runs", func() bool { return !slices.ContainsFunc(r.node.Pods(), (*processnode.Pod).Running) })
+	r.helm("upgrade dc-apiserver " + currentChart + " --force-conflicts --set image.tag=current")
+	harness.Equal(t, "UID", r.Get("unmarked").UID, unmarked.UID)
 	r.KeepsPods("deployment", pods)
+}
+
+// bloatedConfig just fits an etcd. Its managed fields hardly compress, so in base64 they fit no record.
+func bloatedConfig() *appsv1.DeploymentConfig {
+	const symbols = "!#$%()*+,-./0123456789:;=?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[]^_abcdefghijklmnopqrstuvwxyz{|}~"
+	random, name := rand.New(rand.NewPCG(1, 1)), make([]byte, 1480<<10)
+	for i := range name {
+		name[i] = symbols[random.IntN(len(symbols))]
+	}
+	return fixture.Config("bloated", fixture.Manual, func(config *appsv1.DeploymentConfig) {
+		config.ManagedFields = []metav1.ManagedFieldsEntry{{
+			Manager: "bloat", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: appsv1.SchemeGroupVersion.String(),
+			FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(`{"f:` + string(name) + `":{}}`),
+		}}
+	})
 }
 
 // fill stores enough configs to make the copy take a while, and leaves two rollouts unfinished. It returns the hook pod of one.

@@ -118,17 +118,19 @@ func restoreSnapshot(r rig, takeEffect func()) {
 	harness.Contains(r, fmt.Sprint(err), "no config", "/added")
 }
 
+// inflate adds containers to the encoded config, each of which its defaults make many times as large.
+func inflate(r *revision.Revision) {
+	encoded := r.Annotations[revision.EncodedConfigAnnotation]
+	r.Annotations[revision.EncodedConfigAnnotation] = strings.Replace(encoded, `"containers":[`, `"containers":[`+strings.Repeat("{},", 60000), 1)
+}
+
 // oversizedRevision takes what makes a store lose its configs while the server is down.
 func oversizedRevision(r rig, wipe func()) {
 	sound, pods := r.Deploy(fixture.Config("sound")), r.PodUIDs("")
 	r.Deploy(fixture.Config("bad"))
 	pods = append(r.PodUIDs("app=bad"), pods...)
 	r.crash(func() {
-		r.EditRevision("bad-1", func(bad *revision.Revision) {
-			encoded := bad.Annotations[revision.EncodedConfigAnnotation]
-			// Defaults make each of these many times as large.
-			bad.Annotations[revision.EncodedConfigAnnotation] = strings.Replace(encoded, `"containers":[`, `"containers":[`+strings.Repeat("{},", 60000), 1)
-		})
+		r.EditRevision("bad-1", inflate)
 		wipe()
 	})
 	harness.Equal(r, "UID", r.Get("sound").UID, sound.UID)

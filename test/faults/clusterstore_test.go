@@ -1,12 +1,14 @@
 package faults
 
 import (
+	"path/filepath"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/etcd"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
@@ -29,6 +31,7 @@ func TestClusterStore(t *testing.T) {
 		{"a deleted definition costs no pod", deletedDefinition},
 		{"an oversized revision does not stop recovery", func(r rig) { oversizedRevision(r, r.deleteDefinition) }},
 		{"an outage of the host fails no rollout", hostOutage},
+		{"records of an earlier install replace no etcd", staleRecords},
 		{"a missing permission is named", missingPermission},
 	})
 }
@@ -37,6 +40,9 @@ func guardedRecords(r rig) {
 	r.Create(fixture.Config("web", fixture.Manual))
 	harness.Contains(r, r.Fails("kubectl delete "+records+" --all"), "only dc-apiserver writes its records")
 	harness.Contains(r, r.Fails("kubectl delete crd "+records), "holds every DeploymentConfig")
+
+	// An earlier install in this namespace would have left its marker.
+	r.Feed("kubectl create -f -"+asServer, `{"apiVersion":"storage.dc-apiserver.io/v1","kind":"Record","metadata":{"name":"progress"},"data":""}`)
 
 	// The namespace controller is refused too, and has to wait for the config's finalizer.
 	r.Run(`kubectl patch dc/web --type=merge -p {"metadata":{"finalizers":["example.com/hold"]}}`)
@@ -88,6 +94,27 @@ func deletedDefinition(r rig) {
 	r.crash(func() {})
 	harness.Equal(r, "UID", r.RolledOut("web", 1).UID, before.UID)
 	r.KeepsPods("", pods)
+}
+
+func staleRecords(r rig) {
+	outside, err := etcd.Start(r.Context(), filepath.Join(r.cluster.Dir, "outside-etcd"))
+	r.Must(err)
+	defer outside.Close()
+	onEtcd := r
+	r.Create(fixture.Config("before", fixture.Manual))
+	r.crash(func() {
+		onEtcd.server, err = r.cluster.StartServer("on-etcd", r.server.Port, "--etcd-servers="+outside.Endpoint)
+		r.Must(err)
+		defer onEtcd.server.Kill()
+		r.Must(onEtcd.server.Await(r.Context(), r.cluster.Served))
+		r.Create(fixture.Config("since", fixture.Manual))
+		onEtcd.crash(func() {
+			// This is how the first release would have left them.
+			r.Run("kubectl annotate --overwrite crd " + records + " dc-apiserver.io/origin=an-earlier-install")
+			r.Must(r.Kube.CoordinationV1().Leases(localcluster.Namespace).Delete(r.Context(), "dc-apiserver", metav1.DeleteOptions{}))
+		})
+		harness.Equal(r, "configs", r.configNames(), []string{"before", "since"})
+	})
 }
 
 // snapshotToEmbedded restores into a new cluster, where no revision could stand in for what the snapshot lacks.

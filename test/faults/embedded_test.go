@@ -75,6 +75,16 @@ func volumeFromCopy(r rig) {
 	r.RolledOut("new", 1)
 	restoreVolume()
 	harness.Equal(r, "replicas", r.Get("new").Spec.Replicas, 3)
+
+	// The copy's form of this config is all there is, and it must not roll out.
+	r.Edit("new", fixture.Version(2))
+	r.RolledOut("new", 2)
+	pods := r.PodUIDs("deployment=new-2")
+	r.EditRevision("new-2", inflate)
+	restoreVolume()
+	harness.Contains(r, r.AwaitEvent("RecoverySkipped"), "new-2", "resume it")
+	r.StaysAt("new", 2)
+	r.KeepsPods("deployment=new-2", pods)
 }
 
 // storeGoesBack changes configs between the backup of an etcd and its restore, of which nobody tells the server.

@@ -17,7 +17,10 @@ spec:
         resources: [records]
         operations: [CREATE, UPDATE, DELETE]
   validations:
-    - expression: request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:dc-apiserver"
+    # The record "progress" holds no config. One that an earlier install left must not keep its namespace from being deleted.
+    - expression: >-
+        request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:dc-apiserver" ||
+        request.operation == "DELETE" && oldObject.metadata.name == "progress"
       message: only dc-apiserver writes its records; change or delete the DeploymentConfig instead
       reason: Forbidden
 ---

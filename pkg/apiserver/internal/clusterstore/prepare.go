@@ -18,6 +18,7 @@ type history struct {
 	// installed is this installation, and origin the one for which the records were last complete.
 	installed, origin types.UID
 	marks             installation.Marks
+	predecessors      installation.Predecessors
 }
 
 func (s *Store) history(ctx context.Context) (h history, err error) {
@@ -27,13 +28,21 @@ func (s *Store) history(ctx context.Context) (h history, err error) {
 	if h.origin, err = s.definition.Origin(ctx); err != nil {
 		return h, err
 	}
+	if h.predecessors, err = s.Installation.Predecessors(ctx, installation.Cluster); err != nil {
+		return h, err
+	}
 	h.marks, err = s.Installation.Marks(ctx)
 	return h, err
 }
 
 // current says that no other store has served since the records were complete.
 func (h history) current() bool {
-	return h.origin == h.installed && h.marks.Store == installation.Cluster
+	return h.origin == h.installed && h.marks.Store == installation.Cluster && !h.newPredecessor()
+}
+
+// newPredecessor says that the Deployment has had another store since the marks were made. The first release makes none.
+func (h history) newPredecessor() bool {
+	return h.predecessors.Revision != 0 && h.predecessors.Revision != h.marks.PredecessorRevision
 }
 
 // volumeIsNewest says that the embedded etcd served last, if there ever was one.
@@ -43,15 +52,11 @@ func (h history) volumeIsNewest() bool {
 
 // Prepare makes the records fit to serve. What declares them so is written last, so one that is interrupted starts again.
 func (s *Store) Prepare(ctx context.Context, configs configstore.Store, _ storagebackend.ConfigForResource) error {
-	others, err := s.Installation.HasPredecessors(ctx, installation.Cluster)
-	if err != nil {
-		return err
-	}
 	h, err := s.history(ctx)
 	if err != nil {
 		return err
 	}
-	if h.current() && !others && !s.Recover {
+	if h.current() && h.predecessors.Stopped() && !s.Recover {
 		// A tool that replaces the APIService drops the annotation.
 		return s.Installation.Publish(ctx, installation.Cluster)
 	}
@@ -78,7 +83,7 @@ func (s *Store) takeOver(ctx context.Context, configs configstore.Store) error {
 	if err := s.definition.SetOrigin(ctx, h.installed); err != nil {
 		return err
 	}
-	return s.Installation.Mark(ctx, installation.Marks{Store: installation.Cluster})
+	return s.Installation.Mark(ctx, installation.Marks{Store: installation.Cluster, PredecessorRevision: h.predecessors.Revision})
 }
 
 func (s *Store) fill(ctx context.Context, configs configstore.Store, h history) error {
@@ -98,7 +103,7 @@ func (s *Store) fill(ctx context.Context, configs configstore.Store, h history) 
 	case otherStore:
 		log.Info("The store that served last cannot be read, so the configs are rebuilt from their revisions", "store", h.marks.Store)
 		return recovery.Full(ctx)
-	case h.origin == "" || s.Recover:
+	case h.origin == "" || h.newPredecessor() || s.Recover:
 		log.Info("Rebuilding any configs that have revisions in the cluster")
 		return recovery.Full(ctx)
 	case !h.current():

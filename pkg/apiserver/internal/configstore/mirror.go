@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
@@ -26,6 +27,7 @@ func (s Store) Mirror(ctx context.Context, configs []*appsv1.DeploymentConfig) e
 	}
 	var (
 		wanted, stored = ByKey(configs), ByKey(before)
+		written        = ByKey(nil)
 		lock           sync.Mutex
 		group          errgroup.Group
 	)
@@ -38,14 +40,21 @@ func (s Store) Mirror(ctx context.Context, configs []*appsv1.DeploymentConfig) e
 	for _, config := range configs {
 		group.Go(func() error {
 			err := s.Swap(ctx, stored[Key(config)], config)
-			if !errors.Is(err, ErrNoNamespace) {
-				return named(config, err)
+			if apierrors.IsRequestEntityTooLargeError(err) {
+				// Only managed fields have no limit of their own. The host too drops them from an object that does not fit.
+				klog.FromContext(ctx).Info("Leaving out a config's managed fields", "config", klog.KObj(config), "reason", err)
+				config = config.DeepCopy()
+				config.ManagedFields = nil
+				err = s.Swap(ctx, stored[Key(config)], config)
 			}
-			klog.FromContext(ctx).Info("Leaving out a config", "config", klog.KObj(config), "reason", err)
+			if errors.Is(err, ErrNoNamespace) {
+				klog.FromContext(ctx).Info("Leaving out a config", "config", klog.KObj(config), "reason", err)
+				return nil
+			}
 			lock.Lock()
 			defer lock.Unlock()
-			delete(wanted, Key(config))
-			return nil
+			written[Key(config)] = config
+			return named(config, err)
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -57,12 +66,12 @@ func (s Store) Mirror(ctx context.Context, configs []*appsv1.DeploymentConfig) e
 		return err
 	}
 	for _, config := range after {
-		if source := wanted[Key(config)]; source == nil || !Same(source, config) {
+		if source := written[Key(config)]; source == nil || !Same(source, config) {
 			return named(config, errors.New("it differs from its source after the copy"))
 		}
 	}
-	if len(after) != len(wanted) {
-		return fmt.Errorf("the store has %d configs after the copy of %d", len(after), len(wanted))
+	if len(after) != len(written) {
+		return fmt.Errorf("the store has %d configs after the copy of %d", len(after), len(written))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 	"k8s.io/klog/v2"
 
@@ -16,19 +17,21 @@ import (
 
 // importRecords takes the configs over from the cluster store if that one served last, and then declares its records stale.
 func (s *Store) importRecords(ctx context.Context, configs configstore.Store, backend storagebackend.ConfigForResource, marks installation.Marks) (imported bool, err error) {
-	definition, err := s.completeRecords(ctx)
+	definition, origin, err := s.completeRecords(ctx)
 	if definition == nil {
 		return false, err
 	}
-	found, err := s.read(ctx)
+	newer, err := s.mayBeNewerThanRecords(ctx, origin)
 	if err != nil {
 		return false, err
 	}
-	// The move to the cluster store leaves a volume marked as superseded, until a server next serves from it.
-	servedSince := s.Embedded != nil && found.origin != "" && !s.Embedded.Restored()
-	if imported = !servedSince && (marks.Store == installation.Cluster || marks.Store == ""); imported {
+	if imported = !newer && (marks.Store == installation.Cluster || marks.Store == ""); imported {
 		source := configstore.OpenRecords(backend, configstore.InRecords(definition, repair.Salvage(s.Installation.Host)))
 		if err := s.copyFrom(ctx, source, configs); err != nil {
+			return false, err
+		}
+		// The records too may be behind the cluster.
+		if _, err := (repair.Recovery{Host: s.Installation.Host, Configs: configs, SameCluster: true}).Missing(ctx); err != nil {
 			return false, err
 		}
 	}
@@ -38,23 +41,38 @@ func (s *Store) importRecords(ctx context.Context, configs configstore.Store, ba
 	return imported, definition.SetOrigin(ctx, "")
 }
 
-// completeRecords is nil unless the cluster store has all the configs. The roles of the first release may not read it.
-func (s *Store) completeRecords(ctx context.Context) (*records.Definition, error) {
+// mayBeNewerThanRecords looks for signs of the first release, which serves from an etcd without leaving marks.
+func (s *Store) mayBeNewerThanRecords(ctx context.Context, recordsOrigin types.UID) (bool, error) {
+	found, err := s.read(ctx)
+	if err != nil || found.origin == "" {
+		return false, err
+	}
+	if s.Embedded != nil {
+		// The move to the cluster store leaves a volume marked as superseded, until a server next serves from it.
+		return !s.Embedded.Restored(), nil
+	}
+	installed, err := s.Installation.UID(ctx)
+	return installed != recordsOrigin, err
+}
+
+// completeRecords is nil unless the cluster store has all the configs of some installation, which it also returns.
+// The roles of the first release may not read it.
+func (s *Store) completeRecords(ctx context.Context) (*records.Definition, types.UID, error) {
 	definition, err := records.Find(ctx, s.HostConfig, s.Installation.Namespace)
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-		return nil, nil
+		return nil, "", nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	origin, err := definition.Origin(ctx)
 	if errors.Is(err, records.ErrDefinitionLost) {
-		return nil, nil
+		return nil, "", nil
 	}
 	if origin == "" {
-		return nil, err
+		return nil, "", err
 	}
-	return definition, nil
+	return definition, origin, nil
 }
 
 func (s *Store) copyFrom(ctx context.Context, source, configs configstore.Store) error {

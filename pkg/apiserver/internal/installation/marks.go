@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	storeAnnotation      = "dc-apiserver.io/store"
-	checkpointAnnotation = "dc-apiserver.io/checkpoint"
+	storeAnnotation       = "dc-apiserver.io/store"
+	checkpointAnnotation  = "dc-apiserver.io/checkpoint"
+	predecessorAnnotation = "dc-apiserver.io/predecessor-revision"
 )
 
 // Marks are what the cluster remembers about the store, outside it. They are annotations of the controllers' Lease,
@@ -24,6 +25,8 @@ type Marks struct {
 	Store StoreKind
 	// Checkpoint is the highest that an etcd store has reached. A store with a lower one is behind.
 	Checkpoint int64
+	// PredecessorRevision is the last revision of the Deployment with another kind of store that Store has caught up with.
+	PredecessorRevision int64
 }
 
 // Marks reads them.
@@ -39,8 +42,15 @@ func (i Installation) Marks(ctx context.Context) (Marks, error) {
 }
 
 func marksOf(lease *coordinationv1.Lease) Marks {
-	checkpoint, _ := strconv.ParseInt(lease.Annotations[checkpointAnnotation], 10, 64) // Without one, it is 0.
-	return Marks{Store: StoreKind(lease.Annotations[storeAnnotation]), Checkpoint: checkpoint}
+	return Marks{
+		Store:      StoreKind(lease.Annotations[storeAnnotation]),
+		Checkpoint: numberIn(lease.Annotations, checkpointAnnotation), PredecessorRevision: numberIn(lease.Annotations, predecessorAnnotation),
+	}
+}
+
+func numberIn(annotations map[string]string, key string) int64 {
+	number, _ := strconv.ParseInt(annotations[key], 10, 64) // Without one, it is 0.
+	return number
 }
 
 // Mark writes them, but never lowers the checkpoint.
@@ -61,6 +71,7 @@ func (i Installation) Mark(ctx context.Context, marks Marks) error {
 		}
 		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, storeAnnotation, string(marks.Store))
 		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, checkpointAnnotation, strconv.FormatInt(marks.Checkpoint, 10))
+		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, predecessorAnnotation, strconv.FormatInt(marks.PredecessorRevision, 10))
 		_, err = leases.Update(ctx, lease, metav1.UpdateOptions{})
 		return err
 	})

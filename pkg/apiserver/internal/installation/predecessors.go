@@ -15,29 +15,30 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-const pollInterval = 500 * time.Millisecond
+const (
+	pollInterval       = 500 * time.Millisecond
+	revisionAnnotation = "deployment.kubernetes.io/revision"
+)
 
-// predecessors are the Deployment's earlier servers that use another kind of store.
-type predecessors struct {
+// Predecessors are the Deployment's earlier servers that use another kind of store.
+type Predecessors struct {
+	// Revision is the Deployment's last one with such servers, even if they have stopped, or 0 if its history has none.
+	Revision int64
+
 	replicaSets []kubeappsv1.ReplicaSet
 	pods        []corev1.Pod
 }
 
-func (p predecessors) none() bool { return len(p.replicaSets)+len(p.pods) == 0 }
-
-// HasPredecessors reports whether a server with another kind of store runs, or is about to.
-func (i Installation) HasPredecessors(ctx context.Context, own StoreKind) (bool, error) {
-	found, err := i.predecessors(ctx, own)
-	return !found.none(), err
-}
+// Stopped says that none runs or is about to.
+func (p Predecessors) Stopped() bool { return len(p.replicaSets)+len(p.pods) == 0 }
 
 // StopPredecessors returns once no server with another kind of store is left. A rolling update would keep them until
 // this one is ready, and this one must not be ready while they take writes.
 func (i Installation) StopPredecessors(ctx context.Context, own StoreKind) error {
 	logged := false
 	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		found, err := i.predecessors(ctx, own)
-		if err != nil || found.none() {
+		found, err := i.Predecessors(ctx, own)
+		if err != nil || found.Stopped() {
 			return true, err
 		}
 		if !logged {
@@ -60,8 +61,8 @@ func (i Installation) StopPredecessors(ctx context.Context, own StoreKind) error
 	})
 }
 
-// predecessors finds none for a server that the chart did not install, or whose own template has been replaced.
-func (i Installation) predecessors(ctx context.Context, own StoreKind) (found predecessors, err error) {
+// Predecessors finds none for a server that the chart did not install, or whose own template has been replaced.
+func (i Installation) Predecessors(ctx context.Context, own StoreKind) (found Predecessors, err error) {
 	deployment, err := i.Host.AppsV1().Deployments(i.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 		return found, nil
@@ -78,10 +79,15 @@ func (i Installation) predecessors(ctx context.Context, own StoreKind) (found pr
 	if err != nil {
 		return found, err
 	}
-	found.replicaSets = slices.DeleteFunc(replicaSets.Items, func(r kubeappsv1.ReplicaSet) bool {
-		idle := ptr.Deref(r.Spec.Replicas, 1) == 0 && r.Status.ObservedGeneration >= r.Generation
-		return idle || storeOf(&r.Spec.Template.Spec) == own
-	})
+	for _, replicaSet := range replicaSets.Items {
+		if storeOf(&replicaSet.Spec.Template.Spec) == own {
+			continue
+		}
+		found.Revision = max(found.Revision, numberIn(replicaSet.Annotations, revisionAnnotation))
+		if ptr.Deref(replicaSet.Spec.Replicas, 1) > 0 || replicaSet.Status.ObservedGeneration < replicaSet.Generation {
+			found.replicaSets = append(found.replicaSets, replicaSet)
+		}
+	}
 	found.pods = slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
 		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || storeOf(&pod.Spec) == own
 	})

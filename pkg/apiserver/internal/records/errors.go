@@ -38,6 +38,9 @@ func (s *Store) translate(ctx context.Context, err error, at location) error {
 	if isNotFound(err, Resource.GroupResource(), s.recordID(at).Name) {
 		return storage.NewKeyNotFoundError(s.key(at), 0)
 	}
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+		return apierrors.NewServiceUnavailable(fmt.Sprintf("the cluster refuses dc-apiserver's request for the record of %s %s: %v", s.Resource, at, err))
+	}
 	return apierrors.NewServiceUnavailable(fmt.Sprintf("cannot reach the stored %s: %v", s.Resource, err))
 }
 

@@ -126,13 +126,18 @@ func (r Recovery) apply(ctx context.Context, change recovery.Repair, controllers
 			return false, r.skip(ctx, change, reason, controllers)
 		}
 	}
-	err = r.Configs.Swap(ctx, change.Remove, change.Put)
+	return r.swap(ctx, change.Remove, change.Put, notice{reason: reasonRecovered, message: change.Message})
+}
+
+func (r Recovery) swap(ctx context.Context, old, replacement *appsv1.DeploymentConfig, outcome notice) (applied bool, err error) {
+	config := cmp.Or(replacement, old)
+	err = r.Configs.Swap(ctx, old, replacement)
 	if errors.Is(err, configstore.ErrChanged) || errors.Is(err, configstore.ErrNoNamespace) {
 		return false, nil
 	}
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", configstore.Key(config), err)
 	}
-	announce(ctx, r.Host, config, notice{reason: reasonRecovered, message: change.Message})
+	announce(ctx, r.Host, config, outcome)
 	return true, nil
 }

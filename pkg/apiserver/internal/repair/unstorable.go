@@ -35,18 +35,23 @@ func unstorable(config *appsv1.DeploymentConfig) error {
 	return err
 }
 
-// skip keeps the pods of a config that cannot be rebuilt. Unless an older form of the config is stored,
-// its revisions lose their owner: the garbage collector would delete them.
+// skip keeps the pods of a config that cannot be rebuilt. An older form of it in the store is paused, since it would
+// roll the application back. With none, its revisions lose their owner: the garbage collector would delete them.
 func (r Recovery) skip(ctx context.Context, change recovery.Repair, reason error, controllers []*corev1.ReplicationController) error {
 	config := change.Put
 	message := fmt.Sprintf("Not rebuilt from %s: %v. Its pods keep running; apply the config's manifest again",
 		revision.Name(config.Name, config.Status.LatestVersion), reason)
-	if change.Remove == nil || change.Remove.UID != config.UID {
-		for _, rc := range controllers {
-			if metav1.IsControlledBy(rc, config) {
-				if err := r.orphan(ctx, rc, config.UID); err != nil {
-					return fmt.Errorf("releasing %s/%s from its owner: %w", rc.Namespace, rc.Name, err)
-				}
+	if older := change.Remove; older != nil && older.UID == config.UID {
+		paused := older.DeepCopy()
+		paused.Spec.Paused, paused.Spec.Replicas, paused.Status.LatestVersion = true, config.Spec.Replicas, config.Status.LatestVersion
+		paused.Generation++
+		_, err := r.swap(ctx, older, paused, notice{reason: reasonSkipped, message: message + ", and then resume it"})
+		return err
+	}
+	for _, rc := range controllers {
+		if metav1.IsControlledBy(rc, config) {
+			if err := r.orphan(ctx, rc, config.UID); err != nil {
+				return fmt.Errorf("releasing %s/%s from its owner: %w", rc.Namespace, rc.Name, err)
 			}
 		}
 	}
