@@ -98,6 +98,7 @@ func (c controllerClient) Create(_ context.Context, rc *corev1.ReplicationContro
 		}
 		c.note("%s: creates %s", c.name, rc.Name)
 		stored = c.storeController(*rc, false)
+		c.startAttempt(stored)
 		return nil
 	})
 	return stored, err
@@ -119,8 +120,9 @@ func (c controllerClient) Update(_ context.Context, rc *corev1.ReplicationContro
 		before := c.measure(rc)
 		stored = c.storeController(*rc, false)
 		if *old.Spec.Replicas != *rc.Spec.Replicas {
-			c.checkBounds(before, c.measure(nil), c.cache.Config(key), stored)
+			c.checkBounds(before, c.measure(nil), stored)
 		}
+		c.checkOutcome(revision.From(old), revision.From(stored))
 		return nil
 	})
 	return stored, err
@@ -151,6 +153,9 @@ func (c podClient) Create(_ context.Context, pod *corev1.Pod, _ metav1.CreateOpt
 	err := c.write(func() error {
 		if _, i := find(c.pods, pod.Name); i >= 0 {
 			return apierrors.NewAlreadyExists(schema.GroupResource{}, pod.Name)
+		}
+		if c.refuses(podCreations) {
+			return errRefused
 		}
 		c.note("%s: creates pod %s", c.name, pod.Name)
 		pod.Status.Phase = corev1.PodPending
@@ -219,7 +224,7 @@ func (c configClient) Patch(_ context.Context, _ string, _ types.PatchType, patc
 	utilruntime.Must(json.Unmarshal(patch, &asked))
 	return c.update(asked.ResourceVersion, func(next *appsv1.DeploymentConfig) {
 		c.note("%s: pauses at a gate", c.name)
-		next.Spec.Paused = asked.Spec.Paused
+		next.Spec.Paused, c.pausedByGate = asked.Spec.Paused, true
 		next.Generation++
 	})
 }

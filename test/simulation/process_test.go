@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -85,20 +86,25 @@ func (w *world) startServer() *process {
 	return p
 }
 
-func (w *world) startDeployer(pod *corev1.Pod) *process {
+// startDeployer starts the first of a script's calls of openshift-deploy.
+func (w *world) startDeployer(pod *corev1.Pod, script []string) {
+	until, err := rollout.ParseUntil(script[0])
+	utilruntime.Must(err)
 	p, steps := w.newProcess(pod.Name)
-	p.pod = pod.UID
+	p.pod, w.processes = pod.UID, append(w.processes, p)
 	p.loops = []*loop{{name: "deployer", due: true, kinds: deployment.Watches, syncer: &deployer.Controller{
-		Driver: rollout.Driver{Revision: pod.Labels[revision.HelperLabel], PodUID: pod.UID}, Cache: p.cache, Executor: steps,
+		Driver: rollout.Driver{Revision: pod.Labels[revision.HelperLabel], PodUID: pod.UID, Until: until}, Cache: p.cache, Executor: steps,
 		Show: func(*revision.Revision) {},
 		End: func(verdict rollout.Verdict) {
 			w.note("%s exits: %v", p.name, verdict.Err)
 			w.stopDeployer(pod)
-			current, _ := find(w.pods, pod.Name)
-			w.setPhase(current, map[bool]corev1.PodPhase{true: corev1.PodSucceeded, false: corev1.PodFailed}[verdict.Err == nil])
+			if current, _ := find(w.pods, pod.Name); verdict.Err != nil || len(script) == 1 {
+				w.exit(current, verdict.Err == nil)
+			} else {
+				w.startDeployer(pod, script[1:])
+			}
 		},
 	}}}
-	return p
 }
 
 func (p *process) store(kind snapshot.Kind) cache.Indexer {
@@ -150,7 +156,11 @@ func (p *process) sync(l *loop) {
 	l.due, l.wakeAt = false, time.Time{}
 	if err != nil {
 		p.note("%s: %s: %v", p.name, l.name, err)
-		after = time.Second
+		retry := time.Second
+		if apierrors.IsForbidden(err) {
+			retry = timeout / 10 // Shorter waits only make a long refusal slow to simulate.
+		}
+		after = min(cmp.Or(after, retry), retry)
 	}
 	if after > 0 {
 		l.wakeAt = p.clock.Now().Add(after)
@@ -158,8 +168,8 @@ func (p *process) sync(l *loop) {
 	if pod, _ := find(p.pods, p.name); p.crashed && p.pod == "" {
 		p.processes[0] = p.startServer()
 	} else if p.crashed && pod != nil {
-		p.stopDeployer(pod)
-		p.storePod(*pod, true)
+		p.noteLost(pod)
+		p.removePod(pod)
 	}
 }
 

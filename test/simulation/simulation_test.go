@@ -65,27 +65,33 @@ func run(seed uint64, traced bool) (trace string, err error) {
 	w := newWorld(seed, traced)
 	w.createConfig()
 	for range userActions {
-		for steps := w.random.IntN(90); steps > 0 && w.violation == nil && w.step(); steps-- {
-			if w.chance(25) {
-				w.injectFault()
-			}
-		}
+		w.pass(w.random.IntN(120))
 		w.actAsUser()
 	}
 
 	w.faulty = false
 	w.note("faults end")
-	for steps := 0; w.violation == nil; steps++ {
-		switch {
-		case steps > maxSteps:
-			w.violate("it never comes to rest")
-		case w.step():
-		case w.config != nil && w.config.Spec.Paused:
-			w.editConfig("resume", fixture.Paused(false))
-		default:
-			w.checkConverged()
-			return w.trace.String(), w.violation
+	for w.comeToRest(); w.violation == nil && w.config.Spec.Paused; w.comeToRest() {
+		w.editConfig("resumes", fixture.Paused(false))
+	}
+	w.checkConverged()
+	return w.trace.String(), w.violation
+}
+
+// pass takes up to this many steps, with faults among them.
+func (w *world) pass(steps int) {
+	for ; steps > 0 && w.violation == nil && w.step(); steps-- {
+		if w.chance(25) {
+			w.injectFault()
 		}
 	}
-	return w.trace.String(), w.violation
+}
+
+func (w *world) comeToRest() {
+	for steps := 0; w.violation == nil && w.step(); steps++ {
+		if steps > maxSteps {
+			w.violate("it never comes to rest")
+		}
+	}
+	w.checkStatusIsTrue()
 }

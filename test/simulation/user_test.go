@@ -3,8 +3,10 @@ package simulation
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
+	"time"
 
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -13,63 +15,127 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
-// createConfig picks a strategy, which the config then keeps, so that its bounds are known at every step.
+// timeout is the default timeoutSeconds, which every config here has.
+const timeout = 600 * time.Second
+
 func (w *world) createConfig() {
-	edits, points := []fixture.Edit{fixture.Recreate}, []string{"pre", "mid", "post"}
-	if !w.chance(3) {
-		edits, points = []fixture.Edit{fixture.Bounds(pick(w, "0", "1", "25%", "100%"), pick(w, "0", "1", "50%"))}, []string{"pre", "post"}
-		if w.chance(4) {
-			edits = append(edits, fixture.Annotated(extension.PauseAtAnnotation, pick(w, "1", "50%")))
-		}
+	edits := []fixture.Edit{
+		w.pickStrategy(), fixture.Replicas(w.random.Int32N(5)), fixture.Annotated(extension.ExecutorAnnotation, pick(w, "controller", "controller", "pod")),
+	}
+	if w.chance(3) {
+		edits = append(edits, fixture.Annotated(extension.PauseAtAnnotation, pick(w, "1", "50%")))
+	}
+	config := fixture.Config(key.Name, edits...)
+	config.Spec.RevisionHistoryLimit, config.Spec.Test = new(w.random.Int32N(3)), w.chance(10)
+	w.alwaysRecreate = true
+	w.storeEdit("creates the config", config)
+}
+
+func (w *world) pickStrategy() fixture.Edit {
+	var edits []fixture.Edit
+	points, custom := []string{"pre", "post"}, w.chance(12)
+	if w.chance(3) {
+		edits, points = append(edits, fixture.Recreate), []string{"pre", "mid", "post"}
+	} else {
+		edits = append(edits, fixture.Bounds(pick(w, "0", "1", "25%", "100%"), pick(w, "0", "1", "50%")))
 	}
 	for _, point := range points {
 		if w.chance(3) {
 			edits = append(edits, fixture.Hook(point, pick[appsv1.LifecycleHookFailurePolicy](w, "Abort", "Retry", "Ignore"), "true"))
 		}
 	}
-	config := fixture.Config(key.Name, append(edits, fixture.Replicas(w.random.Int32N(5)), fixture.Timeout(60),
-		fixture.Annotated(extension.ExecutorAnnotation, pick(w, "controller", "controller", "pod")))...)
-	config.Spec.RevisionHistoryLimit = new(w.random.Int32N(3))
-	if w.traced {
-		strategy, _ := json.Marshal(config.Spec.Strategy)
-		w.note("user: creates %d replicas, %v, %s", config.Spec.Replicas, config.Annotations, strategy)
+	strategy := fixture.Config(key.Name, edits...).Spec.Strategy
+	if custom {
+		strategy = appsv1.DeploymentStrategy{Type: appsv1.DeploymentStrategyTypeCustom}
 	}
-	w.storeConfig(config)
+	if custom || w.chance(8) {
+		strategy.CustomParams = &appsv1.CustomDeploymentStrategyParams{Command: pick(w, scripts...)}
+	}
+	return func(c *appsv1.DeploymentConfig) { c.Spec.Strategy = strategy }
+}
+
+// A script is the --until of each of its calls of openshift-deploy.
+var scripts = [][]string{{""}, {"pre", ""}, {"50%", ""}, {"start", "mid", "100%", ""}}
+
+func scriptOf(deployer *corev1.Pod) []string {
+	if command := deployer.Spec.Containers[len(deployer.Spec.Containers)-1].Command; command[0] != "openshift-deploy" {
+		return command
+	}
+	return scripts[0]
 }
 
 func (w *world) editConfig(what string, edits ...fixture.Edit) {
 	next := fixture.With(w.config, edits...)
 	next.Generation++
-	w.note("user: %s; %d replicas, paused %t, image %s", what, next.Spec.Replicas, next.Spec.Paused, next.Spec.Container("app").Image)
-	w.storeConfig(next)
+	if newest := w.revisions().Newest(); newest != nil && w.config.Spec.Paused && !next.Spec.Paused {
+		if state, _ := newest.State(); state.Gate != nil || w.pausedByGate {
+			w.attempts[newest.UID].approved = true
+		}
+		w.pausedByGate = false
+	}
+	w.storeEdit(what, next)
+}
+
+func (w *world) storeEdit(what string, config *appsv1.DeploymentConfig) {
+	if w.traced {
+		spec := config.Spec
+		strategy, _ := json.Marshal(spec.Strategy)
+		w.note("user: %s; %d replicas, paused %t, test %t, %s, %v, %s", what, spec.Replicas, spec.Paused, spec.Test, spec.Container("app").Image, config.Annotations, strategy)
+	}
+	w.alwaysRecreate = w.alwaysRecreate && config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRecreate
+	w.storeConfig(config)
 }
 
 func (w *world) actAsUser() {
 	revisions := w.revisions()
 	latest := revisions.Get(w.config.Status.LatestVersion)
-	switch action := w.random.IntN(12); {
+	switch action := w.random.IntN(14); {
 	case action < 2:
-		w.editConfig("scale", fixture.Replicas(w.random.Int32N(6)))
+		w.editConfig("scales", fixture.Replicas(w.random.Int32N(6)))
 	case action < 4 && (w.config.Spec.Paused || w.chance(2)):
-		w.editConfig("pause or resume", fixture.Paused(!w.config.Spec.Paused))
+		w.editConfig("pauses or resumes", fixture.Paused(!w.config.Spec.Paused))
 	case action < 7 && latest != nil && latest.Phase() == revision.Failed:
 		w.retry(latest.Copy())
 	case action < 6 && latest != nil && latest.Phase().Active():
 		w.note("user: cancels %s", latest.Name)
 		latest = latest.Copy()
 		latest.Cancel(revision.ReasonCancelled)
+		w.attempts[latest.UID].excused = true
 		w.storeController(*latest.ReplicationController, false)
 	case action == 7 && len(revisions) > 1:
-		earlier, err := revisions[len(revisions)-2].Config()
-		utilruntime.Must(err)
-		w.editConfig("undo", func(c *appsv1.DeploymentConfig) { c.Spec.Template = earlier.Spec.Template; c.Status.LatestVersion++ })
+		earlier := w.attempts[revisions[len(revisions)-2].UID].config
+		w.editConfig("undoes", func(c *appsv1.DeploymentConfig) {
+			c.Spec.Template, c.Spec.Selector = earlier.Spec.Template, earlier.Spec.Selector
+			c.Status.LatestVersion++
+		})
 	case action == 8 && w.chance(2):
 		w.note("user: deletes the config")
 		w.stamp(snapshot.Config, new(*w.config), true)
 		w.createConfig()
+	case action == 9:
+		w.editConfig("scales to zero", fixture.Replicas(0))
+		w.pass(w.random.IntN(60))
+		w.editConfig("scales from zero", fixture.Replicas(1+w.random.Int32N(5)))
 	default:
-		w.editConfig("edit", fixture.Version(w.version), fixture.Image(pick(w, fixture.ImageV1, fixture.ImageV2, fixture.ImageBroken)))
+		w.editTemplate()
 	}
+}
+
+func (w *world) editTemplate() {
+	edits := []fixture.Edit{fixture.Version(w.version), fixture.Image(pick(w, fixture.ImageV1, fixture.ImageV2, fixture.ImageV2, fixture.ImageBroken, imageCrashing))}
+	if w.chance(5) {
+		edits = append(edits, w.pickStrategy())
+	}
+	if w.chance(8) {
+		edits = append(edits, func(c *appsv1.DeploymentConfig) {
+			c.Spec.Selector = map[string]string{"release": strconv.Itoa(w.version)}
+			c.Spec.Template.Labels = c.Spec.Selector
+		})
+	}
+	if w.chance(6) {
+		edits = append(edits, fixture.Replicas(w.random.Int32N(6)))
+	}
+	w.editConfig("edits", edits...)
 }
 
 // retry is the subresource's, or oc's, which deletes the pods itself.
@@ -84,6 +150,5 @@ func (w *world) retry(r *revision.Revision) {
 	}
 	r.SetPhase(revision.New)
 	r.Uncancel()
-	w.tries[r.UID]++
-	w.storeController(*r.ReplicationController, false)
+	w.startAttempt(w.storeController(*r.ReplicationController, false))
 }

@@ -32,6 +32,10 @@ type world struct {
 	pods        []*corev1.Pod
 	// processes are the server, first, and the deployers.
 	processes []*process
+	refusal   refusal
+	outageEnd time.Time
+	// pausedByGate holds from the server's pause of the config to the user's resume.
+	pausedByGate bool
 	history
 
 	traced    bool
@@ -77,23 +81,24 @@ func (w *world) step() bool {
 		w.checkAlways()
 		return true
 	}
-	var next time.Time
+	timers := []time.Time{w.refusal.until, w.outageEnd}
 	for _, p := range w.processes {
 		for _, l := range p.loops {
-			if !l.wakeAt.IsZero() && (next.IsZero() || l.wakeAt.Before(next)) {
-				next = l.wakeAt
-			}
+			timers = append(timers, l.wakeAt)
 		}
 	}
-	if !next.IsZero() {
-		w.clock.SetTime(next)
+	if timers = slices.DeleteFunc(timers, func(at time.Time) bool { return !at.After(w.clock.Now()) }); len(timers) == 0 {
+		return false
 	}
-	return !next.IsZero()
+	next := slices.MinFunc(timers, time.Time.Compare)
+	w.checkNotHung(next)
+	w.clock.SetTime(next)
+	return true
 }
 
 // stamp gives an object its next resource version, and sends the change to every process's watch.
 func (w *world) stamp(kind snapshot.Kind, object metav1.Object, deleted bool) {
-	w.version++
+	w.version, w.movedAt = w.version+1, w.clock.Now()
 	object.SetResourceVersion(strconv.Itoa(w.version))
 	if object.GetUID() == "" {
 		object.SetUID(types.UID("u" + object.GetResourceVersion()))

@@ -1,0 +1,93 @@
+package simulation
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// injectFault has the faults that come between writes. Those of a write itself are in process.write.
+func (w *world) injectFault() {
+	switch choice := w.random.IntN(16); {
+	case choice < 3:
+		w.stall(pick(w, time.Second, time.Second, 10*time.Second, 2*timeout))
+	case choice == 3:
+		w.serverOutage()
+	case choice < 6:
+		w.refuse(podCreations, pick(w, 5*time.Second, 5*timeout))
+	case len(w.pods) > 0:
+		w.strike(pick(w, w.pods...))
+	}
+}
+
+// stall lets time pass while nothing at all happens.
+func (w *world) stall(span time.Duration) {
+	w.note("fault: everything stalls for %s", span)
+	w.delayRollouts(span)
+	w.clock.SetTime(w.clock.Now().Add(span))
+	w.movedAt = w.clock.Now()
+}
+
+// serverOutage outlasts the timeout, while the cluster and the deployers go on. It excuses no failure.
+func (w *world) serverOutage() {
+	w.note("fault: the server is down")
+	server, end := w.processes[0], w.clock.Now().Add(2*timeout)
+	server.loops, w.outageEnd = nil, end
+	for w.violation == nil && w.clock.Now().Before(end) && w.step() {
+	}
+	w.note("the server is back")
+	w.processes[0] = w.startServer()
+}
+
+func (w *world) strike(pod *corev1.Pod) {
+	switch {
+	case !isHelper(pod):
+		if revision.PodReady(pod) {
+			w.setReady(pod, corev1.ConditionFalse)
+		}
+	case w.chance(2):
+		w.note("fault: %s is evicted", pod.Name)
+		w.noteLost(pod)
+		w.terminate(pod)
+	default:
+		w.note("fault: %s vanishes with its node", pod.Name)
+		w.noteLost(pod)
+		w.removePod(pod)
+	}
+}
+
+// requests is a kind of request that a quota or an admission rule can refuse.
+type requests string
+
+const podCreations requests = "pod creations"
+
+// refusal is such a rule, for a while.
+type refusal struct {
+	of    requests
+	until time.Time
+}
+
+var errRefused = apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("exceeded quota"))
+
+func (w *world) refuse(kind requests, span time.Duration) {
+	if w.refusal.until.After(w.clock.Now()) {
+		return
+	}
+	w.note("fault: %s are refused for %s", kind, span)
+	w.refusal = refusal{kind, w.clock.Now().Add(span)}
+	w.delayRollouts(span)
+}
+
+func (w *world) refuses(kind requests) bool {
+	return w.refusal.of == kind && w.refusal.until.After(w.clock.Now())
+}
+
+func (w *world) stopDeployer(pod *corev1.Pod) {
+	w.processes = slices.DeleteFunc(w.processes, func(p *process) bool { return p.pod == pod.UID })
+}

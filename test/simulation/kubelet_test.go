@@ -1,0 +1,109 @@
+package simulation
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/test/fixture"
+)
+
+// imageCrashing is ready at first, and then crashes for good. fixture.ImageBroken is never ready.
+const imageCrashing = "example.com/app:crashing"
+
+func imageOf(rc *corev1.ReplicationController) string {
+	return rc.Spec.Template.Spec.Containers[0].Image
+}
+
+func healthy(rc *corev1.ReplicationController) bool {
+	return imageOf(rc) != fixture.ImageBroken && imageOf(rc) != imageCrashing
+}
+
+// kubeletMove returns what the pod's node does with it next, or nil.
+func (w *world) kubeletMove(pod *corev1.Pod) func() {
+	switch {
+	case pod.DeletionTimestamp != nil:
+		return func() { w.note("kubelet: %s is gone", pod.Name); w.removePod(pod) }
+	case len(pod.Spec.SchedulingGates) > 0 || revision.PodEnded(pod):
+		return nil
+	case isHelper(pod):
+		return w.helperMove(pod)
+	}
+	switch image := pod.Spec.Containers[0].Image; {
+	case image == imageCrashing && revision.PodReady(pod):
+		return func() { w.crash(pod) }
+	case revision.PodReady(pod) || image == fixture.ImageBroken || len(pod.Status.ContainerStatuses) > 0:
+		return nil
+	}
+	return func() { w.setReady(pod, corev1.ConditionTrue) }
+}
+
+func (w *world) setReady(pod *corev1.Pod, ready corev1.ConditionStatus) {
+	w.note("kubelet: %s ready %s", pod.Name, ready)
+	next := *pod
+	next.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}}
+	w.proven.Insert(pod.UID)
+	w.storePod(next, false)
+}
+
+func (w *world) crash(pod *corev1.Pod) {
+	w.note("kubelet: %s crashes", pod.Name)
+	next := *pod
+	next.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse}}
+	next.Status.ContainerStatuses = []corev1.ContainerStatus{{
+		Name: "app", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
+		LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 42}},
+	}}
+	w.storePod(next, false)
+}
+
+func isHook(pod *corev1.Pod) bool { return pod.Labels[revision.HelperTypeLabel] != "" }
+
+func (w *world) helperMove(pod *corev1.Pod) func() {
+	switch {
+	case pod.Status.Phase == corev1.PodPending:
+		return func() { w.startHelper(pod) }
+	case isHook(pod):
+		return func() {
+			succeeds := pod.Spec.RestartPolicy != corev1.RestartPolicyNever || !w.chance(8)
+			w.noteHookEnd(pod, succeeds)
+			w.exit(pod, succeeds)
+		}
+	}
+	return nil
+}
+
+func (w *world) startHelper(pod *corev1.Pod) {
+	w.note("kubelet: %s runs", pod.Name)
+	next := *pod
+	next.Status.Phase = corev1.PodRunning
+	next.Status.ContainerStatuses = nil
+	for _, container := range pod.Spec.Containers {
+		next.Status.ContainerStatuses = append(next.Status.ContainerStatuses, corev1.ContainerStatus{
+			Name: container.Name, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+		})
+	}
+	if pod = w.storePod(next, false); isHook(pod) {
+		w.checkHookMayRun(pod)
+	} else {
+		w.startDeployer(pod, scriptOf(pod))
+	}
+}
+
+// exit ends our own container, which is the last.
+func (w *world) exit(pod *corev1.Pod, succeeds bool) {
+	w.note("kubelet: %s exits, success: %t", pod.Name, succeeds)
+	next, ended := *pod, &corev1.ContainerStateTerminated{}
+	if next.Status.Phase = corev1.PodSucceeded; !succeeds {
+		next.Status.Phase, ended.ExitCode = corev1.PodFailed, 1
+	}
+	next.Status.ContainerStatuses = slices.Clone(pod.Status.ContainerStatuses)
+	next.Status.ContainerStatuses[len(pod.Spec.Containers)-1].State = corev1.ContainerState{Terminated: ended}
+	w.storePod(next, false)
+}
+
+func (w *world) removePod(pod *corev1.Pod) {
+	w.stopDeployer(pod)
+	w.storePod(*pod, true)
+}

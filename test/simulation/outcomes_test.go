@@ -1,0 +1,181 @@
+package simulation
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/test/fixture"
+)
+
+// attempt is what really happened to a revision since it was created or last retried.
+type attempt struct {
+	// config is the one that the revision was made from.
+	config *appsv1.DeploymentConfig
+	// excused says that one of the documented causes of failure applies.
+	excused bool
+	// delayed is how long faults have held it up.
+	delayed  time.Duration
+	approved bool
+	// hooksRun and hooksOver hold pre, mid and post. A hook is over once it has succeeded, or has failed under Ignore.
+	hooksRun, hooksOver sets.Set[string]
+}
+
+func (w *world) startAttempt(rc *corev1.ReplicationController) {
+	config, err := revision.From(rc).Config()
+	utilruntime.Must(err)
+	w.attempts[rc.UID] = &attempt{config: config, hooksRun: sets.New[string](), hooksOver: sets.New[string]()}
+	w.delay(rc, max(w.refusal.until.Sub(w.clock.Now()), 0))
+}
+
+func (w *world) delayRollouts(span time.Duration) {
+	for _, rc := range w.controllers {
+		w.delay(rc, span)
+	}
+}
+
+// delay leaves half of the timeout for the waits between retries.
+func (w *world) delay(rc *corev1.ReplicationController, span time.Duration) {
+	a := w.attempts[rc.UID]
+	a.delayed += span
+	a.excused = a.excused || a.delayed >= timeout/2
+}
+
+// hooks lists the points that have a hook, in their order, and returns each one's policy.
+func (a *attempt) hooks() (points []string, policies map[string]appsv1.LifecycleHookFailurePolicy) {
+	var hooks [3]*appsv1.LifecycleHook
+	if params := a.config.Spec.Strategy.RecreateParams; params != nil {
+		hooks = [3]*appsv1.LifecycleHook{params.Pre, params.Mid, params.Post}
+	} else if params := a.config.Spec.Strategy.RollingParams; params != nil {
+		hooks = [3]*appsv1.LifecycleHook{params.Pre, nil, params.Post}
+	}
+	policies = map[string]appsv1.LifecycleHookFailurePolicy{}
+	for i, point := range []string{"pre", "mid", "post"} {
+		if hooks[i] != nil {
+			points, policies[point] = append(points, point), hooks[i].FailurePolicy
+		}
+	}
+	return points, policies
+}
+
+func pointOf(hook *corev1.Pod) string {
+	return strings.TrimPrefix(hook.Labels[revision.HelperTypeLabel], "hook-")
+}
+
+// attemptOf is nil for a deployer or hook pod that is about to be removed.
+func (w *world) attemptOf(pod *corev1.Pod) *attempt {
+	owner := w.ownerOf(pod)
+	if owner == nil || revision.From(owner).Phase() != revision.Pending && revision.From(owner).Phase() != revision.Running {
+		return nil
+	}
+	return w.attempts[owner.UID]
+}
+
+// checkHookMayRun lets a hook start only after the earlier ones, and only Retry start twice.
+func (w *world) checkHookMayRun(pod *corev1.Pod) {
+	a, point := w.attemptOf(pod), pointOf(pod)
+	if a == nil {
+		return
+	}
+	points, policies := a.hooks()
+	at := slices.Index(points, point)
+	if !a.hooksOver.HasAll(points[:at]...) || a.hooksRun.HasAny(points[at+1:]...) {
+		w.violate("%s runs out of order", pod.Name)
+	}
+	state, _ := revision.From(w.ownerOf(pod)).State()
+	if a.hooksRun.Has(point) && (policies[point] != appsv1.LifecycleHookFailurePolicyRetry || state.Stage != point) {
+		w.violate("%s runs a second time", pod.Name)
+	}
+	for _, r := range w.revisions() {
+		if point != "pre" && r.UID != pod.OwnerReferences[0].UID && r.Size() > 0 && w.owns(w.ownerOf(pod)) {
+			w.violate("%s runs while %s has pods", pod.Name, r.Name)
+		}
+	}
+	a.hooksRun.Insert(point)
+}
+
+func (w *world) noteHookEnd(pod *corev1.Pod, succeeded bool) {
+	a := w.attemptOf(pod)
+	if a == nil {
+		return
+	}
+	if _, policies := a.hooks(); succeeded || policies[pointOf(pod)] == appsv1.LifecycleHookFailurePolicyIgnore {
+		a.hooksOver.Insert(pointOf(pod))
+	} else {
+		a.excused = true
+	}
+}
+
+// noteLost excuses a failure only for a hook or a script. Our own deployer is replaced.
+func (w *world) noteLost(pod *corev1.Pod) {
+	if a := w.attemptOf(pod); isHook(pod) {
+		w.noteHookEnd(pod, false)
+	} else if a != nil && a.config.Spec.Strategy.CustomParams != nil {
+		a.excused = true
+	}
+}
+
+// checkOutcome judges a controller's or a deployer's write of a revision.
+func (p *process) checkOutcome(before, after *revision.Revision) {
+	if !p.owns(after.ReplicationController) || !before.Phase().Active() {
+		return
+	}
+	a := p.attempts[after.UID]
+	was, _ := before.State()
+	state, _ := after.State()
+	if before.Phase() == revision.New {
+		was = revision.State{}
+	}
+	if after.Phase() == revision.Failed {
+		superseded := p.revisions().Newest().UID != after.UID
+		if healthy(after.ReplicationController) && !a.excused && !superseded {
+			p.violate("%s is healthy and fails with no cause: %s", after.Name, after.Reason())
+		}
+		return
+	}
+	if after.Phase() == revision.New {
+		return
+	}
+	if points, _ := a.hooks(); after.Phase() == revision.Complete && !a.hooksOver.HasAll(points...) {
+		p.violate("%s completes with only the hooks %v over", after.Name, sets.List(a.hooksOver))
+	}
+	replicas := int(p.cache.Config(key).Spec.Replicas)
+	if state.Stage == "done" && was.Stage != "done" && replicas > 0 && imageOf(after.ReplicationController) == fixture.ImageBroken {
+		p.violate("%s is broken and succeeds", after.Name)
+	}
+	if len(state.PassedGates) > 0 && !a.approved {
+		p.violate("%s passes its gate without approval", after.Name)
+	}
+	leavesShift := slices.Contains([]string{"", "pre", "shift"}, was.Stage) && slices.Contains([]string{"post", "confirm", "done"}, state.Stage)
+	if _, gated := p.gateOf(after); gated && leavesShift && replicas > 0 && !a.approved {
+		p.violate("%s skips its gate", after.Name)
+	}
+}
+
+// gateOf relies on a config keeping its one gate.
+func (w *world) gateOf(r *revision.Revision) (_ extension.Gate, gated bool) {
+	config := w.attempts[r.UID].config
+	gates, err := extension.ParseGates(config.Annotations[extension.PauseAtAnnotation])
+	hasServing := slices.ContainsFunc(w.revisions(), func(old *revision.Revision) bool { return old.Number < r.Number && old.Phase() == revision.Complete })
+	if err != nil || !hasServing || config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRecreate {
+		return extension.Gate{}, false
+	}
+	return gates[0], true
+}
+
+// checkNotHung runs before the clock moves on with nothing else to do.
+func (w *world) checkNotHung(next time.Time) {
+	// A write that got no answer adds a minute to the timeout.
+	const patience = timeout + time.Minute + 30*time.Second
+	newest := w.revisions().Newest()
+	if newest != nil && newest.Phase().Active() && !w.config.Spec.Paused && next.Sub(w.movedAt) > patience && !next.Before(w.outageEnd.Add(patience)) {
+		w.violate("%s has neither moved nor failed since %s", newest.Name, w.movedAt.Format(time.TimeOnly))
+	}
+}
