@@ -36,10 +36,6 @@ func (r *run) watchProgress(moved bool) {
 	best.NewAvailable = max(best.NewAvailable, now.NewAvailable)
 	best.OldLeft = min(best.OldLeft, now.OldLeft)
 	if best != r.state.Best {
-		if wait := r.state.ProgressAt.Add(r.progressGrain()).Sub(r.in.Now); wait > 0 && !moved {
-			r.result.wakeIn(wait)
-			return
-		}
 		r.state.Best = best
 		r.progress()
 	}

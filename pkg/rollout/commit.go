@@ -2,9 +2,9 @@ package rollout
 
 import (
 	"maps"
+	"reflect"
 	"slices"
-
-	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"time"
 )
 
 // commit writes the old revisions before the new one, so that the surge bound holds between the writes.
@@ -18,10 +18,11 @@ func (r *run) commit() Result {
 	for _, old := range resized {
 		result.add(UpdateRevision{old})
 	}
-	if r.unsaved {
+	r.target.SetSize(r.fleet.to.asked)
+	if delay := r.writeDelay(); delay > 0 {
+		result.wakeIn(delay)
 		return result
 	}
-	r.target.SetSize(r.fleet.to.asked)
 	if r.state.Stage != "" {
 		r.target.SetState(r.state)
 	}
@@ -42,14 +43,20 @@ func createsPod(step Step) bool {
 	return false
 }
 
-// mayPutOffSaving skips this pass's write of the revision, if that holds only a line of the log and recent progress.
-func (r *run) mayPutOffSaving() bool {
+// writeDelay is how long the update of the revision can wait for a later pass, which derives the same changes again.
+// That holds for progress, and for the log line of the last old pod once all new ones are available.
+func (r *run) writeDelay() time.Duration {
 	stored, err := r.stored.State()
-	wait := stored.ProgressAt.Add(r.progressGrain()).Sub(r.in.Now)
-	r.unsaved = err == nil && wait > 0 && r.stored.Phase() == revision.Running && r.stored.Size() == r.fleet.to.asked &&
-		stored.Stage == r.state.Stage && stored.PausedAt.IsZero() && stored.Gate == nil
-	if r.unsaved {
-		r.result.wakeIn(wait)
+	if err != nil || r.target.Size() != r.stored.Size() || !maps.Equal(r.target.Annotations, r.stored.Annotations) {
+		return 0
 	}
-	return r.unsaved
+	rest := r.state
+	rest.Best, rest.ProgressAt, rest.Resumed = stored.Best, stored.ProgressAt, stored.Resumed
+	if len(stored.Leaving) > 0 && len(rest.Leaving) == 0 && r.fleet.to.available == r.replicas {
+		rest.Log, rest.Leaving = stored.Log, stored.Leaving
+	}
+	if !reflect.DeepEqual(rest, stored) || reflect.DeepEqual(r.state, stored) {
+		return 0
+	}
+	return stored.ProgressAt.Add(r.progressGrain()).Sub(r.in.Now)
 }

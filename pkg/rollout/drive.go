@@ -54,10 +54,6 @@ func (r *run) movePods(stage stage) bool {
 	moved := r.fleet.to.asked != before.to.asked || r.fleet.old().asked != before.old().asked
 
 	if moved || !r.fleet.arrived(goal, r.replicas) || !r.rolling() && !r.fleet.drained() {
-		// All that is left is for the replication manager to confirm, which takes a moment.
-		if r.rolling() && r.fleet.old().asked == 0 && before.to.available == r.replicas && r.mayPutOffSaving() {
-			return false
-		}
 		r.watchProgress(moved)
 		return false
 	}

@@ -29,8 +29,6 @@ type run struct {
 	events []Step
 	// stopped says that the driver's Until is reached.
 	stopped bool
-	// unsaved says that this pass leaves the revision as it is, since the next one will have more to record.
-	unsaved bool
 	// pacing says that a scale-up waits for updatePeriodSeconds.
 	pacing bool
 }
