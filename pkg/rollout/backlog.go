@@ -3,8 +3,7 @@ package rollout
 import (
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -18,17 +17,14 @@ func AwaitsStart(in Input) bool {
 // Backlogged reports whether work for the config stands in one of the cluster's queues: the replication manager
 // has yet to act or to count, or no scheduler or node has looked at a pod. A pod that is merely slow to start is no backlog.
 func Backlogged(in Input) bool {
-	ready := map[types.UID]int32{}
-	for _, pod := range in.Pods {
-		if len(pod.Status.Conditions) == 0 && pod.DeletionTimestamp == nil && !revision.PodEnded(pod) {
-			return true
-		}
-		if revision.PodReady(pod) {
-			ready[metav1.GetControllerOfNoCopy(pod).UID]++
-		}
+	if slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool {
+		return len(pod.Status.Conditions) == 0 && pod.DeletionTimestamp == nil && !revision.PodEnded(pod)
+	}) {
+		return true
 	}
+	ready := readyPodsByOwner(in.Pods)
 	return slices.ContainsFunc(in.Revisions, func(r *revision.Revision) bool {
 		refused := r.ReplicaFailure() != nil
-		return r.Status.ObservedGeneration < r.Generation || int(r.Status.Replicas) != r.Size() && !refused || r.Status.ReadyReplicas < ready[r.UID]
+		return unobserved(r) || int(r.Status.Replicas) != r.Size() && !refused || int(r.Status.ReadyReplicas) < ready[r.UID]
 	})
 }

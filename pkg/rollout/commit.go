@@ -5,34 +5,43 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// commit writes the old revisions before the new one, so that the surge bound holds between the writes.
-func (r *run) commit() Result {
-	result := r.result
-	resized := resize(r.others, r.fleet.from)
-	if len(resized) > 0 && r.driver == nil && r.inPod() {
-		// This changes nothing, and fails if a deployer pod has taken over without the cache showing it.
-		result.add(UpdateRevision{r.stored})
+// commit updates the other revisions before the target, so that the surge bound holds between the updates.
+func commit(f *facts, d *draft) Result {
+	result := d.Result
+	resized := resizedRevisions(f.others, d.fleet.from)
+	if len(resized) > 0 && f.driver == nil && f.target != nil && f.target.Phase().Active() && f.usesDeployerPod() {
+		// This no-op update fails with a conflict if a deployer pod has taken over and the cache does not show it yet.
+		result.add(UpdateRevision{f.target})
 	}
-	for _, old := range resized {
-		result.add(UpdateRevision{old})
+	for _, other := range resized {
+		result.add(UpdateRevision{other})
 	}
-	r.target.SetSize(r.fleet.to.asked)
-	if delay := r.writeDelay(); delay > 0 {
-		result.wakeIn(delay)
-		return result
+	if f.target != nil {
+		d.target.SetSize(d.fleet.to.specReplicas)
+		if delay := writeDelay(f, d); delay > 0 {
+			result.requeueAfter(delay)
+			return result
+		}
+		if d.state.Stage != "" {
+			d.target.SetState(d.state)
+		}
+		if differs(d.target, f.target) {
+			// Create the pod in the next pass, since a refused creation would keep this update from being made.
+			result.Steps = slices.DeleteFunc(result.Steps, createsPod)
+			result.add(UpdateRevision{d.target})
+		}
 	}
-	if r.state.Stage != "" {
-		r.target.SetState(r.state)
-	}
-	if r.target.Size() != r.stored.Size() || !maps.Equal(r.target.Annotations, r.stored.Annotations) {
-		// The pod can wait for the next pass. One that the cluster refuses must not hold this update back.
-		result.Steps = slices.DeleteFunc(result.Steps, createsPod)
-		result.add(UpdateRevision{r.target})
-	}
-	result.add(r.events...)
+	result.add(d.events...)
 	return result
+}
+
+// differs compares the parts of a revision that the planner changes.
+func differs(a, b *revision.Revision) bool {
+	return a.Size() != b.Size() || a.Spec.MinReadySeconds != b.Spec.MinReadySeconds || !maps.Equal(a.Annotations, b.Annotations)
 }
 
 func createsPod(step Step) bool {
@@ -43,20 +52,20 @@ func createsPod(step Step) bool {
 	return false
 }
 
-// writeDelay is how long the update of the revision can wait for a later pass, which derives the same changes again.
+// writeDelay is how long the target's update can be left to a later pass, which derives the same changes again.
 // That holds for progress, and for the log line of the last old pod once all new ones are available.
-func (r *run) writeDelay() time.Duration {
-	stored, err := r.stored.State()
-	if err != nil || r.target.Size() != r.stored.Size() || !maps.Equal(r.target.Annotations, r.stored.Annotations) {
+func writeDelay(f *facts, d *draft) time.Duration {
+	if differs(d.target, f.target) || reflect.DeepEqual(d.state, f.stored) {
 		return 0
 	}
-	rest := r.state
+	rest, stored := d.state, f.stored
 	rest.Best, rest.ProgressAt, rest.Resumed = stored.Best, stored.ProgressAt, stored.Resumed
-	if len(stored.Leaving) > 0 && len(rest.Leaving) == 0 && r.fleet.to.available == r.replicas {
+	if len(stored.Leaving) > 0 && len(rest.Leaving) == 0 && d.fleet.to.available == f.replicas {
 		rest.Log, rest.Leaving = stored.Log, stored.Leaving
 	}
-	if !reflect.DeepEqual(rest, stored) || reflect.DeepEqual(r.state, stored) {
+	if !reflect.DeepEqual(rest, stored) {
 		return 0
 	}
-	return stored.ProgressAt.Add(r.progressGrain()).Sub(r.in.Now)
+	// A rollout thus fails a twentieth of its timeout late at most.
+	return stored.ProgressAt.Add(f.timeout() / 20).Sub(f.Now)
 }

@@ -30,18 +30,18 @@ type DeployerSettings struct {
 	Env        []corev1.EnvVar
 }
 
-func (r *run) deployerPod(settings DeployerSettings) *corev1.Pod {
-	template := ptr.Deref(r.stored.Spec.Template.DeepCopy(), corev1.PodTemplateSpec{}).Spec
-	custom := ptr.Deref(r.strategy.CustomParams, appsv1.CustomDeploymentStrategyParams{})
-	identity := append(revisionEnv(r.stored), corev1.EnvVar{
+func deployerPod(f *facts, state revision.State, settings DeployerSettings) *corev1.Pod {
+	template := ptr.Deref(f.target.Spec.Template.DeepCopy(), corev1.PodTemplateSpec{}).Spec
+	params := ptr.Deref(f.settings.CustomParams, appsv1.CustomDeploymentStrategyParams{})
+	identity := append(revisionEnv(f.target), corev1.EnvVar{
 		Name: PodUIDVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}},
 	})
 	container := corev1.Container{
 		Name:                     revision.DeployerContainer,
-		Image:                    custom.Image,
-		Command:                  custom.Command,
-		Env:                      overlay(identity, settings.Env, custom.Environment, identity),
-		Resources:                r.strategy.Resources,
+		Image:                    params.Image,
+		Command:                  params.Command,
+		Env:                      overlay(identity, settings.Env, params.Environment, identity),
+		Resources:                f.settings.Resources,
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		SecurityContext: &corev1.SecurityContext{
 			AllowPrivilegeEscalation: new(false),
@@ -58,7 +58,7 @@ func (r *run) deployerPod(settings DeployerSettings) *corev1.Pod {
 		}
 	}
 
-	pod := &corev1.Pod{ObjectMeta: r.stored.HelperMeta(r.stored.DeployerPodName(), r.strategy), Spec: corev1.PodSpec{
+	pod := &corev1.Pod{ObjectMeta: f.target.HelperMeta(f.target.DeployerPodName(), f.settings), Spec: corev1.PodSpec{
 		Containers:                    []corev1.Container{container},
 		RestartPolicy:                 corev1.RestartPolicyNever,
 		ServiceAccountName:            DeployerAccount,
@@ -75,9 +75,9 @@ func (r *run) deployerPod(settings DeployerSettings) *corev1.Pod {
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
 	}}
-	if r.scripted() {
-		pod.Spec.ActiveDeadlineSeconds = r.podDeadline()
-		hold(pod)
+	if f.usesScript() {
+		pod.Spec.ActiveDeadlineSeconds = podDeadline(f, state)
+		addHoldGate(pod)
 		return pod
 	}
 	for _, taint := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {

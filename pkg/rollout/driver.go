@@ -3,11 +3,9 @@ package rollout
 import (
 	"errors"
 	"fmt"
-	"math"
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -30,32 +28,40 @@ type Verdict struct {
 // Drive is a deployer pod's view: it takes the same steps as Plan, for its own revision only.
 func Drive(in Input, driver Driver) (Result, Verdict) {
 	target := in.Revisions.NewestWhere(func(r *revision.Revision) bool { return r.Name == driver.Revision })
-	if err := driver.mayDrive(in, target); err != nil {
+	if err := driver.checkMayDrive(in, target); err != nil {
 		return Result{}, Verdict{Over: true, Err: err}
 	}
-	r, err := resume(in, target)
+	f, err := loadRollout(in, target)
 	if err != nil {
 		return Result{}, Verdict{Over: true, Err: err}
 	}
-	if known := r.state.DeployerUID; known != "" && known != driver.PodUID {
-		return Result{}, Verdict{} // The loss of its predecessor has yet to be recorded.
+	if known := f.stored.DeployerUID; known != "" && known != driver.PodUID {
+		return Result{}, Verdict{} // MirrorDeployer has yet to record the loss of the previous pod.
 	}
-	r.driver = &driver
-	r.target.SetPhase(revision.Running)
-	if !r.state.Driven {
-		// This is a write of its own, so that the controller has stopped standing in before any pod moves.
-		r.state.Driven, r.state.DeployerUID, r.state.Refusal = true, driver.PodUID, ""
-	} else if r.state.Failure == "" {
-		r.drive()
+	f.driver = &driver
+	result, decided := runPass(f, claimAndRollOut)
+	if decided.kind == failing {
+		return result, Verdict{Over: true, Err: errors.New(revision.OneLine(decided.cause))}
 	}
-	verdict := Verdict{Over: r.stopped || r.state.Stage == stageDone, Stopped: r.stopped}
-	if r.state.Failure != "" {
-		verdict = Verdict{Over: true, Err: errors.New(r.state.Failure)}
-	}
-	return r.commit(), verdict
+	return result, Verdict{Over: decided == reachedUntil || decided == completed || f.stored.Stage == stageDone, Stopped: decided == reachedUntil}
 }
 
-func (d Driver) mayDrive(in Input, target *revision.Revision) error {
+func claimAndRollOut(f *facts, d *draft) outcome {
+	d.target.SetPhase(revision.Running)
+	claimed := d.state.Driven
+	if !claimed {
+		d.state.Driven, d.state.DeployerUID, d.state.Refusal = true, f.driver.PodUID, ""
+	}
+	switch {
+	case d.state.Failure != "":
+		return failed("%s", d.state.Failure)
+	case !claimed:
+		return wait // The claim is an update of its own, so that the controller has stopped resizing before any pod moves.
+	}
+	return rollOut(f, d)
+}
+
+func (d Driver) checkMayDrive(in Input, target *revision.Revision) error {
 	if target == nil {
 		return fmt.Errorf("%s is not a revision of %s", d.Revision, in.Config.Name)
 	}
@@ -73,43 +79,4 @@ func (d Driver) mayDrive(in Input, target *revision.Revision) error {
 		return fmt.Errorf("only the pod %s that the server started may roll out %s", target.DeployerPodName(), target.Name)
 	}
 	return nil
-}
-
-// Until is the point at which a deployer stops early. The zero value means the end.
-type Until struct {
-	text string
-	// stop is the first part that is not entered.
-	stop  part
-	share *extension.Gate
-}
-
-// ParseUntil reads start, pre, mid or a percentage of the pods.
-func ParseUntil(text string) (Until, error) {
-	switch text {
-	case "":
-		return Until{}, nil
-	case "start":
-		return Until{text: text, stop: beforeShift}, nil
-	case "pre", "0%":
-		return Until{text: text, stop: betweenVersions}, nil
-	case "mid":
-		return Until{text: text, stop: shifting}, nil
-	}
-	gates, err := extension.ParseGates(text)
-	if err != nil || len(gates) != 1 || !gates[0].Percent {
-		return Until{}, fmt.Errorf("must be start, pre, mid or a percentage from 0%% to 100%%, not %q", text)
-	}
-	return Until{text: text, stop: afterShift, share: &gates[0]}, nil
-}
-
-func (u Until) String() string { return u.text }
-
-func (u Until) liesBefore(at part) bool { return u.text != "" && at >= u.stop }
-
-// untilPods is the number of new pods at which the driver stops, or one beyond all reach.
-func (r *run) untilPods(stage stage) int {
-	if r.driver == nil || r.driver.Until.share == nil || stage.part != shifting {
-		return math.MaxInt
-	}
-	return r.driver.Until.share.Pods(r.replicas)
 }

@@ -3,32 +3,32 @@ package rollout
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// group is one revision in numbers of pods.
-type group struct {
-	asked     int
-	available int
-	// counted is what the replication manager last reported, and stays above zero until it has seen a scale-down.
-	counted int
-	// unconfirmed says that the manager has yet to see the present size. What it last reported may include
-	// pods that it went on to delete.
-	unconfirmed bool
+// replicaCounts is one revision in numbers of pods.
+type replicaCounts struct {
+	specReplicas int
+	// statusReplicas stays above zero until the replication manager has observed a scale-down.
+	statusReplicas int
+	available      int
+	// unobserved says that status.observedGeneration is behind, so the status may count pods that are being deleted.
+	unobserved bool
 	// serving marks the last complete revision.
 	serving bool
 }
 
-// fleet is a config's pods on their way from some revisions to another.
+// fleet is the counts of all of a config's revisions, while pods move from some of them to one.
 type fleet struct {
-	to group
+	to replicaCounts
 	// from is oldest first.
-	from []group
-	// lingering counts pods of other revisions that may still run, terminating ones included.
-	lingering int
+	from []replicaCounts
+	// otherPods counts the pods of the from revisions that may still run, terminating ones included.
+	otherPods int
 }
 
 func (f fleet) clone() fleet {
@@ -37,27 +37,27 @@ func (f fleet) clone() fleet {
 }
 
 // old sums the revisions that are on their way out.
-func (f fleet) old() group {
-	var sum group
-	for _, g := range f.from {
-		sum.asked += g.asked
-		sum.available += g.available
-		sum.counted += g.counted
+func (f fleet) old() replicaCounts {
+	var sum replicaCounts
+	for _, c := range f.from {
+		sum.specReplicas += c.specReplicas
+		sum.available += c.available
+		sum.statusReplicas += c.statusReplicas
 	}
 	return sum
 }
 
-func (f fleet) total() int { return f.to.asked + f.old().asked }
+func (f fleet) total() int { return f.to.specReplicas + f.old().specReplicas }
 
 // shrink removes up to most pods and returns how many. The cluster deletes the unavailable ones first.
-func (g *group) shrink(most int) int {
-	removed := max(0, min(most, g.asked))
-	g.asked -= removed
-	g.available = min(g.available, g.asked)
+func (c *replicaCounts) shrink(most int) int {
+	removed := max(0, min(most, c.specReplicas))
+	c.specReplicas -= removed
+	c.available = min(c.available, c.specReplicas)
 	return removed
 }
 
-func (g *group) unavailable() int { return g.asked - g.available }
+func (c *replicaCounts) unavailable() int { return c.specReplicas - c.available }
 
 // shrinkOld removes up to most old pods: the unavailable ones, and then the others. The serving
 // revision is the last to give up available pods, because going back would need them.
@@ -76,57 +76,61 @@ func (f *fleet) shrinkOld(most int) {
 
 // arrived reports whether goal new pods are available, and no more old ones are left than make up the replicas.
 func (f fleet) arrived(goal, replicas int) bool {
-	if f.to.available < goal || f.old().asked > replicas-goal {
+	if f.to.available < goal || f.old().specReplicas > replicas-goal {
 		return false
 	}
-	return goal < replicas || f.to.counted == replicas && f.old().counted == 0
+	return goal < replicas || f.to.statusReplicas == replicas && f.old().statusReplicas == 0
 }
 
-// survey counts the pods of the move to one revision, which may be nil. It also returns the revisions behind from.
-func survey(in Input, to *revision.Revision) (fleet, revision.List) {
+// countReplicas counts the pods of the move to one revision, which may be nil. It also returns the revisions behind from.
+func countReplicas(in Input, to *revision.Revision) (fleet, revision.List) {
 	var f fleet
-	ready := map[types.UID]int{}
 	for _, pod := range in.Pods {
-		owner := metav1.GetControllerOfNoCopy(pod)
-		if owner == nil || revision.PodEnded(pod) {
-			continue
-		}
-		if revision.PodReady(pod) {
-			ready[owner.UID]++
-		}
-		if to == nil || owner.UID != to.UID {
-			f.lingering++
+		if !revision.PodEnded(pod) && (to == nil || !to.Runs(pod)) {
+			f.otherPods++
 		}
 	}
 
 	var others revision.List
-	serving := in.Revisions.Serving()
+	serving, ready := in.Revisions.Serving(), readyPodsByOwner(in.Pods)
 	for _, r := range in.Revisions {
-		g := group{asked: r.Size(), counted: int(r.Status.Replicas), serving: r == serving, unconfirmed: r.Status.ObservedGeneration < r.Generation}
+		c := replicaCounts{specReplicas: r.Size(), statusReplicas: int(r.Status.Replicas), serving: r == serving, unobserved: unobserved(r)}
 		// The status knows minReadySeconds, and the pods show a loss sooner. Believe the lower.
-		g.available = min(g.asked, int(r.Status.AvailableReplicas))
+		c.available = min(c.specReplicas, int(r.Status.AvailableReplicas))
 		if r.Spec.Selector[revision.PodConfigLabel] == r.ConfigName {
-			g.available = min(g.available, ready[r.UID])
+			c.available = min(c.available, ready[r.UID])
 		}
 		if r == to {
-			f.to = g
+			f.to = c
 			continue
 		}
-		if g.unconfirmed {
-			g.counted = max(g.counted, 1)
+		if c.unobserved {
+			c.statusReplicas = max(c.statusReplicas, 1)
 		}
-		f.from, others = append(f.from, g), append(others, r)
+		f.from, others = append(f.from, c), append(others, r)
 	}
 	return f, others
 }
 
-// resize gives each of the revisions the size of its group.
-func resize(revisions revision.List, groups []group) []*revision.Revision {
+func unobserved(r *revision.Revision) bool { return r.Status.ObservedGeneration < r.Generation }
+
+func readyPodsByOwner(pods []*corev1.Pod) map[types.UID]int {
+	ready := map[types.UID]int{}
+	for _, pod := range pods {
+		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && revision.PodReady(pod) {
+			ready[owner.UID]++
+		}
+	}
+	return ready
+}
+
+// resizedRevisions returns copies, with the new size, of the revisions whose counts ask for another size.
+func resizedRevisions(revisions revision.List, counts []replicaCounts) []*revision.Revision {
 	var changed []*revision.Revision
 	for i, r := range revisions {
-		if r.Size() != groups[i].asked {
+		if r.Size() != counts[i].specReplicas {
 			r = r.Copy()
-			r.SetSize(groups[i].asked)
+			r.SetSize(counts[i].specReplicas)
 			changed = append(changed, r)
 		}
 	}

@@ -13,9 +13,9 @@ import (
 // nodeSlack is how long past its grace period a deleted pod may wait for its node to confirm.
 const nodeSlack = 15 * time.Second
 
-// leftovers lists the deployer and hook pods that must go. A New revision waits for them, so that
+// helpersToRemove lists the deployer and hook pods that must go. A New revision waits for them, so that
 // neither two deployers nor two migrations ever run at once.
-func leftovers(in Input) []*corev1.Pod {
+func helpersToRemove(in Input) []*corev1.Pod {
 	var found []*corev1.Pod
 	newest := in.Revisions.Newest()
 	for _, pod := range in.Helpers {
@@ -42,14 +42,14 @@ func endsByItself(owner *revision.Revision, pod *corev1.Pod) bool {
 	return state.Expired && pod.Status.Phase == corev1.PodRunning && pod.Spec.ActiveDeadlineSeconds != nil && pod.DeletionTimestamp == nil
 }
 
-// remove deletes a deployer or hook pod, by force once its node has failed to confirm for too long.
-func (r *Result) remove(pod *corev1.Pod, now time.Time) {
+// removePod deletes a deployer or hook pod, by force once its node has failed to confirm for too long.
+func (r *Result) removePod(pod *corev1.Pod, now time.Time) {
 	if pod.DeletionTimestamp == nil {
 		r.add(DeletePod{Pod: pod})
 		return
 	}
-	if wait := pod.DeletionTimestamp.Add(nodeSlack).Sub(now); wait > 0 {
-		r.wakeIn(wait)
+	if left := pod.DeletionTimestamp.Add(nodeSlack).Sub(now); left > 0 {
+		r.requeueAfter(left)
 	} else if ptr.Deref(pod.DeletionGracePeriodSeconds, 1) > 0 {
 		r.add(DeletePod{Pod: pod, Force: true})
 	}
@@ -63,11 +63,11 @@ func interrupted(pod *corev1.Pod) bool {
 	if !revision.PodEnded(pod) || pod.Status.Reason == "DeadlineExceeded" {
 		return false
 	}
-	// The kubelet gives a pod a reason only when it evicts it or turns it away.
+	// The kubelet gives a pod a reason only when it evicts or rejects it.
 	if pod.Status.Reason != "" || revision.PodCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue {
 		return true
 	}
-	// These are its words for a container that went missing, as in a reboot.
+	// The kubelet gives these reasons for a container that went missing, as in a reboot.
 	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
 		ended := status.State.Terminated
 		return ended != nil && (ended.Reason == "ContainerStatusUnknown" || ended.Reason == "Unknown")

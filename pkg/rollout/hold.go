@@ -13,20 +13,20 @@ import (
 // One that vanishes before then has never run, and is safe to create again. One that vanishes later is known.
 const HoldGate = extension.Prefix + "unrecorded"
 
-// hold leaves alone a pod that names its node, which no gate can stop.
-func hold(pod *corev1.Pod) {
+// addHoldGate leaves alone a pod that names its node, which no gate can stop.
+func addHoldGate(pod *corev1.Pod) {
 	if pod.Spec.NodeName == "" {
 		pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: HoldGate})
 	}
 }
 
-func held(pod *corev1.Pod) bool {
+func hasHoldGate(pod *corev1.Pod) bool {
 	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: HoldGate})
 }
 
-// release lets the pod run, if it is the one that the stored state names.
-func (r *run) release(pod *corev1.Pod, stored types.UID) {
-	if pod.UID == stored && held(pod) && pod.DeletionTimestamp == nil {
-		r.result.add(ReleasePod{pod})
+// releasePod lets the pod run, if it is the one that the stored state names.
+func (d *draft) releasePod(pod *corev1.Pod, stored types.UID) {
+	if pod.UID == stored && hasHoldGate(pod) && pod.DeletionTimestamp == nil {
+		d.add(ReleasePod{pod})
 	}
 }

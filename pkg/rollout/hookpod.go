@@ -22,8 +22,8 @@ const helperGraceSeconds int64 = 10
 
 // hookPod starts from the whole template and takes things away, so that whatever a pod needs in order
 // to run, today or in a later Kubernetes, carries over. docs/hooks.md lists what goes.
-func hookPod(owner *revision.Revision, strategy *appsv1.DeploymentStrategy, stage stage, podName string) (*corev1.Pod, error) {
-	action := stage.hook.ExecNewPod
+func hookPod(owner *revision.Revision, strategy *appsv1.DeploymentStrategy, stage execStage, podName string) (*corev1.Pod, error) {
+	action := stage.action
 	template := appsv1.DeploymentConfigSpec{Template: owner.Spec.Template.DeepCopy()}
 	container := template.Container(action.ContainerName)
 	if container == nil {
@@ -57,7 +57,7 @@ func hookPod(owner *revision.Revision, strategy *appsv1.DeploymentStrategy, stag
 	}
 	pod.Spec.TerminationGracePeriodSeconds = new(helperGraceSeconds)
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
-	if stage.hook.FailurePolicy == appsv1.LifecycleHookFailurePolicyRetry {
+	if stage.retries() {
 		pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
 	}
 	return pod, nil

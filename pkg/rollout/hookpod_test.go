@@ -33,10 +33,10 @@ func TestHookPodIsTheTemplateLessTheDocumentedList(t *testing.T) {
 	config := fixture.Config("web")
 	owner := fixture.Revision(config, 2, revision.Running, 0)
 	owner.Spec.Template.Spec = *whole
-	hook := &appsv1.LifecycleHook{ExecNewPod: &appsv1.ExecNewPodHook{
+	action := &appsv1.ExecNewPodHook{
 		ContainerName: "app", Command: []string{"migrate"}, Volumes: []string{"listed"}, Env: []corev1.EnvVar{{Name: "A", Value: "hook"}},
-	}}
-	pod, err := hookPod(owner, &config.Spec.Strategy, stage{hook: hook, point: "pre"}, "web-2-hook-pre")
+	}
+	pod, err := hookPod(owner, &config.Spec.Strategy, execStage{hook{point: "pre"}, action}, "web-2-hook-pre")
 	if err != nil {
 		t.Fatal(err)
 	}

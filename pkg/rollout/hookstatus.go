@@ -26,16 +26,12 @@ type HookStatus struct {
 
 // Hooks lists the hooks of a rollout that has started, in their order.
 func Hooks(r *revision.Revision) []HookStatus {
-	config, configErr := r.Config()
-	state, stateErr := r.State()
-	if configErr != nil || stateErr != nil || r.Phase() == revision.New || state.Stage == "" {
-		return nil
-	}
+	stages, state := storedStages(r)
 	var hooks []HookStatus
 	phase := HookDone
-	for _, s := range stagesOf(strategyOf(config), state.First) {
-		own := phase
-		if s.name == state.Stage {
+	for _, s := range stages {
+		name, own := s.at().name, phase
+		if name == state.Stage {
 			own, phase = HookWaiting, HookWaiting
 			if state.Hook != nil && r.Phase().Active() {
 				own = HookRunning
@@ -43,11 +39,11 @@ func Hooks(r *revision.Revision) []HookStatus {
 				own = HookFailed
 			}
 		}
-		if slices.Contains(state.IgnoredHooks, s.name) {
+		if slices.Contains(state.IgnoredHooks, name) {
 			own = HookIgnored
 		}
-		if s.hook != nil {
-			hooks = append(hooks, HookStatus{s.name, own})
+		if _, isHook := s.(hookStage); isHook {
+			hooks = append(hooks, HookStatus{name, own})
 		}
 	}
 	return hooks

@@ -11,12 +11,12 @@ import (
 // pair is a fleet of one old, serving revision and a new one, as asked and available pods.
 func pair(oldAsked, oldAvailable, newAsked, newAvailable int) fleet {
 	return fleet{
-		from: []group{{asked: oldAsked, available: oldAvailable, counted: oldAsked, serving: true}},
-		to:   group{asked: newAsked, available: newAvailable, counted: newAsked}, lingering: oldAsked,
+		from: []replicaCounts{{specReplicas: oldAsked, available: oldAvailable, statusReplicas: oldAsked, serving: true}},
+		to:   replicaCounts{specReplicas: newAsked, available: newAvailable, statusReplicas: newAsked}, otherPods: oldAsked,
 	}
 }
 
-func asked(f fleet) [2]int { return [2]int{f.old().asked, f.to.asked} }
+func asked(f fleet) [2]int { return [2]int{f.old().specReplicas, f.to.specReplicas} }
 
 func TestRollingMove(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -44,7 +44,7 @@ func TestRollingMove(t *testing.T) {
 
 func TestRecreateMove(t *testing.T) {
 	terminating, uncounted := pair(0, 0, 0, 0), pair(0, 0, 0, 0)
-	terminating.lingering, uncounted.from[0].counted = 1, 1
+	terminating.otherPods, uncounted.from[0].statusReplicas = 1, 1
 	for name, c := range map[string]struct {
 		fleet fleet
 		goal  int
@@ -99,7 +99,7 @@ func TestRollingHoldsItsBoundsAtEveryStep(t *testing.T) {
 		b := rollingBounds(fixture.Config("web", fixture.Bounds(bound(), bound())).Spec.Strategy.RollingParams, replicas)
 
 		f := pair(replicas, replicas, 0, 0)
-		for step := 0; f.to.available < replicas || f.old().asked > 0; step++ {
+		for step := 0; f.to.available < replicas || f.old().specReplicas > 0; step++ {
 			next := rollingMove(f, b, replicas)
 			before, after := f.to.available+f.old().available, next.to.available+next.old().available
 			if next.total() > replicas+b.surge || after < min(before, replicas-b.unavailable) || step > 50*(replicas+1) {
@@ -108,7 +108,7 @@ func TestRollingHoldsItsBoundsAtEveryStep(t *testing.T) {
 			// Some new pods become available, and now and then a pod of either revision fails.
 			f = next
 			f.to.available += random.IntN(f.to.unavailable() + 1)
-			if victim := []*group{&f.to, &f.from[0]}[random.IntN(2)]; random.IntN(8) == 0 {
+			if victim := []*replicaCounts{&f.to, &f.from[0]}[random.IntN(2)]; random.IntN(8) == 0 {
 				victim.available = max(victim.available-1, 0)
 			}
 		}

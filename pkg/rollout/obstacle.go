@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -17,43 +16,25 @@ func Obstacle(in Input, target *revision.Revision) string {
 		return "the annotation " + revision.IgnoreAnnotation + " keeps it from being rolled out"
 	}
 	if target.Phase() == revision.New {
-		if left := leftovers(in); len(left) > 0 {
+		if left := helpersToRemove(in); len(left) > 0 {
 			return fmt.Sprintf("pod %s of an earlier rollout has yet to stop", left[0].Name)
 		}
 		return ""
 	}
-	state, _ := target.State()
-	return revision.OneLine(obstacle(in, target, state))
+	stages, state := storedStages(target)
+	return revision.OneLine(obstacle(in, target, stages, state))
 }
 
-func obstacle(in Input, target *revision.Revision, state revision.State) string {
+func obstacle(in Input, target *revision.Revision, stages []stage, state revision.State) string {
 	if state.Refusal != "" {
 		return state.Refusal
-	}
-	if state.Gate != nil {
-		return fmt.Sprintf("it has reached the gate at %s, and goes on when it is resumed", strings.Join(state.Gate.Gates, ", "))
 	}
 	if pod := in.helper(target, target.DeployerPodName()); pod != nil && pod.Status.Phase == corev1.PodPending {
 		if trouble := podTrouble(in, pod); trouble != "" {
 			return trouble
 		}
 	}
-	if hook := state.Hook; hook != nil {
-		if hook.Tags {
-			return fmt.Sprintf("the %s hook has not finished: %s", state.Stage, cmp.Or(hook.LastFailure, "its images are being tagged"))
-		}
-		if pod := in.helper(target, hook.Pod); pod != nil {
-			return fmt.Sprintf("the %s hook has not finished: %s", state.Stage, cmp.Or(podTrouble(in, pod), "pod "+pod.Name+" is at work"))
-		}
-	}
-	if state.Stage == stageDrain {
-		for _, pod := range in.Pods {
-			if !target.Runs(pod) && !revision.PodEnded(pod) {
-				return fmt.Sprintf("old pod %s has yet to stop", pod.Name)
-			}
-		}
-	}
-	return Trouble(in, target)
+	return cmp.Or(currentStage(stages, state).obstacle(in, target, state), Trouble(in, target))
 }
 
 // Trouble says why a revision lacks available pods, or "" if nothing is known to be wrong.
@@ -81,7 +62,7 @@ func Trouble(in Input, r *revision.Revision) string {
 // podTrouble says what is wrong with a pod, or "" if it is only starting.
 func podTrouble(in Input, pod *corev1.Pod) string {
 	if scheduled := revision.PodCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse &&
-		(scheduled.Reason != corev1.PodReasonSchedulingGated || len(pod.Spec.SchedulingGates) > 0 && !held(pod)) {
+		(scheduled.Reason != corev1.PodReasonSchedulingGated || len(pod.Spec.SchedulingGates) > 0 && !hasHoldGate(pod)) {
 		return fmt.Sprintf("pod %s cannot be scheduled (%s): %s", pod.Name, scheduled.Reason, scheduled.Message)
 	}
 	if revision.PodEnded(pod) && pod.Status.Phase == corev1.PodFailed {

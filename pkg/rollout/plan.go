@@ -33,15 +33,15 @@ type Input struct {
 type Result struct {
 	// Steps are taken in order, and none after one that fails.
 	Steps []Step
-	// After is zero if only a change in the cluster calls for another look.
+	// After is zero if only a change in the cluster calls for another plan.
 	After time.Duration
 }
 
 func (r *Result) add(steps ...Step) { r.Steps = append(r.Steps, steps...) }
 
-func (r *Result) wakeIn(wait time.Duration) {
-	if wait > 0 && (r.After == 0 || wait < r.After) {
-		r.After = wait
+func (r *Result) requeueAfter(delay time.Duration) {
+	if delay > 0 && (r.After == 0 || delay < r.After) {
+		r.After = delay
 	}
 }
 
@@ -52,37 +52,37 @@ func Plan(in Input, deployer DeployerSettings) Result {
 	if newest == nil || in.Config.DeletionTimestamp != nil {
 		return Result{}
 	}
-	if steps := retire(in); len(steps) > 0 {
+	if steps := cancelStaleRollouts(in); len(steps) > 0 {
 		return Result{Steps: steps}
 	}
 	var result Result
 	if newest.Phase().Active() {
-		result = advance(in, newest, deployer)
+		result = planRollout(in, newest, deployer)
 	} else {
-		result = settle(in)
+		result, _ = runPass(loadSteadyState(in), restoreStage{}.advance)
 	}
-	for _, pod := range leftovers(in) {
-		result.remove(pod, in.Now)
+	for _, pod := range helpersToRemove(in) {
+		result.removePod(pod, in.Now)
 	}
 	return result
 }
 
-func advance(in Input, target *revision.Revision, deployer DeployerSettings) Result {
-	r, err := resume(in, target)
+func planRollout(in Input, target *revision.Revision, deployer DeployerSettings) Result {
+	f, err := loadRollout(in, target)
 	if err != nil {
-		return Result{Steps: abandon(in, target, err)}
+		return Result{Steps: failUnreadable(in, target, err)}
 	}
+	decide := rollOut
 	switch {
 	case target.Phase() == revision.New:
-		r.begin()
+		decide = startStage{}.advance
 	case target.Ignored():
-		// Someone else's program has taken it past New.
-	case r.inPod():
-		r.supervise(deployer)
-	default:
-		r.drive()
+		return Result{} // Another program has taken it past New.
+	case f.usesDeployerPod():
+		decide = func(f *facts, d *draft) outcome { return superviseDeployer(f, d, deployer) }
 	}
-	return r.commit()
+	result, _ := runPass(f, decide)
+	return result
 }
 
 // helper returns the revision's deployer or hook pod of this name, or nil.

@@ -2,11 +2,97 @@ package rollout
 
 import (
 	"math"
+	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
+
+// rolling replaces pods a few at a time, within maxSurge and maxUnavailable.
+type rolling struct {
+	params *appsv1.RollingDeploymentStrategyParams
+	// firstRollout may be nil. OpenShift hands a first rollout to Recreate, and templates rely on its hooks running then.
+	firstRollout *appsv1.RecreateDeploymentStrategyParams
+}
+
+func (s rolling) stages(first bool) []stage {
+	var inner appsv1.RecreateDeploymentStrategyParams
+	if first && s.firstRollout != nil {
+		inner = *s.firstRollout
+	}
+	return slices.Concat(
+		hookStages("pre", "pre", beforeShift, s.params.Pre),
+		hookStages(innerHookName("pre", s.params.Pre), "pre", beforeShift, inner.Pre),
+		hookStages("mid", "mid", betweenVersions, inner.Mid),
+		[]stage{shiftStage(!first)},
+		hookStages(innerHookName("post", s.params.Post), "post", afterShift, inner.Post),
+		hookStages("post", "post", afterShift, s.params.Post),
+		closingStages(),
+	)
+}
+
+// innerHookName keeps a Recreate hook's pod from taking the name of a Rolling hook's.
+func innerHookName(point string, outer *appsv1.LifecycleHook) string {
+	if outer != nil {
+		return "recreate-" + point
+	}
+	return point
+}
+
+// batchTime is the longest that a step of less than a tenth of the replicas waits for more new pods to become available.
+// A large rollout would otherwise make two updates for every pod.
+const batchTime = 300 * time.Millisecond
+
+func (s rolling) move(current fleet, request moveRequest) move {
+	next := rollingMove(current, rollingBounds(s.params, request.replicas), request.goal)
+	removed := current.old().specReplicas - next.old().specReplicas
+	small := removed > 0 && removed < request.replicas/10 && next.old().specReplicas > 0 && current.to.unavailable() > 0
+
+	var step move
+	if period := seconds(*s.params.UpdatePeriodSeconds); small && request.sinceScaleUp < batchTime {
+		next, step.delay = current, batchTime-request.sinceScaleUp
+	} else if next.to.specReplicas > current.to.specReplicas && request.sinceScaleUp < period {
+		next.to, step.delay, step.paced = current.to, period-request.sinceScaleUp, true
+	}
+	step.next, step.arrived = next, next.arrived(request.goal, request.replicas)
+	return step
+}
+
+// rollingMove takes one step towards goal new pods: it removes the old pods that availability can
+// spare, and then asks for as many new ones as the surge allows.
+//
+// With 4 replicas, a surge of 1 and 1 unavailable, as old/new pods:
+//
+//	4/0  one old pod can go, which leaves room for two new ones  → 3/2
+//	3/2  no new pod is available, so nothing moves               → 3/2
+//	3/2  both are available, so two old ones can go              → 1/4
+//	1/4  a third is available                                    → 0/4
+func rollingMove(f fleet, b bounds, goal int) fleet {
+	f = f.clone()
+	f.to.shrink(f.to.specReplicas - b.replicas)
+	// Short of the whole, as at a gate, old pods make up the rest.
+	keep := b.replicas - max(goal, f.to.specReplicas)
+
+	// What an abandoned rollout left unavailable serves nobody.
+	for i := range f.from {
+		if !f.from[i].serving {
+			f.from[i].shrink(min(f.from[i].unavailable(), f.old().specReplicas-keep))
+		}
+	}
+	// The serving revision's unavailable pods may recover, so they count against the bound as if they were available.
+	spare := f.old().specReplicas - (b.replicas - b.unavailable)
+	if !f.to.unobserved {
+		spare += f.to.available
+	}
+	f.shrinkOld(min(spare, f.old().specReplicas-keep))
+
+	room := b.replicas + b.surge - f.total()
+	f.to.specReplicas += max(0, min(room, goal-f.to.specReplicas))
+	return f
+}
 
 // bounds are the limits of the Rolling strategy, in pods.
 type bounds struct {
@@ -29,44 +115,32 @@ func rollingBounds(params *appsv1.RollingDeploymentStrategyParams, replicas int)
 	return b
 }
 
-// MinAvailable is the number of available pods that the config's strategy never goes below by choice.
-func MinAvailable(config *appsv1.DeploymentConfig) int32 {
-	replicas := config.Spec.Replicas
-	if strategy := config.Spec.Strategy; strategy.Type == appsv1.DeploymentStrategyTypeRolling {
-		return replicas - int32(rollingBounds(strategy.RollingParams, int(replicas)).unavailable)
+func (rolling) oldPodsLeft(f fleet) int { return f.old().specReplicas }
+
+// scaleUp gives added capacity to old pods while there are any: they are proven.
+func (s rolling) scaleUp(f *facts, at position, current fleet, before int) fleet {
+	switch at.part {
+	case betweenVersions:
+		return current
+	case afterShift:
+		return scaleUpTarget(current, f.replicas)
 	}
-	return replicas
+	// Pods of the surge may never become available, so they do not count towards the added capacity.
+	surge := 0
+	if before >= 0 {
+		surge = min(max(current.total()-before, 0), current.to.unavailable(), rollingBounds(s.params, f.replicas).surge)
+	}
+	next, grown := scaleUpOld(current, f.replicas+surge, before == 0 && !f.Config.Spec.Test)
+	if !grown && next.to.specReplicas > 0 {
+		next.to.specReplicas = max(next.to.specReplicas, f.replicas)
+	}
+	return next
 }
 
-// rollingMove takes one step towards goal new pods: it removes the old pods that availability can
-// spare, and then asks for as many new ones as the surge allows.
-//
-// With 4 replicas, a surge of 1 and 1 unavailable, as old/new pods:
-//
-//	4/0  one old pod can go, which leaves room for two new ones  → 3/2
-//	3/2  no new pod is available, so nothing moves               → 3/2
-//	3/2  both are available, so two old ones can go              → 1/4
-//	1/4  a third is available                                    → 0/4
-func rollingMove(f fleet, b bounds, goal int) fleet {
-	f = f.clone()
-	f.to.shrink(f.to.asked - b.replicas)
-	// Short of the whole, as at a gate, old pods make up the rest.
-	keep := b.replicas - max(goal, f.to.asked)
+func (s rolling) restore(current fleet, replicas int, _ revision.Phase) fleet {
+	return rollingMove(current, rollingBounds(s.params, replicas), replicas)
+}
 
-	// What an abandoned rollout left unavailable serves nobody.
-	for i := range f.from {
-		if !f.from[i].serving {
-			f.from[i].shrink(min(f.from[i].unavailable(), f.old().asked-keep))
-		}
-	}
-	// The serving revision's unavailable pods may recover, so they count against the bound as if they were available.
-	spare := f.old().asked - (b.replicas - b.unavailable)
-	if !f.to.unconfirmed {
-		spare += f.to.available
-	}
-	f.shrinkOld(min(spare, f.old().asked-keep))
-
-	room := b.replicas + b.surge - f.total()
-	f.to.asked += max(0, min(room, goal-f.to.asked))
-	return f
+func (s rolling) minAvailable(replicas int) int {
+	return replicas - rollingBounds(s.params, replicas).unavailable
 }

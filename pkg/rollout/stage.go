@@ -1,8 +1,38 @@
 package rollout
 
-import appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+import (
+	"slices"
 
-// part orders the stages of both strategies.
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// stage is one thing that a rollout does or waits for. Each kind has a file named stage_KIND.go,
+// and a strategy's stages method lists those that it uses.
+type stage interface {
+	at() position
+	// observe records what others have done for the stage. It runs first in a pass, and while the config is paused.
+	observe(*facts, *draft) outcome
+	// advance takes the stage's next step. It returns proceed only after it has left the stage.
+	advance(*facts, *draft) outcome
+	// obstacle says what the stage waits for, or "" to leave that to the target's pods.
+	obstacle(in Input, target *revision.Revision, state revision.State) string
+}
+
+// position is a stage's place in the rollout. A stage embeds it, and so needs to define only advance.
+type position struct {
+	// name is stored on revisions, so it never changes. A deployer of an older release refuses one that it does not know.
+	name            string
+	part            part
+	runsWhilePaused bool
+}
+
+func (p position) at() position { return p }
+
+func (position) observe(*facts, *draft) outcome { return proceed }
+
+func (position) obstacle(Input, *revision.Revision, revision.State) string { return "" }
+
+// part orders the stages of all strategies, for --until and for scaling.
 type part int
 
 const (
@@ -13,67 +43,36 @@ const (
 	afterShift
 )
 
-// The names of stages are stored on revisions, so they never change.
-const (
-	stageDrain   = "drain"
-	stageProve   = "prove"
-	stageShift   = "shift"
-	stageConfirm = "confirm"
-	stageDone    = "done"
-)
-
-// stage is a hook, or a move of pods.
-type stage struct {
-	name string
-	part part
-	hook *appsv1.LifecycleHook
-	// point is the hook's pre, mid or post.
-	point string
+func indexOfStage(stages []stage, name string) int {
+	return slices.IndexFunc(stages, func(s stage) bool { return s.at().name == name })
 }
 
-// stagesOf lists a rollout's stages in order. first says that no revision has completed before.
-func stagesOf(strategy *appsv1.DeploymentStrategy, first bool) []stage {
-	var stages []stage
-	move := func(name string, at part) { stages = append(stages, stage{name: name, part: at}) }
-	hook := func(name, point string, at part, action *appsv1.LifecycleHook) {
-		if action != nil {
-			stages = append(stages, stage{name: name, part: at, hook: action, point: point})
-		}
+// currentStage is the stage that a state names, or the gate that interrupts it.
+func currentStage(stages []stage, state revision.State) stage {
+	index := indexOfStage(stages, state.Stage)
+	switch {
+	case index < 0:
+		return startStage{}
+	case state.Gate != nil:
+		return newGateStage(stages[index])
 	}
-
-	if strategy.Type == appsv1.DeploymentStrategyTypeRecreate {
-		params := strategy.RecreateParams
-		hook("pre", "pre", beforeShift, params.Pre)
-		move(stageDrain, betweenVersions)
-		hook("mid", "mid", betweenVersions, params.Mid)
-		if !first {
-			move(stageProve, shifting)
-		}
-		move(stageShift, shifting)
-		hook("post", "post", afterShift, params.Post)
-	} else {
-		params, inner := strategy.RollingParams, &appsv1.RecreateDeploymentStrategyParams{}
-		// OpenShift hands a first rollout to Recreate, and templates rely on its hooks running then.
-		if first && strategy.RecreateParams != nil {
-			inner = strategy.RecreateParams
-		}
-		hook("pre", "pre", beforeShift, params.Pre)
-		hook(innerName("pre", params.Pre), "pre", beforeShift, inner.Pre)
-		hook("mid", "mid", betweenVersions, inner.Mid)
-		move(stageShift, shifting)
-		hook(innerName("post", params.Post), "post", afterShift, inner.Post)
-		hook("post", "post", afterShift, params.Post)
-	}
-	// Pods may have failed, or replicas changed, while the post hook ran.
-	move(stageConfirm, afterShift)
-	move(stageDone, afterShift)
-	return stages
+	return stages[index]
 }
 
-// innerName keeps a Recreate hook's pod from taking the name of a Rolling hook's.
-func innerName(point string, outer *appsv1.LifecycleHook) string {
-	if outer != nil {
-		return "recreate-" + point
+// storedStages returns the stages of a rollout that has started, or none if its annotations cannot be read.
+func storedStages(r *revision.Revision) ([]stage, revision.State) {
+	config, configErr := r.Config()
+	state, stateErr := r.State()
+	if configErr != nil || stateErr != nil || r.Phase() == revision.New || state.Stage == "" {
+		return nil, state
 	}
-	return point
+	return strategyOf(config).stages(state.First), state
+}
+
+func enterNextStage(f *facts, d *draft) {
+	d.state.Stage, d.state.Hook = f.stages[indexOfStage(f.stages, d.state.Stage)+1].at().name, nil
+	d.recordProgress()
+	if d.state.Stage == stageDone {
+		d.log("--> Success")
+	}
 }

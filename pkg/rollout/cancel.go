@@ -9,9 +9,9 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// retire fails the unfinished revisions that are cancelled or superseded, before any other starts.
+// cancelStaleRollouts fails the unfinished revisions that are cancelled or superseded, before any other starts.
 // It also undoes a cancellation that came after success.
-func retire(in Input) []Step {
+func cancelStaleRollouts(in Input) []Step {
 	var steps []Step
 	for _, r := range in.Revisions {
 		switch {
@@ -35,18 +35,18 @@ func deployerSucceeded(in Input, r *revision.Revision) bool {
 	if pod == nil || pod.Status.Phase != corev1.PodSucceeded || interrupted(pod) || r.Phase() == revision.New || r.Ignored() {
 		return false
 	}
-	pass, err := resume(in, r)
-	return err == nil && pass.inPod()
+	f, err := loadRollout(in, r)
+	return err == nil && f.usesDeployerPod()
 }
 
-// awaitsOutcome reports whether one of these older revisions is about to become the serving one. Past retire,
-// one is still active only while the success of its deployer pod is being recorded.
-func awaitsOutcome(older revision.List) bool {
+// awaitsDeployerOutcome reports whether one of these older revisions is about to become the serving one.
+// After cancelStaleRollouts, one is still active only while the success of its deployer pod is being recorded.
+func awaitsDeployerOutcome(older revision.List) bool {
 	return slices.ContainsFunc(older, func(r *revision.Revision) bool { return r.Phase().Active() })
 }
 
 func cancel(in Input, r *revision.Revision, reason string) []Step {
-	r = ended(in, r, "--> Cancelled: "+reason, "")
+	r = asFailed(in, r, "--> Cancelled: "+reason, "")
 	r.Cancel(reason)
 	return []Step{UpdateRevision{r}, Event{corev1.EventTypeNormal, "RolloutCancelled", fmt.Sprintf("Cancelled the rollout of %s: %s", r.Name, reason)}}
 }
@@ -55,16 +55,16 @@ func cancelledTooLate(r *revision.Revision) Event {
 	return Event{corev1.EventTypeWarning, "FailedCancellation", r.Name + " succeeded before it could be cancelled"}
 }
 
-// abandon fails a rollout whose annotations cannot be read. To start it again could repeat a hook.
-func abandon(in Input, r *revision.Revision, damage error) []Step {
+// failUnreadable fails a rollout whose annotations cannot be read. To start it again could repeat a hook.
+func failUnreadable(in Input, r *revision.Revision, damage error) []Step {
 	cause := revision.OneLine(damage.Error())
-	r = ended(in, r, "--> Failed: "+cause, cause)
+	r = asFailed(in, r, "--> Failed: "+cause, cause)
 	r.SetReason(cause)
 	return []Step{UpdateRevision{r}, Event{corev1.EventTypeWarning, "RolloutFailed", fmt.Sprintf("The rollout of %s failed: %s", r.Name, cause)}}
 }
 
-// ended returns the revision as Failed, with a last line in its log.
-func ended(in Input, r *revision.Revision, line, failure string) *revision.Revision {
+// asFailed returns the revision as Failed, with a last line in its log.
+func asFailed(in Input, r *revision.Revision, line, failure string) *revision.Revision {
 	state, err := r.State()
 	if err != nil || r.Phase() == revision.New {
 		state = revision.State{}

@@ -1,0 +1,49 @@
+package rollout
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// startStage is a New revision's. It starts the rollout afresh, whatever an earlier try left on the revision.
+type startStage struct{ position }
+
+func (startStage) advance(f *facts, d *draft) outcome {
+	if awaitsDeployerOutcome(f.others) || followScale(f, d) != proceed {
+		return wait
+	}
+	if f.Crowded || f.paused() || f.target.Ignored() || len(helpersToRemove(f.Input)) > 0 {
+		return wait
+	}
+	d.state = revision.State{
+		Stage: f.stages[0].at().name, First: f.Revisions.Serving() == nil, StartedAt: f.Now, ProgressAt: f.Now, Best: marksOf(f, d.fleet),
+	}
+	if _, triedBefore := f.target.Annotations[revision.StateAnnotation]; triedBefore {
+		d.event(corev1.EventTypeNormal, "RolloutRetried", "Started the rollout of %s again", d.target.Name)
+	} else {
+		d.target.StopTrackingFields()
+	}
+	d.target.Uncancel()
+	d.target.ForgetDeployer()
+	d.log("--> Rolling out %s with %s", d.target.Name, pods(f.replicas))
+	if f.usesDeployerPod() {
+		d.target.SetPhase(revision.Pending)
+		return wait
+	}
+	d.target.SetPhase(revision.Running)
+	mergeFirstStep(f, d)
+	return wait
+}
+
+// mergeFirstStep saves an update by taking the first step along with the start, if that step resizes no other
+// revision: only an update of the target conflicts with a cancellation that the cache does not show yet.
+func mergeFirstStep(f *facts, d *draft) {
+	ahead := *d
+	ahead.target, ahead.state.Log = d.target.Copy(), slices.Clone(d.state.Log)
+	if rollOut(f, &ahead) == wait && len(resizedRevisions(f.others, ahead.fleet.from)) == 0 {
+		*d = ahead
+	}
+}

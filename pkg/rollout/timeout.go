@@ -1,0 +1,105 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// seconds converts without overflow; the cap is 68 years.
+func seconds(count int64) time.Duration {
+	return time.Duration(min(max(count, 0), math.MaxInt32)) * time.Second
+}
+
+// timeout is how long the rollout may go without progress.
+func (f *facts) timeout() time.Duration { return seconds(f.settings.TimeoutSeconds()) }
+
+func (d *draft) recordProgress() { d.state.ProgressAt, d.state.Resumed = d.now, false }
+
+func marksOf(f *facts, current fleet) revision.Marks {
+	return revision.Marks{NewAsked: current.to.specReplicas, NewAvailable: current.to.available, OldLeft: f.strategy.oldPodsLeft(current)}
+}
+
+// recordMarks counts it as progress only if the pods have come further than ever, so that a flapping pod is none.
+func recordMarks(f *facts, d *draft) {
+	now, best := marksOf(f, d.fleet), d.state.Best
+	best.NewAsked = max(best.NewAsked, now.NewAsked)
+	best.NewAvailable = max(best.NewAvailable, now.NewAvailable)
+	best.OldLeft = min(best.OldLeft, now.OldLeft)
+	if best != d.state.Best {
+		d.state.Best = best
+		d.recordProgress()
+	}
+}
+
+// timeLeft is what remains of a span that began at start. An outage starts it anew: see Input.Since.
+func (f *facts) timeLeft(start time.Time, span time.Duration) time.Duration {
+	if f.Since.After(start) {
+		start = f.Since
+	}
+	return start.Add(span).Sub(f.Now)
+}
+
+// enforceTimeout fails the rollout once timeoutSeconds have passed since its last progress.
+func enforceTimeout(f *facts, d *draft) outcome {
+	if left := f.timeLeft(d.state.ProgressAt, f.timeout()); left > 0 {
+		d.requeueAfter(left)
+		return proceed
+	}
+	cause := cmp.Or(obstacle(f.Input, f.target, f.stages, d.state), fmt.Sprintf("%d of %s available", d.fleet.to.available, pods(f.replicas)))
+	return failed("no progress for %s: %s", f.timeout(), cause)
+}
+
+func waitUntilTimeout(f *facts, d *draft) outcome { return cmp.Or(enforceTimeout(f, d), wait) }
+
+// enforceTimeoutOfRefusal applies timeoutSeconds only if the API server has refused a request. Other delays are our own.
+func enforceTimeoutOfRefusal(f *facts, d *draft) outcome {
+	if d.state.Refusal == "" {
+		return proceed
+	}
+	return enforceTimeout(f, d)
+}
+
+// trackPause stops timeoutSeconds and activeDeadlineSeconds while the config is paused.
+func trackPause(f *facts, d *draft) outcome {
+	switch since := d.state.PausedAt; {
+	case f.paused() && since.IsZero():
+		d.state.PausedAt = f.Now
+		d.log("--> Paused")
+	case !f.paused() && !since.IsZero():
+		length := max(f.Now.Sub(since), 0)
+		d.state.PausedAt, d.state.PausedFor, d.state.Resumed = time.Time{}, d.state.PausedFor+length, true
+		// A hook may have ended during the pause, and its progress must not move into the future.
+		d.state.ProgressAt = d.state.ProgressAt.Add(min(length, f.Now.Sub(d.state.ProgressAt)))
+		d.log("--> Resumed")
+	}
+	return proceed
+}
+
+func activeDeadlineLeft(f *facts, state revision.State) time.Duration {
+	return state.StartedAt.Add(seconds(*f.settings.ActiveDeadlineSeconds) + state.PausedFor).Sub(f.Now)
+}
+
+// podDeadline is activeDeadlineLeft for a pod's spec.
+func podDeadline(f *facts, state revision.State) *int64 {
+	return new(int64(min(max(math.Ceil(activeDeadlineLeft(f, state).Seconds()), 1), math.MaxInt32)))
+}
+
+func enforceActiveDeadline(f *facts, d *draft) outcome {
+	if f.paused() {
+		return proceed
+	}
+	if left := activeDeadlineLeft(f, d.state); left > 0 {
+		d.requeueAfter(left)
+		return proceed
+	}
+	d.state.Expired = true
+	cause := fmt.Sprintf("it took longer than activeDeadlineSeconds (%d)", *f.settings.ActiveDeadlineSeconds)
+	if waitsFor := obstacle(f.Input, f.target, f.stages, d.state); waitsFor != "" {
+		cause += ": " + waitsFor
+	}
+	return failed("%s", cause)
+}
