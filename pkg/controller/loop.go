@@ -22,7 +22,7 @@ const (
 
 // Syncer brings one config a step closer to what it asks for.
 type Syncer interface {
-	// Sync returns when to look again, or zero if only a change calls for it.
+	// Sync returns when to requeue the config, or zero if only an event calls for another sync.
 	Sync(ctx context.Context, config types.NamespacedName) (time.Duration, error)
 }
 

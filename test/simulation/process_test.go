@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"time"
 
@@ -50,7 +49,6 @@ type process struct {
 type loop struct {
 	name   string
 	syncer controller.Syncer
-	kinds  []snapshot.Kind
 	delays map[snapshot.Kind]time.Duration
 	due    bool
 	wakeAt time.Time
@@ -76,15 +74,17 @@ func (w *world) newProcess(name string) (*process, *executor.Executor) {
 func (w *world) startServer() *process {
 	p, steps := w.newProcess("server")
 	p.loops = []*loop{
-		{name: "config", due: true, kinds: configcontroller.Watches, delays: configcontroller.Delays, syncer: &configcontroller.Controller{
+		{name: "config", due: true, delays: configcontroller.Delays, syncer: &configcontroller.Controller{
 			Cache: p.cache, Host: steps.Host, Configs: steps.Configs, Recorder: steps.Recorder, DefaultExecutor: extension.Controller,
 			Status: configClient{process: p}, Routine: configcontroller.RoutineAllowance(w.clock),
 		}},
-		{name: "deployment", due: true, kinds: deployment.Watches, delays: deployment.Delays, syncer: &deployment.Controller{Cache: p.cache, Executor: steps}},
-		{name: "deployerpod", due: true, kinds: deployerpod.Watches, syncer: &deployerpod.Controller{Cache: p.cache, Executor: steps}},
+		{name: "deployment", due: true, delays: deployment.Delays, syncer: &deployment.Controller{Cache: p.cache, Executor: steps}},
+		{name: "deployerpod", due: true, delays: deployerpod.Delays, syncer: &deployerpod.Controller{Cache: p.cache, Executor: steps}},
 	}
 	return p
 }
+
+var everyKindAtOnce = map[snapshot.Kind]time.Duration{snapshot.Config: 0, snapshot.Revision: 0, snapshot.Pod: 0, snapshot.Helper: 0}
 
 // startDeployer starts the first of a script's calls of openshift-deploy.
 func (w *world) startDeployer(pod *corev1.Pod, script []string) {
@@ -92,7 +92,7 @@ func (w *world) startDeployer(pod *corev1.Pod, script []string) {
 	utilruntime.Must(err)
 	p, steps := w.newProcess(pod.Name)
 	p.pod, w.processes = pod.UID, append(w.processes, p)
-	p.loops = []*loop{{name: "deployer", due: true, kinds: deployment.Watches, syncer: &deployer.Controller{
+	p.loops = []*loop{{name: "deployer", due: true, delays: everyKindAtOnce, syncer: &deployer.Controller{
 		Driver: rollout.Driver{Revision: pod.Labels[revision.HelperLabel], PodUID: pod.UID, Until: until}, Cache: p.cache, Executor: steps,
 		Show: func(*revision.Revision) {},
 		End: func(verdict rollout.Verdict) {
@@ -118,9 +118,10 @@ func (p *process) see(kind snapshot.Kind, c change) {
 		utilruntime.Must(p.store(kind).Update(c.object))
 	}
 	for _, l := range p.loops {
-		switch at := p.clock.Now().Add(l.delays[kind]); {
-		case !slices.Contains(l.kinds, kind):
-		case l.delays[kind] == 0:
+		delay, watches := l.delays[kind]
+		switch at := p.clock.Now().Add(delay); {
+		case !watches:
+		case delay == 0:
 			l.due = true
 		case l.wakeAt.IsZero() || at.Before(l.wakeAt):
 			l.wakeAt = at

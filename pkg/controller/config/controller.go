@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,11 +35,11 @@ type StatusWriter interface {
 	WriteStatus(context.Context, *appsv1.DeploymentConfig) (*appsv1.DeploymentConfig, error)
 }
 
-// routineDelay is the wait of a routine status write that is over its allowance.
+// routineDelay is the requeue of a status update that RoutineAllowance has held back.
 const routineDelay = time.Second
 
-// RoutineAllowance is how often, over all configs, a status is written that only shows a rollout going its way.
-// When many roll out at once, their counts lag instead of slowing them all. Any other news is written at once.
+// RoutineAllowance rate-limits, over all configs, the status updates that change only a healthy rollout's replica counts.
+// When many roll out at once, those counts lag instead of slowing them all. Any other update is made at once.
 func RoutineAllowance(clock clock.PassiveClock) flowcontrol.PassiveRateLimiter {
 	const perSecond, burst = 4, 12
 	return flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(perSecond, burst, clock)
@@ -56,14 +58,16 @@ type Controller struct {
 
 var _ controller.Syncer = (*Controller)(nil)
 
-// Watches lists the kinds whose changes call for a sync.
-var Watches = []snapshot.Kind{snapshot.Config, snapshot.Revision, snapshot.Pod, snapshot.Helper, snapshot.Warning}
+// Delays has the kinds whose changes call for a sync, and how long that sync is delayed. Pod events only explain
+// why a rollout waits, so many of them can share one.
+var Delays = map[snapshot.Kind]time.Duration{
+	snapshot.Config: 0, snapshot.Revision: 0, snapshot.Pod: podEventDelay, snapshot.Helper: podEventDelay, snapshot.Warning: podEventDelay,
+}
 
-// Delays holds how long a change of some kinds waits for its sync. Pods only explain why a rollout waits,
-// so their many events may share one.
-var Delays = map[snapshot.Kind]time.Duration{snapshot.Pod: podNewsDelay, snapshot.Helper: podNewsDelay, snapshot.Warning: podNewsDelay}
+// Watches lists those kinds.
+var Watches = slices.Sorted(maps.Keys(Delays))
 
-const podNewsDelay = 500 * time.Millisecond
+const podEventDelay = 500 * time.Millisecond
 
 // Sync brings a config's status and its set of revisions up to date.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
@@ -132,7 +136,7 @@ func (c *Controller) createRevision(ctx context.Context, in rollout.Input, confi
 			return lookupErr
 		}
 		if metav1.IsControlledBy(found, config) || found.DeletionTimestamp != nil {
-			return nil // The cache's next event tells of it.
+			return nil // The informer's event for it requeues the config.
 		}
 		err = fmt.Errorf("a ReplicationController of that name exists and is not this config's; delete it, or label it %s=%s to have it adopted",
 			revision.ConfigLabel, config.Name)

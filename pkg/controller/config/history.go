@@ -37,7 +37,7 @@ func (c *Controller) claim(ctx context.Context, in rollout.Input) (bool, error) 
 	if len(changed) == 0 {
 		return false, nil
 	}
-	// To adopt for a config that is being deleted would hand its orphans to the garbage collector.
+	// Read the config live: adopting for one that is being deleted would have the garbage collector delete its orphans.
 	live, err := c.Configs.DeploymentConfigs(config.Namespace).Get(ctx, config.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && (live.UID != config.UID || live.DeletionTimestamp != nil) {
 		return true, nil

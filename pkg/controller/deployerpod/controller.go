@@ -5,6 +5,7 @@ package deployerpod
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -29,8 +30,11 @@ type Controller struct {
 
 var _ controller.Syncer = (*Controller)(nil)
 
-// Watches lists the kinds whose changes call for a sync.
-var Watches = []snapshot.Kind{snapshot.Config, snapshot.Revision, snapshot.Helper}
+// Delays has the kinds whose changes call for a sync, and how long that sync is delayed.
+var Delays = map[snapshot.Kind]time.Duration{snapshot.Config: 0, snapshot.Revision: 0, snapshot.Helper: 0}
+
+// Watches lists those kinds.
+var Watches = slices.Sorted(maps.Keys(Delays))
 
 // Sync looks after the deployer and hook pods that are named for a config, which need not exist.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {

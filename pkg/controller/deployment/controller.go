@@ -5,6 +5,8 @@ package deployment
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,47 +23,47 @@ type Controller struct {
 	Cache    *snapshot.Cache
 	Executor *executor.Executor
 	Deployer rollout.DeployerSettings
-	// Wake, if set, asks for a sync of a config whose turn has come.
+	// Wake, if set, requeues a config that has been given a start slot.
 	Wake func(types.NamespacedName)
 
-	turns turns
+	slots startSlots
 }
 
 var _ controller.Syncer = (*Controller)(nil)
 
-// Watches lists the kinds whose changes call for a sync.
-var Watches = []snapshot.Kind{snapshot.Config, snapshot.Revision, snapshot.Pod, snapshot.Helper}
+// Delays has the kinds whose changes call for a sync, and how long that sync is delayed. Most pod events are followed
+// by a status update of their ReplicationController, and each sync walks all of the config's pods.
+var Delays = map[snapshot.Kind]time.Duration{snapshot.Config: 0, snapshot.Revision: 0, snapshot.Helper: 0, snapshot.Pod: 100 * time.Millisecond}
 
-// Delays holds how long a change of some kinds waits for its sync. What a pod's event tells, its revision's next one
-// mostly tells too, and each sync looks at all pods.
-var Delays = map[snapshot.Kind]time.Duration{snapshot.Pod: 100 * time.Millisecond}
+// Watches lists those kinds.
+var Watches = slices.Sorted(maps.Keys(Delays))
 
 // Sync takes the next steps of a config's rollout.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	if config := c.Cache.Config(key); config == nil || config.DeletionTimestamp != nil {
-		c.passTurn(key, c.Cache.Now())
+		c.releaseSlot(key, c.Cache.Now())
 	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
-		in.Crowded = rollout.AwaitsStart(in) && !c.turns.take(key, in.Now)
+		in.Crowded = rollout.AwaitsStart(in) && !c.slots.take(key, in.Now)
 		plan := rollout.Plan(in, c.Deployer)
 		err := c.Executor.Run(ctx, in.Config, plan.Steps...)
 		switch {
 		case in.Crowded:
-			// Nobody passes on a turn that runs out.
-			return min(cmp.Or(plan.After, longestTurn), longestTurn), err
+			// Requeue: no event fires when another config's start slot expires.
+			return min(cmp.Or(plan.After, slotLifetime), slotLifetime), err
 		case apierrors.IsConflict(err):
-			// The next try is a moment away.
+			// Keep the slot: the retry follows at once.
 		case err == nil && len(plan.Steps) > 0:
-			c.turns.hold(key, in.Now)
-		case err != nil || !rollout.Backlogged(in):
-			c.passTurn(key, in.Now)
+			c.slots.hold(key, in.Now)
+		case c.slots.has(key) && (err != nil || !rollout.Backlogged(in)):
+			c.releaseSlot(key, in.Now)
 		}
 		return plan.After, err
 	})
 }
 
-func (c *Controller) passTurn(from types.NamespacedName, now time.Time) {
-	for _, next := range c.turns.leave(from, now) {
+func (c *Controller) releaseSlot(from types.NamespacedName, now time.Time) {
+	for _, next := range c.slots.leave(from, now) {
 		if c.Wake != nil {
 			c.Wake(next)
 		}

@@ -60,7 +60,7 @@ func TestStartsWaitForTheCluster(t *testing.T) {
 		config := fixture.Config(web(i).Name, func(c *appsv1.DeploymentConfig) { c.Namespace = web(i).Namespace })
 		utilruntime.Must(errors.Join(view.Configs.Add(config), view.Controllers.Add(fixture.Revision(config, 1, revision.New, 0).ReplicationController)))
 		phase, after := sync(i)
-		if waits := phase == revision.New && after == longestTurn; waits != (i >= first) {
+		if waits := phase == revision.New && after == slotLifetime; waits != (i >= first) {
 			t.Fatalf("web%d is %s, and is looked at again after %s", i, phase, after)
 		}
 	}

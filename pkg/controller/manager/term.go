@@ -2,7 +2,6 @@ package manager
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,7 +25,7 @@ import (
 
 const workers = 5
 
-// term is one spell as leader. It starts from a fresh cache, since another leader may have written meanwhile.
+// term is one period of holding the lease. It starts from a fresh cache, since another leader may have written meanwhile.
 type term struct {
 	*Manager
 	watcher  *snapshot.Watcher
@@ -62,16 +61,14 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	running.Wait()
 }
 
-// loop returns a loop that syncs a config whenever one of its objects of these kinds changes.
-func (t *term) loop(name string, syncer controller.Syncer, kinds ...snapshot.Kind) *controller.Loop {
-	return t.delayedLoop(name, syncer, kinds, nil)
-}
+// delays has the kinds that a controller watches, and how long each kind's changes wait for their sync.
+type delays = map[snapshot.Kind]time.Duration
 
-func (t *term) delayedLoop(name string, syncer controller.Syncer, kinds []snapshot.Kind, delays map[snapshot.Kind]time.Duration) *controller.Loop {
+func (t *term) loop(name string, syncer controller.Syncer, watched delays) *controller.Loop {
 	loop := controller.NewLoop(name, syncer)
 	t.watcher.Listen(func(kind snapshot.Kind, config types.NamespacedName) {
-		if slices.Contains(kinds, kind) {
-			loop.AddAfter(config, delays[kind])
+		if delay, watches := watched[kind]; watches {
+			loop.AddAfter(config, delay)
 		}
 	})
 	return loop
@@ -80,15 +77,15 @@ func (t *term) delayedLoop(name string, syncer controller.Syncer, kinds []snapsh
 func (t *term) rolloutLoops() []*controller.Loop {
 	view := t.watcher.Cache
 	deployments := &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer}
-	deploymentLoop := t.delayedLoop("deployment", deployments, deployment.Watches, deployment.Delays)
+	deploymentLoop := t.loop("deployment", deployments, deployment.Delays)
 	deployments.Wake = deploymentLoop.Add
 	return []*controller.Loop{
-		t.delayedLoop("config", &configcontroller.Controller{
+		t.loop("config", &configcontroller.Controller{
 			Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, Routine: configcontroller.RoutineAllowance(clock.RealClock{}),
 			Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor,
-		}, configcontroller.Watches, configcontroller.Delays),
+		}, configcontroller.Delays),
 		deploymentLoop,
-		t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor}, deployerpod.Watches...),
+		t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor}, deployerpod.Delays),
 	}
 }
 
@@ -98,7 +95,8 @@ func (t *term) triggerLoops(ctx context.Context) ([]*controller.Loop, func()) {
 	images := &triggercontroller.Images{Cache: view, Editor: t.Store, Locator: t.Images, Interval: t.PollInterval}
 	reload := &triggercontroller.Reload{Cache: view, Editor: t.Store, Host: t.Host, Namespace: t.Namespace}
 	tags := &triggercontroller.Tags{Cache: view, Executor: t.executor, Locator: t.Images}
-	imageLoop, reloadLoop, tagLoop := t.loop("images", images, snapshot.Config), t.loop("reload", reload, snapshot.Config), t.loop("tags", tags, snapshot.Revision)
+	imageLoop, reloadLoop := t.loop("images", images, delays{snapshot.Config: 0}), t.loop("reload", reload, delays{snapshot.Config: 0})
+	tagLoop := t.loop("tags", tags, delays{snapshot.Revision: 0})
 	images.Poller, tags.Wake = triggercontroller.NewPoller(t.Images, imageLoop.Add), tagLoop.Add
 
 	resolveAnew := func(namespace string) {

@@ -26,7 +26,7 @@ import (
 const (
 	byConfig = "config"
 	byPod    = "pod"
-	// recheck is a safety net. The event that ends the lag normally brings the next sync.
+	// recheck is the requeue while an informer lags behind a write. Its event normally comes first.
 	recheck = time.Second
 )
 

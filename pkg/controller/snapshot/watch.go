@@ -57,7 +57,7 @@ func NewWatcher(host kubernetes.Interface, configs versioned.Interface, scope ty
 		})
 	}
 	core := host.CoreV1().RESTClient()
-	// A pod's own status tells of back-off and scheduling, and is never out of date.
+	// The pod's status has back-off and scheduling failures, and unlike an event it is never out of date.
 	const podWarnings = "type=Warning,involvedObject.kind=Pod,reason!=BackOff,reason!=FailedScheduling"
 
 	w.Configs = follow(w, Config, from(configs.AppsV1().RESTClient(), "deploymentconfigs", "", onlyConfig.String()), KeyOf, trimConfig, namespaceIndex())

@@ -1,4 +1,4 @@
-// Package trigger brings the outside world to configs: the digests of tags, the data of ConfigMaps and
+// Package trigger writes to configs what comes from outside the API: the digests of tags, the data of ConfigMaps and
 // Secrets, and the results of tagImages hooks. The config controller then decides whether a rollout is due.
 package trigger
 

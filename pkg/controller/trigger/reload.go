@@ -30,8 +30,8 @@ const (
 	// KeySecret is the Secret in the server's namespace that holds the key of the digests.
 	KeySecret = "dc-apiserver-reload-key"
 	keyField  = "key"
-	// settle is how long a change waits for others of the same apply, so that they make one rollout.
-	settle = time.Second
+	// debounce is how long a change waits for others of the same apply, so that they make one rollout.
+	debounce = time.Second
 )
 
 // Reload records on each config that asks for it a digest of its ConfigMaps and Secrets. The digests are
@@ -44,13 +44,13 @@ type Reload struct {
 	// Namespace is the server's own.
 	Namespace string
 
-	known   memory[*knowledge]
+	known   memory[*sourceCache]
 	keyLock sync.Mutex
 	key     []byte
 }
 
-// knowledge saves reading a config's sources on every sync.
-type knowledge struct {
+// sourceCache saves reading a config's sources on every sync.
+type sourceCache struct {
 	uid      types.UID
 	versions map[triggers.Source]string
 	digests  map[triggers.Source]string
@@ -73,7 +73,7 @@ func (c *Reload) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
 		known := c.known.get(key)
 		if known == nil || known.uid != in.Config.UID {
-			known = &knowledge{uid: in.Config.UID}
+			known = &sourceCache{uid: in.Config.UID}
 			c.known.set(key, known)
 		}
 		seen, err := c.observe(ctx, in.Config, known)
@@ -85,7 +85,7 @@ func (c *Reload) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 		} else if known.changedAt.IsZero() {
 			known.changedAt, known.version = in.Now, in.Config.Status.LatestVersion
 		}
-		if wait := known.changedAt.Add(settle).Sub(in.Now); wait > 0 {
+		if wait := known.changedAt.Add(debounce).Sub(in.Now); wait > 0 {
 			return wait, nil
 		}
 		seen.Version = known.version
@@ -97,7 +97,7 @@ func (c *Reload) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 	})
 }
 
-func (c *Reload) observe(ctx context.Context, config *appsv1.DeploymentConfig, known *knowledge) (triggers.Observation, error) {
+func (c *Reload) observe(ctx context.Context, config *appsv1.DeploymentConfig, known *sourceCache) (triggers.Observation, error) {
 	key, err := c.loadKey(ctx)
 	if err != nil {
 		return triggers.Observation{}, fmt.Errorf("reading the Secret %s: %w", KeySecret, err)

@@ -16,11 +16,11 @@ func web(number int) types.NamespacedName {
 }
 
 // These three wait in line in a crowded namespace, where all lower numbers hold turns.
-const first, second, third = turnsPerNamespace, turnsPerNamespace + 1, turnsPerNamespace + 2
+const first, second, third = slotsPerNamespace, slotsPerNamespace + 1, slotsPerNamespace + 2
 
-func crowded(t *testing.T) *turns {
+func crowded(t *testing.T) *startSlots {
 	t.Helper()
-	all := &turns{}
+	all := &startSlots{}
 	for i := range third + 1 {
 		if got, want := all.take(web(i), start), i < first; got != want {
 			t.Fatalf("web%d has a turn: %t, want %t", i, got, want)
@@ -58,13 +58,13 @@ func TestRunningRolloutsGoBeforeNewOnes(t *testing.T) {
 
 func TestTurnsRunOut(t *testing.T) {
 	all := crowded(t)
-	if all.take(web(first), start.Add(longestTurn-time.Millisecond)) || !all.take(web(first), start.Add(longestTurn)) {
-		t.Error("the turns do not end at longestTurn")
+	if all.take(web(first), start.Add(slotLifetime-time.Millisecond)) || !all.take(web(first), start.Add(slotLifetime)) {
+		t.Error("the turns do not end at slotLifetime")
 	}
 	for i := range third + 1 {
-		all.leave(web(i), start.Add(longestTurn))
+		all.leave(web(i), start.Add(slotLifetime))
 	}
-	if len(all.lines) > 0 {
+	if len(all.namespaces) > 0 {
 		t.Error("a namespace at rest is remembered")
 	}
 }
