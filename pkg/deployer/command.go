@@ -1,8 +1,10 @@
 package deployer
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -38,6 +40,9 @@ func NewCommand() *cobra.Command {
 			}
 			if d.Namespace == "" || d.Driver.Revision == "" {
 				return fmt.Errorf("%s and %s must be set, as they are in a deployer pod", rollout.NameVariable, rollout.NamespaceVariable)
+			}
+			if d.connectTimeout, err = time.ParseDuration(cmp.Or(os.Getenv(rollout.ConnectTimeoutVariable), "0")); err != nil {
+				return fmt.Errorf("%s: %w", rollout.ConnectTimeoutVariable, err)
 			}
 			if err := d.connect(); err != nil {
 				return err

@@ -2,10 +2,12 @@
 package deployer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -29,6 +31,9 @@ type Deployer struct {
 	Namespace string
 	Driver    rollout.Driver
 	Out       io.Writer
+
+	// connectTimeout is zero for our own deployer, whose silence the controller times out.
+	connectTimeout time.Duration
 }
 
 // Run returns when the rollout has succeeded, failed or come as far as Driver.Until. Errors of the API are retried.
@@ -37,8 +42,8 @@ func (d *Deployer) Run(ctx context.Context) error {
 	if !ok {
 		return fmt.Errorf("%q is not the name of a revision, such as web-2", d.Driver.Revision)
 	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 
 	key := types.NamespacedName{Namespace: d.Namespace, Name: config}
 	watcher := snapshot.NewWatcher(d.Host, d.Configs, key)
@@ -52,7 +57,12 @@ func (d *Deployer) Run(ctx context.Context) error {
 	}
 	loop := controller.NewLoop("deployer", work)
 	watcher.Listen(func(snapshot.Kind, types.NamespacedName) { loop.Add(key) })
-	if err := watcher.Start(ctx); err != nil {
+	giveUp := time.AfterFunc(cmp.Or(d.connectTimeout, math.MaxInt64), func() {
+		stop(fmt.Errorf("cannot list %s and its pods from the API server for %s; check the network policies and the rights of the service account %s",
+			config, d.connectTimeout, rollout.DeployerAccount))
+	})
+	err := watcher.Start(ctx)
+	if giveUp.Stop(); err != nil {
 		return err
 	}
 	loop.Add(key)

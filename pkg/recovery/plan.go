@@ -104,7 +104,7 @@ func Rebuild(found revision.List) *appsv1.DeploymentConfig {
 	if state, _ := newest.State(); newest.Phase().Active() && newest.Phase() != revision.New {
 		// A gate opens at a later generation than the one that it paused.
 		gate := ptr.Deref(state.Gate, revision.GateStop{})
-		config.Spec.Paused, config.Generation = state.Gate != nil || !state.PausedAt.IsZero(), max(config.Generation, gate.PausedGeneration)
+		config.Spec.Paused, config.Generation = state.Gate != nil || !state.PausedAt.IsZero() && !state.ScaledToZero, max(config.Generation, gate.PausedGeneration)
 	}
 	return config
 }

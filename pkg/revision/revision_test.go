@@ -79,6 +79,15 @@ func TestLongLogKeepsBothEnds(t *testing.T) {
 	}
 }
 
+func TestCrashLogKeepsItsEndAsText(t *testing.T) {
+	r := fixture.Revision(fixture.Config("web"), 1, revision.Failed, 0)
+	r.SetCrashLog("heading", strings.Repeat(strings.Repeat("x", 5000)+"\n", 30)+"\x1b[2Jfatal: \xff")
+	lines := r.CrashLog()
+	if size := len(strings.Join(lines, "\n")); size > 3<<10 || lines[0] != "heading" || lines[len(lines)-1] != "[2Jfatal: ?" {
+		t.Errorf("kept %d bytes: %q", size, lines)
+	}
+}
+
 func FuzzOneLine(f *testing.F) {
 	f.Add("a\x1b[31m\r\nb")
 	f.Add(strings.Repeat("é", 600))

@@ -13,7 +13,11 @@ import (
 )
 
 const (
-	stateFormat   = 1
+	// The formats of a State. A deployer pod of an older release drops fields that it does not know, but refuses
+	// a higher format. So a state has the lowest format that has all the fields that it uses.
+	firstFormat  = 1
+	latestFormat = 2
+
 	maxStateBytes = 24 << 10
 	maxLineBytes  = 768
 )
@@ -51,7 +55,7 @@ type State struct {
 	// Driven says that the deployer pod has taken over the sizing of the revisions.
 	Driven bool `json:"driven,omitempty"`
 
-	// Refusal is why the cluster will not create the deployer or hook pod.
+	// Refusal is why the cluster will not create the deployer or hook pod, or resize a revision.
 	Refusal string `json:"refusal,omitempty"`
 	// Failure is why the rollout cannot succeed.
 	Failure string `json:"failure,omitempty"`
@@ -59,6 +63,20 @@ type State struct {
 	Expired bool `json:"expired,omitempty"`
 
 	Log []LogEntry `json:"log,omitempty"`
+
+	// These need format 2.
+
+	// ScaledToZero says that the config lost its replicas during the rollout, which waits for their return.
+	ScaledToZero bool `json:"scaledToZero,omitempty"`
+	// HookSidecars names the template's native sidecars that hook pods get.
+	HookSidecars []string `json:"hookSidecars,omitempty"`
+}
+
+func (s State) lowestFormat() int {
+	if s.ScaledToZero || len(s.HookSidecars) > 0 || s.Gate != nil && (!s.Gate.UnavailableSince.IsZero() || s.Gate.UnavailableFor != 0) {
+		return latestFormat
+	}
+	return firstFormat
 }
 
 // Marks measures a rollout in pods.
@@ -76,7 +94,7 @@ type HookAttempt struct {
 	// Runs counts the starts of this pod's container, and Retries the repeats in all of the hook's pods.
 	Runs    int32 `json:"runs,omitempty"`
 	Retries int32 `json:"retries,omitempty"`
-	// NotBefore delays the next try.
+	// NotBefore delays the next try. While PodUID is set, it is when that pod has stopped, or zero until it is seen stopping.
 	NotBefore time.Time `json:"notBefore,omitzero"`
 
 	// Tags asks the server to carry out a tagImages hook, which has no pod. Tagged is its answer.
@@ -99,6 +117,12 @@ type GateStop struct {
 	Gates []string `json:"gates"`
 	// PausedGeneration is a generation at which the config was paused. A later, unpaused one is the approval.
 	PausedGeneration int64 `json:"pausedGeneration,omitempty"`
+
+	// These need format 2.
+
+	// UnavailableSince is set while the canary lacks pods, and UnavailableFor is how long it lacked them before.
+	UnavailableSince time.Time     `json:"unavailableSince,omitzero"`
+	UnavailableFor   time.Duration `json:"unavailableNanoseconds,omitempty"`
 }
 
 // LogEntry is a line of the rollout's log, or the place where a hook pod's output belongs.
@@ -130,8 +154,8 @@ func (r *Revision) State() (State, error) {
 	if err := json.Unmarshal([]byte(text), &state); err != nil {
 		return State{}, r.damaged(StateAnnotation, err)
 	}
-	if state.Format != stateFormat {
-		return State{}, r.damaged(StateAnnotation, fmt.Errorf("it has format %d, and this release reads format %d", state.Format, stateFormat))
+	if state.Format < firstFormat || state.Format > latestFormat {
+		return State{}, r.damaged(StateAnnotation, fmt.Errorf("it has format %d, and this release reads formats %d to %d", state.Format, firstFormat, latestFormat))
 	}
 	decodedStates.Add(text, state.clone())
 	return state, nil
@@ -142,6 +166,7 @@ var decodedStates = lru.New(1024)
 
 func (s State) clone() State {
 	s.Leaving, s.PassedGates, s.IgnoredHooks, s.Log = slices.Clone(s.Leaving), slices.Clone(s.PassedGates), slices.Clone(s.IgnoredHooks), slices.Clone(s.Log)
+	s.HookSidecars = slices.Clone(s.HookSidecars)
 	// What these two point to in turn is only ever replaced whole.
 	if s.Hook != nil {
 		s.Hook = new(*s.Hook)
@@ -155,7 +180,7 @@ func (s State) clone() State {
 // SetState stores the rollout's state. A log that has grown too long loses entries from its middle,
 // which keeps the hooks at both ends and the outcome.
 func (r *Revision) SetState(state State) {
-	state.Format = stateFormat
+	state.Format = state.lowestFormat()
 	state.Refusal, state.Failure = OneLine(state.Refusal), OneLine(state.Failure)
 	state.Log = slices.Clone(state.Log)
 	for {

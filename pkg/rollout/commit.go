@@ -26,7 +26,7 @@ func commit(f *facts, d *draft) Result {
 			result.requeueAfter(delay)
 			return result
 		}
-		if d.state.Stage != "" {
+		if d.state.Stage != "" || d.state.Failure != "" {
 			d.target.SetState(d.state)
 		}
 		if differs(d.target, f.target) {

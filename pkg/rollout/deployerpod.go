@@ -15,6 +15,8 @@ const (
 	DeployerAccount = "deployer"
 	// PodUIDVariable tells a deployer which pod it is, so that one that was replaced stands back.
 	PodUIDVariable = "DC_APISERVER_POD_UID"
+	// ConnectTimeoutVariable is how long a script's call of openshift-deploy tries to reach the API server, such as 10m.
+	ConnectTimeoutVariable = "DC_APISERVER_CONNECT_TIMEOUT"
 
 	deployerUser int64 = 65532
 	// lostNodeSeconds is how long our own deployer stays bound to a silent node. Replacing it is always safe.
@@ -30,12 +32,15 @@ type DeployerSettings struct {
 	Env        []corev1.EnvVar
 }
 
-func deployerPod(f *facts, state revision.State, settings DeployerSettings) *corev1.Pod {
+func deployerPod(f *facts, settings DeployerSettings) *corev1.Pod {
 	template := ptr.Deref(f.target.Spec.Template.DeepCopy(), corev1.PodTemplateSpec{}).Spec
 	params := ptr.Deref(f.settings.CustomParams, appsv1.CustomDeploymentStrategyParams{})
 	identity := append(revisionEnv(f.target), corev1.EnvVar{
 		Name: PodUIDVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}},
 	})
+	if f.usesScript() {
+		identity = append(identity, corev1.EnvVar{Name: ConnectTimeoutVariable, Value: f.timeout().String()})
+	}
 	container := corev1.Container{
 		Name:                     revision.DeployerContainer,
 		Image:                    params.Image,
@@ -76,7 +81,7 @@ func deployerPod(f *facts, state revision.State, settings DeployerSettings) *cor
 		},
 	}}
 	if f.usesScript() {
-		pod.Spec.ActiveDeadlineSeconds = podDeadline(f, state)
+		// It has no activeDeadlineSeconds, which could not be extended for a pause. The controller stops it instead.
 		addHoldGate(pod)
 		return pod
 	}

@@ -22,6 +22,8 @@ type facts struct {
 	settings *appsv1.DeploymentStrategy
 	strategy strategy
 	stages   []stage
+	// hookSidecars is the revision's hook-sidecars annotation.
+	hookSidecars string
 	// driver is set if a deployer pod runs this pass.
 	driver *Driver
 }
@@ -34,6 +36,7 @@ func loadRollout(in Input, target *revision.Revision) (*facts, error) {
 	}
 	f := &facts{Input: in, target: target, replicas: int(in.Config.Spec.Replicas), settings: &config.Spec.Strategy, strategy: strategyOf(config)}
 	f.observed, f.others = countReplicas(in, target)
+	f.hookSidecars = config.Annotations[extension.HookSidecarsAnnotation]
 	if target.Phase() == revision.New || target.Ignored() {
 		f.stages = f.strategy.stages(in.Revisions.Serving() == nil)
 		return f, nil

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -19,39 +20,63 @@ func helpersToRemove(in Input) []*corev1.Pod {
 	var found []*corev1.Pod
 	newest := in.Revisions.Newest()
 	for _, pod := range in.Helpers {
-		owner := in.Revisions.NewestWhere(func(r *revision.Revision) bool { return r.HasHelper(pod) })
-		if owner == nil || owner.Ignored() {
+		owner := in.ownerOfHelper(pod)
+		if owner == nil {
 			continue
 		}
-		running := !revision.PodEnded(pod)
+		running := !revision.PodEnded(withoutSidecars(pod))
 		switch phase := owner.Phase(); {
 		case phase == revision.New, phase == revision.Failed && owner.Cancelled():
 			found = append(found, pod)
 		case running && owner != newest:
 			found = append(found, pod)
-		case running && phase.Finished() && !endsByItself(owner, pod):
+		case running && phase.Finished() && !outlastedDeadline(owner, pod):
 			found = append(found, pod)
 		}
 	}
 	return found
 }
 
-// endsByItself reports whether the kubelet is about to stop the pod at its deadline, which keeps its log.
-func endsByItself(owner *revision.Revision, pod *corev1.Pod) bool {
-	state, _ := owner.State()
-	return state.Expired && pod.Status.Phase == corev1.PodRunning && pod.Spec.ActiveDeadlineSeconds != nil && pod.DeletionTimestamp == nil
+// helper returns the revision's deployer or hook pod of this name as our own container has left it, or nil.
+func (in Input) helper(owner *revision.Revision, name string) *corev1.Pod {
+	for _, pod := range in.Helpers {
+		if pod.Name == name && owner.HasHelper(pod) {
+			return withoutSidecars(pod)
+		}
+	}
+	return nil
+}
+
+// ownerOfHelper is nil unless the pod works for a revision that we roll out.
+func (in Input) ownerOfHelper(pod *corev1.Pod) *revision.Revision {
+	return in.Revisions.NewestWhere(func(r *revision.Revision) bool { return r.HasHelper(pod) && !r.Ignored() })
+}
+
+// nodeTimeLeft is how long the kubelet still has to confirm that a terminating pod has stopped.
+func nodeTimeLeft(pod *corev1.Pod, now time.Time) time.Duration {
+	return pod.DeletionTimestamp.Add(nodeSlack).Sub(now)
+}
+
+// mayStillRun reports whether a hook pod's node has failed to confirm its deletion, as a node does that is cut off.
+func mayStillRun(pod *corev1.Pod, now time.Time) bool {
+	return ownContainer(pod) == revision.HookContainer && pod.DeletionTimestamp != nil && !revision.PodEnded(withoutSidecars(pod)) && nodeTimeLeft(pod, now) <= 0
+}
+
+func mayStillRunMessage(podName string) string {
+	return fmt.Sprintf("pod %s was deleted without its node confirming that it has stopped, so it may still run", podName)
 }
 
 // removePod deletes a deployer or hook pod, by force once its node has failed to confirm for too long.
 func (r *Result) removePod(pod *corev1.Pod, now time.Time) {
-	if pod.DeletionTimestamp == nil {
+	switch {
+	case pod.DeletionTimestamp == nil:
 		r.add(DeletePod{Pod: pod})
-		return
-	}
-	if left := pod.DeletionTimestamp.Add(nodeSlack).Sub(now); left > 0 {
-		r.requeueAfter(left)
-	} else if ptr.Deref(pod.DeletionGracePeriodSeconds, 1) > 0 {
-		r.add(DeletePod{Pod: pod, Force: true})
+	case nodeTimeLeft(pod, now) > 0:
+		r.requeueAfter(nodeTimeLeft(pod, now))
+	case ptr.Deref(pod.DeletionGracePeriodSeconds, 1) > 0:
+		if r.add(DeletePod{Pod: pod, Force: true}); mayStillRun(pod, now) {
+			r.add(Event{corev1.EventTypeWarning, "HookMayStillRun", mayStillRunMessage(pod.Name)})
+		}
 	}
 }
 

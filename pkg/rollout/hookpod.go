@@ -22,10 +22,10 @@ const helperGraceSeconds int64 = 10
 
 // hookPod starts from the whole template and takes things away, so that whatever a pod needs in order
 // to run, today or in a later Kubernetes, carries over. docs/hooks.md lists what goes.
-func hookPod(owner *revision.Revision, strategy *appsv1.DeploymentStrategy, stage execStage, podName string) (*corev1.Pod, error) {
+func hookPod(owner *revision.Revision, strategy *appsv1.DeploymentStrategy, stage execStage, state revision.State) (*corev1.Pod, error) {
 	action := stage.action
 	template := appsv1.DeploymentConfigSpec{Template: owner.Spec.Template.DeepCopy()}
-	container := template.Container(action.ContainerName)
+	container := template.Container(action.ContainerName).DeepCopy()
 	if container == nil {
 		return nil, fmt.Errorf("the template has no container %q", action.ContainerName)
 	}
@@ -36,18 +36,15 @@ func hookPod(owner *revision.Revision, strategy *appsv1.DeploymentStrategy, stag
 	container.Ports, container.Lifecycle = nil, nil
 	container.RestartPolicy, container.RestartPolicyRules, container.ResizePolicy = nil, nil, nil
 	container.Env = overlay(container.Env, action.Env, revisionEnv(owner))
-	for _, variable := range container.Env {
-		if from := variable.ValueFrom; from != nil && from.ResourceFieldRef != nil && from.ResourceFieldRef.ContainerName == action.ContainerName {
-			from.ResourceFieldRef.ContainerName = revision.HookContainer
-		}
-	}
+	renameContainerInEnv(container.Env, action.ContainerName)
 	container.VolumeMounts = slices.DeleteFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return unlisted(m.Name) })
 	container.VolumeDevices = slices.DeleteFunc(container.VolumeDevices, func(d corev1.VolumeDevice) bool { return unlisted(d.Name) })
 
-	pod := &corev1.Pod{ObjectMeta: owner.HelperMeta(podName, strategy), Spec: template.Template.Spec}
+	pod := &corev1.Pod{ObjectMeta: owner.HelperMeta(state.Hook.Pod, strategy), Spec: template.Template.Spec}
 	pod.Labels[revision.HelperTypeLabel] = "hook-" + stage.point
-	pod.Spec.Containers, pod.Spec.InitContainers = []corev1.Container{*container}, nil
-	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return unlisted(v.Name) })
+	sidecars := hookSidecars(pod.Spec.InitContainers, state.HookSidecars, action.ContainerName)
+	pod.Spec.Containers, pod.Spec.InitContainers = []corev1.Container{*container}, sidecars
+	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return unlisted(v.Name) && !usesVolume(sidecars, v.Name) })
 	for _, volume := range pod.Spec.Volumes {
 		renameContainerIn(volume, action.ContainerName)
 	}
@@ -61,6 +58,37 @@ func hookPod(owner *revision.Revision, strategy *appsv1.DeploymentStrategy, stag
 		pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
 	}
 	return pod, nil
+}
+
+// hookSidecars keeps the named init containers whole, but for host ports, which the application's pods hold.
+func hookSidecars(initContainers []corev1.Container, names []string, hookContainer string) []corev1.Container {
+	var sidecars []corev1.Container
+	for _, sidecar := range initContainers {
+		if !slices.Contains(names, sidecar.Name) {
+			continue
+		}
+		for i := range sidecar.Ports {
+			sidecar.Ports[i].HostPort = 0
+		}
+		renameContainerInEnv(sidecar.Env, hookContainer)
+		sidecars = append(sidecars, sidecar)
+	}
+	return sidecars
+}
+
+func usesVolume(containers []corev1.Container, volume string) bool {
+	return slices.ContainsFunc(containers, func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume }) ||
+			slices.ContainsFunc(c.VolumeDevices, func(d corev1.VolumeDevice) bool { return d.Name == volume })
+	})
+}
+
+func renameContainerInEnv(env []corev1.EnvVar, container string) {
+	for _, variable := range env {
+		if from := variable.ValueFrom; from != nil && from.ResourceFieldRef != nil && from.ResourceFieldRef.ContainerName == container {
+			from.ResourceFieldRef.ContainerName = revision.HookContainer
+		}
+	}
 }
 
 // renameContainerIn keeps the downward API's files pointing at the container under its name in the hook pod.

@@ -36,7 +36,7 @@ func TestHookPodIsTheTemplateLessTheDocumentedList(t *testing.T) {
 	action := &appsv1.ExecNewPodHook{
 		ContainerName: "app", Command: []string{"migrate"}, Volumes: []string{"listed"}, Env: []corev1.EnvVar{{Name: "A", Value: "hook"}},
 	}
-	pod, err := hookPod(owner, &config.Spec.Strategy, execStage{hook{point: "pre"}, action}, "web-2-hook-pre")
+	pod, err := hookPod(owner, &config.Spec.Strategy, execStage{hook{point: "pre"}, action}, revision.State{Hook: &revision.HookAttempt{Pod: "web-2-hook-pre"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,5 +51,26 @@ func TestHookPodIsTheTemplateLessTheDocumentedList(t *testing.T) {
 	wantLabels := map[string]string{"openshift.io/deployer-pod-for.name": "web-2", "openshift.io/deployer-pod.type": "hook-pre"}
 	if diff := gocmp.Diff(wantLabels, pod.Labels); diff != "" {
 		t.Errorf("labels (-want +got):\n%s", diff)
+	}
+}
+
+func TestHookPodGetsTheNamedSidecarsWithTheirVolumes(t *testing.T) {
+	proxy := corev1.Container{
+		Name: "proxy", RestartPolicy: new(corev1.ContainerRestartPolicyAlways), StartupProbe: &corev1.Probe{},
+		Ports: []corev1.ContainerPort{{Name: "sql", ContainerPort: 5432, HostPort: 5432}}, VolumeMounts: []corev1.VolumeMount{{Name: "key"}},
+	}
+	config := fixture.Config("web")
+	owner := fixture.Revision(config, 2, revision.Running, 0)
+	owner.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "init"}, *proxy.DeepCopy()}
+	owner.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data"}, {Name: "key"}}
+	state := revision.State{Hook: &revision.HookAttempt{Pod: "web-2-hook-pre"}, HookSidecars: []string{"proxy"}}
+	pod, err := hookPod(owner, &config.Spec.Strategy, execStage{action: &appsv1.ExecNewPodHook{ContainerName: "app"}}, state)
+	if err != nil {
+		t.Fatal(err)
+	}
+	proxy.Ports[0].HostPort = 0
+	want := corev1.PodSpec{InitContainers: []corev1.Container{proxy}, Volumes: []corev1.Volume{{Name: "key"}}}
+	if diff := gocmp.Diff(want, corev1.PodSpec{InitContainers: pod.Spec.InitContainers, Volumes: pod.Spec.Volumes}); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -73,7 +73,7 @@ func recordLostDeployer(f *facts, d *draft) outcome {
 	// A pod that never ran is no progress, so one that the kubelet rejects again and again meets the timeout.
 	if d.target.Phase() == revision.Running {
 		d.recordProgress()
-	} else if !f.paused() {
+	} else if !clocksStopped(f, d.state) {
 		if decided := enforceTimeout(f, d); decided != proceed {
 			return decided
 		}

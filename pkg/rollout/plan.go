@@ -21,6 +21,8 @@ type Input struct {
 	Helpers []*corev1.Pod
 	// Warnings holds the newest warning event of pods that are not ready. Only events tell of volumes.
 	Warnings map[types.UID]string
+	// HookSeenStopping says that the pod of the hook in hand, even if it is gone now, was seen to end or to terminate gracefully.
+	HookSeenStopping bool
 	// Crowded says that a New revision has to wait for other rollouts of its namespace.
 	Crowded bool
 	// Since is when the planner's process started, or by when the cluster will have got over an outage.
@@ -56,13 +58,20 @@ func Plan(in Input, deployer DeployerSettings) Result {
 		return Result{Steps: steps}
 	}
 	var result Result
-	if newest.Phase().Active() {
+	switch delay := crashLogDelay(in); {
+	case delay > 0:
+		// No pod is deleted by force meanwhile, since a New revision has to learn of that first.
+		return Result{After: delay}
+	case newest.Phase().Active():
 		result = planRollout(in, newest, deployer)
-	} else {
+	default:
 		result, _ = runPass(loadSteadyState(in), restoreStage{}.advance)
 	}
 	for _, pod := range helpersToRemove(in) {
 		result.removePod(pod, in.Now)
+	}
+	for _, pod := range helpersToStop(in) {
+		result.add(StopPod{Pod: pod, DeadlineSeconds: stopDeadline})
 	}
 	return result
 }
@@ -83,14 +92,4 @@ func planRollout(in Input, target *revision.Revision, deployer DeployerSettings)
 	}
 	result, _ := runPass(f, decide)
 	return result
-}
-
-// helper returns the revision's deployer or hook pod of this name, or nil.
-func (in Input) helper(owner *revision.Revision, name string) *corev1.Pod {
-	for _, pod := range in.Helpers {
-		if pod.Name == name && owner.HasHelper(pod) {
-			return pod
-		}
-	}
-	return nil
 }

@@ -101,7 +101,8 @@ func TestPlan(t *testing.T) {
 	const abort, ignore = appsv1.LifecycleHookFailurePolicyAbort, appsv1.LifecycleHookFailurePolicyIgnore
 	type edits = []fixture.Edit
 	two, careful := fixture.Replicas(2), fixture.Bounds("1", "0")
-	breaks := func(s *stand) { s.broken["web-2"] = true }
+	breaks := func(s *stand) { s.broken["web-2"] = true; s.runPods() }
+	mends := func(s *stand) { s.broken["web-2"] = false; s.runPods() }
 	waits := func(span time.Duration) func(*stand) { return func(s *stand) { s.Now = s.Now.Add(span) } }
 	edit := func(e fixture.Edit) func(*stand) { return func(s *stand) { s.edit(e) } }
 	then := func(acts ...func(*stand)) []func(*stand) { return acts }
@@ -156,7 +157,23 @@ func TestPlan(t *testing.T) {
 			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "50%")}, then(nothing, edit(fixture.Replicas(0)), func(s *stand) {
 				s.Revisions[0].Status.Replicas = 1
 				s.edit(fixture.Replicas(3))
-			}), "web-2=1 web-1=1 pause | web-1=0 web-2=0 | web-1=3",
+			}), "web-2=1 web-1=1 pause | web-1=0 web-2=0 | web-1=3 web-2=2 web-1=1",
+		},
+		"a failing canary gets its capacity back, and times out while paused": {
+			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "1")}, then(nothing, breaks, waits(599*time.Second), waits(time.Second)),
+			"web-2=1 web-1=1 pause | web-1=2 | | Failed web-2=0",
+		},
+		"a canary's outages add up": {
+			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "1")},
+			then(nothing, breaks, waits(400*time.Second), mends, breaks, waits(200*time.Second)), "web-2=1 web-1=1 pause | web-1=2 | | web-1=1 | web-1=2 | Failed web-2=0",
+		},
+		"until it has been whole for as long": {
+			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "1")},
+			then(nothing, breaks, waits(400*time.Second), mends, waits(600*time.Second), breaks, waits(599*time.Second)), "web-2=1 web-1=1 pause | web-1=2 | | web-1=1 | | web-1=2 |",
+		},
+		"zero proves nothing, and stops the clocks": {
+			edits{two, careful}, then(breaks, edit(fixture.Replicas(0)), waits(24*time.Hour), edit(two), waits(600*time.Second)),
+			"web-2=1 | web-1=0 web-2=0 | | web-1=2 web-2=1 | Failed web-2=0",
 		},
 		"a gate waits to be resumed": {
 			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "50%")}, then(nothing, waits(time.Hour), edit(fixture.Paused(false))),
@@ -201,12 +218,25 @@ func TestDeployerRefuses(t *testing.T) {
 	}
 }
 
+func TestDeployerLeavesAStateOfALaterReleaseAlone(t *testing.T) {
+	for state, want := range map[string]string{`{"format":3,"stage":"shift"}`: "format 3", `{"format":1,"stage":"check"}`: `a stage "check"`} {
+		s := newStand()
+		target := s.Revisions[1]
+		target.SetPhase(revision.Running)
+		target.Annotations[revision.StateAnnotation] = state
+		s.Helpers = []*corev1.Pod{{ObjectMeta: target.HelperMeta(target.DeployerPodName(), &s.Config.Spec.Strategy)}}
+		if plan, verdict := Drive(s.Input, Driver{Revision: target.Name}); len(plan.Steps) > 0 || !strings.Contains(fmt.Sprint(verdict.Err), want) {
+			t.Errorf("got %d steps and the error %v, want none and %q", len(plan.Steps), verdict.Err, want)
+		}
+	}
+}
+
 // FuzzDamagedAnnotations has the planner read revisions whose annotations a user has overwritten.
 func FuzzDamagedAnnotations(f *testing.F) {
 	keys := []string{revision.StateAnnotation, revision.EncodedConfigAnnotation, revision.PhaseAnnotation, revision.DesiredReplicasAnnotation}
 	for key := range keys {
 		for _, value := range []string{
-			"", "null", "[]", "-1", "99999999999", `{"format":1,"stage":"pre","hook":{}}`, `{"format":1,"stage":"done","gate":{}}`, `{"format":2}`,
+			"", "null", "[]", "-1", "99999999999", `{"format":1,"stage":"pre","hook":{}}`, `{"format":1,"stage":"done","gate":{}}`, `{"format":3}`,
 			`{"spec":{"template":{"spec":{"containers":[{}]}},"strategy":{"type":"?","recreateParams":{"pre":{}}}}}`,
 			`{"spec":{"template":{"spec":{"containers":[{}]}},"strategy":{"rollingParams":{"maxSurge":"x","timeoutSeconds":-1,"pre":{"execNewPod":{}}}}}}`,
 		} {

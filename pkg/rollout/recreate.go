@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -59,12 +60,14 @@ func (f fleet) drained() bool {
 	return old.specReplicas == 0 && old.statusReplicas == 0 && f.otherPods == 0
 }
 
+func (recreate) updatePeriod() time.Duration { return 0 }
+
 func (recreate) oldPodsLeft(f fleet) int { return f.old().specReplicas + f.otherPods }
 
 func (recreate) scaleUp(f *facts, at position, current fleet, before int) fleet {
 	switch {
 	case at.part == beforeShift || at.name == stageDrain && current.old().specReplicas > 0:
-		next, _ := scaleUpOld(current, f.replicas, before == 0 && !f.Config.Spec.Test && onlyServingHasPods(f))
+		next, _ := scaleUpOld(current, f.replicas, before == 0 && current.total() == 0 && !f.Config.Spec.Test && onlyServingHasPods(f))
 		return next
 	case at.part >= shifting && at.name != stageProve && current.drained():
 		return scaleUpTarget(current, f.replicas)

@@ -52,7 +52,7 @@ func (s rolling) move(current fleet, request moveRequest) move {
 	small := removed > 0 && removed < request.replicas/10 && next.old().specReplicas > 0 && current.to.unavailable() > 0
 
 	var step move
-	if period := seconds(*s.params.UpdatePeriodSeconds); small && request.sinceScaleUp < batchTime {
+	if period := s.updatePeriod(); small && request.sinceScaleUp < batchTime {
 		next, step.delay = current, batchTime-request.sinceScaleUp
 	} else if next.to.specReplicas > current.to.specReplicas && request.sinceScaleUp < period {
 		next.to, step.delay, step.paced = current.to, period-request.sinceScaleUp, true
@@ -115,6 +115,8 @@ func rollingBounds(params *appsv1.RollingDeploymentStrategyParams, replicas int)
 	return b
 }
 
+func (s rolling) updatePeriod() time.Duration { return seconds(*s.params.UpdatePeriodSeconds) }
+
 func (rolling) oldPodsLeft(f fleet) int { return f.old().specReplicas }
 
 // scaleUp gives added capacity to old pods while there are any: they are proven.
@@ -130,8 +132,9 @@ func (s rolling) scaleUp(f *facts, at position, current fleet, before int) fleet
 	if before >= 0 {
 		surge = min(max(current.total()-before, 0), current.to.unavailable(), rollingBounds(s.params, f.replicas).surge)
 	}
-	next, grown := scaleUpOld(current, f.replicas+surge, before == 0 && !f.Config.Spec.Test)
-	if !grown && next.to.specReplicas > 0 {
+	gateAhead := !f.stored.First && nextGate(f, f.stored).pods != noGate.pods
+	next, grown := scaleUpOld(current, f.replicas+surge, (gateAhead || before == 0 && current.total() == 0) && !f.Config.Spec.Test)
+	if !grown && !gateAhead && next.to.specReplicas > 0 {
 		next.to.specReplicas = max(next.to.specReplicas, f.replicas)
 	}
 	return next

@@ -1,6 +1,10 @@
 package rollout
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
 
 // followScale applies a change of spec.replicas at once, in whatever stage the rollout waits.
 func followScale(f *facts, d *draft) outcome {
@@ -9,14 +13,34 @@ func followScale(f *facts, d *draft) outcome {
 		return proceed
 	}
 	d.target.SetDesired(f.replicas)
-	if f.replicas < before {
+	if d.state.ScaledToZero {
+		d.recordProgress()
+	}
+	d.state.Refusal, d.state.ScaledToZero = "", f.replicas == 0 && d.state.Stage != "" && d.state.Stage != stageDone
+	switch {
+	case d.state.Gate != nil && f.replicas > 0:
+		holdCanary(f, d)
+	case f.replicas < before:
 		d.resize(f, scaleDown(d.fleet, f.replicas))
-	} else {
+	default:
 		d.resize(f, f.strategy.scaleUp(f, currentStage(f.stages, d.state).at(), d.fleet, before))
 	}
 	// Marks from another size would hide the progress at this one.
 	d.state.Best = marksOf(f, d.fleet)
 	return wait
+}
+
+// awaitsReplicas reports whether a rollout was scaled to zero on its way. It must not complete then, or a broken
+// revision would serve. One that started at zero completes.
+func awaitsReplicas(in Input, state revision.State) bool {
+	return state.ScaledToZero && in.Config.Spec.Replicas == 0
+}
+
+func awaitReplicas(f *facts, d *draft) outcome {
+	if awaitsReplicas(f.Input, d.state) {
+		return wait
+	}
+	return proceed
 }
 
 // scaleDown brings a fleet in mid-rollout to fewer replicas without advancing the rollout. Unavailable
@@ -39,11 +63,11 @@ func scaleDown(f fleet, replicas int) fleet {
 }
 
 // scaleUpOld adds the missing pods to an old revision that already runs, best the serving one, and reports
-// whether there was one. With wake, a serving revision at zero will do if no revision asks for pods.
+// whether there was one. With wake, a serving revision at zero will do.
 func scaleUpOld(f fleet, replicas int, wake bool) (fleet, bool) {
 	f = f.clone()
 	chosen := slices.IndexFunc(f.from, func(c replicaCounts) bool {
-		return c.serving && (c.specReplicas > 0 || wake && f.total() == 0)
+		return c.serving && (c.specReplicas > 0 || wake)
 	})
 	if chosen < 0 {
 		chosen = slices.IndexFunc(f.from, func(c replicaCounts) bool { return c.specReplicas > 0 })

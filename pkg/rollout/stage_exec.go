@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -30,10 +31,7 @@ func (s execStage) advance(f *facts, d *draft) outcome {
 		d.requeueAfter(attempt.NotBefore.Sub(f.Now))
 		return wait
 	}
-	if decided := enforceTimeoutOfRefusal(f, d); decided != proceed {
-		return decided
-	}
-	pod, err := hookPod(f.target, f.settings, s, attempt.Pod)
+	pod, err := hookPod(f.target, f.settings, s, d.state)
 	if err != nil {
 		return s.fail(f, d, err.Error())
 	}
@@ -51,34 +49,50 @@ func (s execStage) observe(f *facts, d *draft) outcome {
 	pod := f.helper(f.target, attempt.Pod)
 	if attempt.PodUID != "" && (pod == nil || pod.UID != attempt.PodUID) {
 		d.add(ConfirmPodGone{Name: attempt.Pod, UID: attempt.PodUID})
-		if !s.retries() {
-			return s.fail(f, d, fmt.Sprintf("pod %s was deleted before its outcome was known", attempt.Pod))
-		}
-		attempt.PodUID, attempt.Runs, attempt.NotBefore = "", 0, f.Now.Add(hookBackoff(attempt.Retries))
-		s.logRetries(d, 1)
-		d.recordProgress()
-		return wait
+		return s.observeDeleted(f, d)
 	}
 	if pod == nil {
 		return proceed
 	}
-	d.releasePod(pod, attempt.PodUID)
-	attempt.PodUID, d.state.Refusal = pod.UID, ""
+	if d.releasePod(pod, attempt.PodUID); attempt.PodUID == "" {
+		attempt.PodUID, attempt.NotBefore, d.state.Refusal = pod.UID, time.Time{}, ""
+	}
 	s.logRuns(d, pod)
 
-	switch {
-	case !revision.PodEnded(pod):
-		if pod.DeletionTimestamp != nil {
-			d.removePod(pod, f.Now)
-		}
+	switch ended := revision.PodEnded(pod); {
+	case mayStillRun(pod, f.Now):
+		return s.fail(f, d, mayStillRunMessage(pod.Name)+askToRetry)
+	case !ended && pod.DeletionTimestamp != nil:
+		attempt.NotBefore = pod.DeletionTimestamp.UTC()
+		d.requeueAfter(nodeTimeLeft(pod, f.Now))
+	case !ended:
 	case pod.Status.Phase == corev1.PodSucceeded && !interrupted(pod):
 		return s.succeed(f, d)
 	case !s.retries():
 		return s.fail(f, d, podFailure(pod))
+	case attempt.NotBefore.IsZero():
+		attempt.NotBefore = f.Now // Store that the pod has stopped before deleting it.
 	case activeDeadlineLeft(f, d.state) > 0:
 		d.removePod(pod, f.Now)
 	}
 	return proceed
+}
+
+const askToRetry = "; make sure that it does not before you retry the rollout"
+
+// observeDeleted replaces a Retry hook's pod, unless it was deleted by force while it ran: its node may be cut off.
+func (s execStage) observeDeleted(f *facts, d *draft) outcome {
+	attempt := d.state.Hook
+	switch {
+	case attempt.Runs > 0 && attempt.NotBefore.IsZero() && !f.HookSeenStopping:
+		return s.fail(f, d, fmt.Sprintf("pod %s was deleted before its outcome was known, and may still run on its node%s", attempt.Pod, askToRetry))
+	case !s.retries():
+		return s.fail(f, d, fmt.Sprintf("pod %s was deleted before its outcome was known", attempt.Pod))
+	}
+	attempt.PodUID, attempt.Runs, attempt.NotBefore = "", 0, latest(attempt.NotBefore, f.Now.Add(hookBackoff(attempt.Retries)))
+	s.logRetries(d, 1)
+	d.recordProgress()
+	return wait
 }
 
 // logRuns marks in the log where the output of each start of the hook's container belongs.

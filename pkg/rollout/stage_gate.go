@@ -58,7 +58,15 @@ func reachGate(d *draft, reached gate) {
 	d.event(corev1.EventTypeNormal, "RolloutGateReached", "%s has %s available and waits to be resumed", d.target.Name, pods(d.fleet.to.available))
 }
 
-func (gateStage) advance(f *facts, d *draft) outcome { return awaitApproval(f, d) }
+func (gateStage) observe(f *facts, d *draft) outcome { return enforceCanaryTimeout(f, d) }
+
+func (gateStage) advance(f *facts, d *draft) outcome {
+	decided := awaitApproval(f, d)
+	if decided == wait {
+		holdCanary(f, d)
+	}
+	return decided
+}
 
 // awaitApproval pauses the config, and leaves the gate once it is resumed.
 func awaitApproval(f *facts, d *draft) outcome {
@@ -87,6 +95,10 @@ func approved(f *facts, stop *revision.GateStop) bool {
 		config.Status.ObservedGeneration >= config.Generation && config.Status.LatestVersion <= f.target.Number
 }
 
-func (gateStage) obstacle(_ Input, _ *revision.Revision, state revision.State) string {
-	return fmt.Sprintf("it has reached the gate at %s, and goes on when it is resumed", strings.Join(state.Gate.Gates, ", "))
+func (gateStage) obstacle(in Input, target *revision.Revision, state revision.State) string {
+	gates := strings.Join(state.Gate.Gates, ", ")
+	if trouble := Trouble(in, target); trouble != "" {
+		return fmt.Sprintf("it has reached the gate at %s, but lacks pods: %s", gates, trouble)
+	}
+	return fmt.Sprintf("it has reached the gate at %s, and goes on when it is resumed", gates)
 }

@@ -29,6 +29,7 @@ func (s moveStage) advance(f *facts, d *draft) outcome {
 	goal := min(whole, gate.pods, untilPods(f, s.part))
 
 	before, step := d.fleet, f.strategy.move(d.fleet, moveRequest{replicas: f.replicas, goal: goal, sinceScaleUp: f.Now.Sub(d.state.GrewAt)})
+	d.state.Refusal = "" // This is stored only along with the new sizes.
 	d.requeueAfter(step.delay)
 	d.resize(f, step.next)
 	if step.next.to.specReplicas > before.to.specReplicas {

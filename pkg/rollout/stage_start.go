@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -12,7 +13,16 @@ import (
 type startStage struct{ position }
 
 func (startStage) advance(f *facts, d *draft) outcome {
-	if awaitsDeployerOutcome(f.others) || followScale(f, d) != proceed {
+	runsHookPods := slices.ContainsFunc(f.stages, func(s stage) bool { _, is := s.(execStage); return is })
+	for _, pod := range f.Helpers {
+		if runsHookPods && mayStillRun(pod, f.Now) && f.ownerOfHelper(pod) != nil && !f.target.Ignored() {
+			return failed("%s%s", mayStillRunMessage(pod.Name), askToRetry)
+		}
+	}
+	// After a refusal the start is an update of its own, since timeoutSeconds counts only from then.
+	earlier, unreadable := f.target.State()
+	refused := earlier.Refusal != "" && !f.paused()
+	if awaitsDeployerOutcome(f.others) || !refused && followScale(f, d) != proceed {
 		return wait
 	}
 	if f.Crowded || f.paused() || f.target.Ignored() || len(helpersToRemove(f.Input)) > 0 {
@@ -21,20 +31,25 @@ func (startStage) advance(f *facts, d *draft) outcome {
 	d.state = revision.State{
 		Stage: f.stages[0].at().name, First: f.Revisions.Serving() == nil, StartedAt: f.Now, ProgressAt: f.Now, Best: marksOf(f, d.fleet),
 	}
-	if _, triedBefore := f.target.Annotations[revision.StateAnnotation]; triedBefore {
+	if runsHookPods {
+		d.state.HookSidecars, _ = extension.ParseHookSidecars(f.hookSidecars) // It is unset, or the API has checked it.
+	}
+	if _, hasState := f.target.Annotations[revision.StateAnnotation]; hasState && (unreadable != nil || !earlier.EndedAt.IsZero()) {
 		d.event(corev1.EventTypeNormal, "RolloutRetried", "Started the rollout of %s again", d.target.Name)
 	} else {
 		d.target.StopTrackingFields()
 	}
 	d.target.Uncancel()
 	d.target.ForgetDeployer()
+	d.target.ForgetCrashLog()
 	d.log("--> Rolling out %s with %s", d.target.Name, pods(f.replicas))
 	if f.usesDeployerPod() {
 		d.target.SetPhase(revision.Pending)
 		return wait
 	}
-	d.target.SetPhase(revision.Running)
-	mergeFirstStep(f, d)
+	if d.target.SetPhase(revision.Running); !refused {
+		mergeFirstStep(f, d)
+	}
 	return wait
 }
 

@@ -11,6 +11,7 @@ import (
 type Step interface{ isStep() }
 
 // UpdateRevision stores a revision. It fails if the revision has changed since the planner saw it.
+// If the cluster refuses, the executor notes why on the revision that is rolling out.
 type UpdateRevision struct{ Revision *revision.Revision }
 
 // CreatePod creates a deployer or hook pod. If the cluster refuses, the executor notes why on Revision.
@@ -31,6 +32,12 @@ type DeletePod struct {
 	Force bool
 }
 
+// StopPod sets this very pod's activeDeadlineSeconds, so that the kubelet stops it and keeps its logs.
+type StopPod struct {
+	Pod             *corev1.Pod
+	DeadlineSeconds int64
+}
+
 // ConfirmPodGone fails if a live read finds the pod that the cache lacks.
 type ConfirmPodGone struct {
 	Name string
@@ -47,6 +54,7 @@ func (UpdateRevision) isStep()         {}
 func (CreatePod) isStep()              {}
 func (ProvideDeployerAccount) isStep() {}
 func (ReleasePod) isStep()             {}
+func (StopPod) isStep()                {}
 func (DeletePod) isStep()              {}
 func (ConfirmPodGone) isStep()         {}
 func (PauseConfig) isStep()            {}

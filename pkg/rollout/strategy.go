@@ -13,6 +13,8 @@ type strategy interface {
 	stages(first bool) []stage
 	// move returns the next step towards a number of available pods of the target.
 	move(fleet, moveRequest) move
+	// updatePeriod is the least time between two scale-ups of the target.
+	updatePeriod() time.Duration
 	// oldPodsLeft counts what the rollout has yet to remove, as a measure of progress.
 	oldPodsLeft(fleet) int
 	// scaleUp adds the pods for a rise of spec.replicas from before, without advancing the rollout.

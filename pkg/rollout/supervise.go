@@ -19,22 +19,24 @@ func superviseDeployer(f *facts, d *draft, settings DeployerSettings) outcome {
 	if d.state.Gate != nil {
 		awaitApproval(f, d)
 	}
-	if d.state.Driven || pod != nil && pod.Status.Phase == corev1.PodRunning {
+	if pod != nil && pod.Status.Phase == corev1.PodRunning {
+		return enforceDeployerTimeout(f, d, pod)
+	}
+	if d.state.Driven {
 		return wait
 	}
 	if d.state.Failure != "" {
 		return failed("%s", d.state.Failure)
 	}
-	if decided := applyRules(f, d, observeStage, followScale); decided != proceed {
+	if decided := applyRules(f, d, observeStage, handleRefusal, followScale, awaitReplicas); decided != proceed {
 		return decided
 	}
 	switch {
-	case f.paused() || d.state.Gate != nil:
+	case d.state.Gate != nil:
+		holdCanary(f, d)
+	case f.paused():
 	case pod == nil && d.state.DeployerUID == "":
-		if decided := enforceTimeoutOfRefusal(f, d); decided != proceed {
-			return decided
-		}
-		d.add(ProvideDeployerAccount{f.target}, CreatePod{Pod: deployerPod(f, d.state, settings), Revision: f.target})
+		d.add(ProvideDeployerAccount{f.target}, CreatePod{Pod: deployerPod(f, settings), Revision: f.target})
 	case pod != nil && pod.UID == d.state.DeployerUID && pod.DeletionTimestamp == nil:
 		return waitUntilTimeout(f, d)
 	}

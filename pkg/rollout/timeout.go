@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -37,11 +38,10 @@ func recordMarks(f *facts, d *draft) {
 
 // timeLeft is what remains of a span that began at start. An outage starts it anew: see Input.Since.
 func (f *facts) timeLeft(start time.Time, span time.Duration) time.Duration {
-	if f.Since.After(start) {
-		start = f.Since
-	}
-	return start.Add(span).Sub(f.Now)
+	return latest(start, f.Since).Add(span).Sub(f.Now)
 }
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // enforceTimeout fails the rollout once timeoutSeconds have passed since its last progress.
 func enforceTimeout(f *facts, d *draft) outcome {
@@ -55,23 +55,23 @@ func enforceTimeout(f *facts, d *draft) outcome {
 
 func waitUntilTimeout(f *facts, d *draft) outcome { return cmp.Or(enforceTimeout(f, d), wait) }
 
-// enforceTimeoutOfRefusal applies timeoutSeconds only if the API server has refused a request. Other delays are our own.
-func enforceTimeoutOfRefusal(f *facts, d *draft) outcome {
-	if d.state.Refusal == "" {
-		return proceed
-	}
-	return enforceTimeout(f, d)
+// clocksStopped says that neither timeoutSeconds nor activeDeadlineSeconds runs.
+func clocksStopped(f *facts, state revision.State) bool {
+	return f.paused() || awaitsReplicas(f.Input, state)
 }
 
-// trackPause stops timeoutSeconds and activeDeadlineSeconds while the config is paused.
+// trackPause records when the clocks stop and start.
 func trackPause(f *facts, d *draft) outcome {
-	switch since := d.state.PausedAt; {
-	case f.paused() && since.IsZero():
-		d.state.PausedAt = f.Now
-		d.log("--> Paused")
-	case !f.paused() && !since.IsZero():
+	switch stopped, since := clocksStopped(f, d.state), d.state.PausedAt; {
+	case stopped && since.IsZero():
+		if d.state.PausedAt = f.Now; f.paused() {
+			d.log("--> Paused")
+		} else {
+			d.log("--> Waiting for replicas")
+		}
+	case !stopped && !since.IsZero():
 		length := max(f.Now.Sub(since), 0)
-		d.state.PausedAt, d.state.PausedFor, d.state.Resumed = time.Time{}, d.state.PausedFor+length, true
+		d.state.PausedAt, d.state.PausedFor, d.state.Resumed = time.Time{}, d.state.PausedFor+length, !d.state.ScaledToZero
 		// A hook may have ended during the pause, and its progress must not move into the future.
 		d.state.ProgressAt = d.state.ProgressAt.Add(min(length, f.Now.Sub(d.state.ProgressAt)))
 		d.log("--> Resumed")
@@ -89,7 +89,7 @@ func podDeadline(f *facts, state revision.State) *int64 {
 }
 
 func enforceActiveDeadline(f *facts, d *draft) outcome {
-	if f.paused() {
+	if clocksStopped(f, d.state) {
 		return proceed
 	}
 	if left := activeDeadlineLeft(f, d.state); left > 0 {

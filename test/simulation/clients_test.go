@@ -2,10 +2,12 @@ package simulation
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -113,6 +115,9 @@ func (c controllerClient) Update(_ context.Context, rc *corev1.ReplicationContro
 		if stored = old; *old.Spec.Replicas == *rc.Spec.Replicas && maps.Equal(old.Annotations, rc.Annotations) {
 			return nil
 		}
+		if *rc.Spec.Replicas > *old.Spec.Replicas && c.refuses(scaleUps) {
+			return errRefused
+		}
 		if r := revision.From(rc); c.traced {
 			state, _ := r.State()
 			c.note("%s: %s is %s at %d, stage %q %s", c.name, r.Name, r.Phase(), r.Size(), state.Stage, state.Failure)
@@ -158,7 +163,9 @@ func (c podClient) Create(_ context.Context, pod *corev1.Pod, _ metav1.CreateOpt
 			return errRefused
 		}
 		c.note("%s: creates pod %s", c.name, pod.Name)
-		pod.Status.Phase = corev1.PodPending
+		if pod.Status.Phase = corev1.PodPending; c.meshed {
+			pod.Spec.Containers = slices.Insert(pod.Spec.Containers, 0, corev1.Container{Name: "proxy"})
+		}
 		stored = c.storePod(*pod, false)
 		return nil
 	})
@@ -171,10 +178,12 @@ func (c podClient) Patch(_ context.Context, name string, _ types.PatchType, patc
 		if pod == nil || !bytes.Contains(patch, []byte(strconv.Quote(string(pod.UID)))) {
 			return apierrors.NewNotFound(schema.GroupResource{}, name)
 		}
-		c.note("%s: releases pod %s", c.name, name)
-		released := *pod
-		released.Spec.SchedulingGates = nil
-		stored = c.storePod(released, false)
+		var asked corev1.Pod
+		utilruntime.Must(json.Unmarshal(patch, &asked))
+		c.note("%s: patches pod %s: %s", c.name, name, patch)
+		patched := *pod
+		patched.Spec.SchedulingGates, patched.Spec.ActiveDeadlineSeconds = nil, cmp.Or(asked.Spec.ActiveDeadlineSeconds, pod.Spec.ActiveDeadlineSeconds)
+		stored = c.storePod(patched, false)
 		return nil
 	})
 	return stored, err
@@ -187,7 +196,11 @@ func (c podClient) Delete(_ context.Context, name string, options metav1.DeleteO
 			return apierrors.NewNotFound(schema.GroupResource{}, name)
 		}
 		c.note("%s: deletes pod %s", c.name, name)
-		c.terminate(pod)
+		if options.GracePeriodSeconds == nil {
+			c.terminate(pod)
+		} else {
+			c.removePod(pod)
+		}
 		return nil
 	})
 }

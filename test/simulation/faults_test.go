@@ -20,7 +20,7 @@ func (w *world) injectFault() {
 	case choice == 3:
 		w.serverOutage()
 	case choice < 6:
-		w.refuse(podCreations, pick(w, 5*time.Second, 5*timeout))
+		w.refuse(pick(w, podCreations, scaleUps), pick(w, 5*time.Second, 5*timeout))
 	case len(w.pods) > 0:
 		w.strike(pick(w, w.pods...))
 	}
@@ -31,7 +31,7 @@ func (w *world) stall(span time.Duration) {
 	w.note("fault: everything stalls for %s", span)
 	w.delayRollouts(span)
 	w.clock.SetTime(w.clock.Now().Add(span))
-	w.movedAt = w.clock.Now()
+	w.movedAt, w.stalled = w.clock.Now(), true
 }
 
 // serverOutage outlasts the timeout, while the cluster and the deployers go on. It excuses no failure.
@@ -47,10 +47,20 @@ func (w *world) serverOutage() {
 
 func (w *world) strike(pod *corev1.Pod) {
 	switch {
+	case w.isCutOff(pod):
 	case !isHelper(pod):
 		if revision.PodReady(pod) {
 			w.setReady(pod, corev1.ConditionFalse)
 		}
+	case !isHook(pod) && pod.Status.Phase == corev1.PodRunning && w.chance(4):
+		w.disconnect(pod)
+	case w.chance(4):
+		w.note("fault: the node of %s is cut off", pod.Name)
+		w.cutOff[pod.UID] = w.clock.Now().Add(2 * time.Minute)
+		w.noteLost(pod)
+		w.stopDeployer(pod)
+		w.delayRollouts(time.Minute)
+		w.terminate(pod)
 	case w.chance(2):
 		w.note("fault: %s is evicted", pod.Name)
 		w.noteLost(pod)
@@ -62,10 +72,24 @@ func (w *world) strike(pod *corev1.Pod) {
 	}
 }
 
+func (w *world) isCutOff(pod *corev1.Pod) bool { return w.cutOff[pod.UID].After(w.clock.Now()) }
+
+// disconnect leaves a deployer running with no way to the API server. Nothing times a script out.
+func (w *world) disconnect(deployer *corev1.Pod) {
+	if a := w.attemptOf(deployer); a != nil && a.config.Spec.Strategy.CustomParams == nil {
+		w.note("fault: %s cannot reach the API server", deployer.Name)
+		w.stopDeployer(deployer)
+		a.excused, a.disconnected = true, true
+	}
+}
+
 // requests is a kind of request that a quota or an admission rule can refuse.
 type requests string
 
-const podCreations requests = "pod creations"
+const (
+	podCreations requests = "pod creations"
+	scaleUps     requests = "scale-ups"
+)
 
 // refusal is such a rule, for a while.
 type refusal struct {

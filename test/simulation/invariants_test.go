@@ -20,8 +20,10 @@ type history struct {
 	attempts map[types.UID]*attempt
 	// alwaysRecreate says that the config has had no other strategy.
 	alwaysRecreate bool
-	// movedAt is the time of the last change to any object.
+	// movedAt is the time of the last change to any object, or of what else starts a timeout anew.
 	movedAt time.Time
+	// stalled says that the nodes have been slow at some time.
+	stalled bool
 	writes  int
 }
 
@@ -102,6 +104,10 @@ func (p *process) checkBounds(before, after capacity, resized *corev1.Replicatio
 	known := p.cache.Input(p.cache.Config(key))
 	newest := known.Revisions.Newest()
 	most, fewest := boundsOf(&p.attempts[newest.UID].config.Spec.Strategy, int(known.Config.Spec.Replicas))
+	// At a gate, old pods stand in for those of the canary that are unavailable.
+	if state, _ := newest.State(); state.Gate != nil && newest.Phase().Active() {
+		most = max(most, int(known.Config.Spec.Replicas)+max(newest.Size(), p.revisions().Get(newest.Number).Size()))
+	}
 	if after.asked > max(before.asked, most) {
 		p.violate("%d pods are asked for, and the bound is %d", after.asked, most)
 	}
@@ -112,8 +118,11 @@ func (p *process) checkBounds(before, after capacity, resized *corev1.Replicatio
 	}
 }
 
-func (w *world) checkMayDelete(rc *corev1.ReplicationController) {
-	if serving := w.revisions().Serving(); serving != nil && serving.UID == rc.UID || *rc.Spec.Replicas > 0 {
-		w.violate("%s is deleted while it serves", rc.Name)
+func (p *process) checkMayDelete(rc *corev1.ReplicationController) {
+	if serving := p.revisions().Serving(); serving != nil && serving.UID == rc.UID || *rc.Spec.Replicas > 0 {
+		p.violate("%s is deleted while it serves", rc.Name)
+	}
+	if slices.ContainsFunc(p.cache.Input(p.cache.Config(key)).Pods, revision.From(rc).Runs) {
+		p.violate("%s is deleted while it is known to have pods", rc.Name)
 	}
 }

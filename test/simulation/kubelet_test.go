@@ -2,8 +2,10 @@ package simulation
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
@@ -23,6 +25,8 @@ func healthy(rc *corev1.ReplicationController) bool {
 // kubeletMove returns what the pod's node does with it next, or nil.
 func (w *world) kubeletMove(pod *corev1.Pod) func() {
 	switch {
+	case w.isCutOff(pod):
+		return nil
 	case pod.DeletionTimestamp != nil:
 		return func() { w.note("kubelet: %s is gone", pod.Name); w.removePod(pod) }
 	case len(pod.Spec.SchedulingGates) > 0 || revision.PodEnded(pod):
@@ -64,7 +68,9 @@ func (w *world) helperMove(pod *corev1.Pod) func() {
 	switch {
 	case pod.Status.Phase == corev1.PodPending:
 		return func() { w.startHelper(pod) }
-	case isHook(pod):
+	case w.pastDeadline(pod):
+		return func() { w.killAtDeadline(pod) }
+	case isHook(pod) && ownStatus(pod).State.Running != nil:
 		return func() {
 			succeeds := pod.Spec.RestartPolicy != corev1.RestartPolicyNever || !w.chance(8)
 			w.noteHookEnd(pod, succeeds)
@@ -74,32 +80,53 @@ func (w *world) helperMove(pod *corev1.Pod) func() {
 	return nil
 }
 
+func ownStatus(pod *corev1.Pod) *corev1.ContainerStatus {
+	return &pod.Status.ContainerStatuses[len(pod.Status.ContainerStatuses)-1]
+}
+
+// pastDeadline rounds a second down to none, since the clock stands still while anything moves.
+func (w *world) pastDeadline(pod *corev1.Pod) bool {
+	deadline := pod.Spec.ActiveDeadlineSeconds
+	return deadline != nil && w.clock.Since(pod.Status.StartTime.Time) >= time.Duration(*deadline-1)*time.Second
+}
+
+func (w *world) killAtDeadline(pod *corev1.Pod) {
+	w.note("kubelet: %s is past its deadline", pod.Name)
+	w.stopDeployer(pod)
+	next := *pod
+	next.Status.Phase, next.Status.Reason = corev1.PodFailed, "DeadlineExceeded"
+	w.storePod(next, false)
+}
+
 func (w *world) startHelper(pod *corev1.Pod) {
 	w.note("kubelet: %s runs", pod.Name)
 	next := *pod
-	next.Status.Phase = corev1.PodRunning
-	next.Status.ContainerStatuses = nil
+	now := metav1.NewTime(w.clock.Now())
+	next.Status = corev1.PodStatus{Phase: corev1.PodRunning, StartTime: &now}
 	for _, container := range pod.Spec.Containers {
 		next.Status.ContainerStatuses = append(next.Status.ContainerStatuses, corev1.ContainerStatus{
-			Name: container.Name, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+			Name: container.Name, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}},
 		})
 	}
 	if pod = w.storePod(next, false); isHook(pod) {
 		w.checkHookMayRun(pod)
-	} else {
-		w.startDeployer(pod, scriptOf(pod))
+	} else if w.startDeployer(pod, scriptOf(pod)); w.faulty && w.chance(30) {
+		w.disconnect(pod)
 	}
 }
 
 // exit ends our own container, which is the last.
 func (w *world) exit(pod *corev1.Pod, succeeds bool) {
 	w.note("kubelet: %s exits, success: %t", pod.Name, succeeds)
-	next, ended := *pod, &corev1.ContainerStateTerminated{}
+	next, ended := *pod, &corev1.ContainerStateTerminated{FinishedAt: metav1.NewTime(w.clock.Now())}
 	if next.Status.Phase = corev1.PodSucceeded; !succeeds {
 		next.Status.Phase, ended.ExitCode = corev1.PodFailed, 1
 	}
+	if w.meshed {
+		next.Status.Phase = corev1.PodRunning
+	}
 	next.Status.ContainerStatuses = slices.Clone(pod.Status.ContainerStatuses)
-	next.Status.ContainerStatuses[len(pod.Spec.Containers)-1].State = corev1.ContainerState{Terminated: ended}
+	ownStatus(&next).State = corev1.ContainerState{Terminated: ended}
 	w.storePod(next, false)
 }
 

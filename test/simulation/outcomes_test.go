@@ -24,6 +24,12 @@ type attempt struct {
 	// delayed is how long faults have held it up.
 	delayed  time.Duration
 	approved bool
+	// hadReplicas says that the rollout had replicas before its last stage.
+	hadReplicas bool
+	// disconnected says that a deployer of it has lost the API server.
+	disconnected bool
+	// mayRun has the hooks whose pod was deleted on a node that is cut off.
+	mayRun map[string]*corev1.Pod
 	// hooksRun and hooksOver hold pre, mid and post. A hook is over once it has succeeded, or has failed under Ignore.
 	hooksRun, hooksOver sets.Set[string]
 }
@@ -31,7 +37,7 @@ type attempt struct {
 func (w *world) startAttempt(rc *corev1.ReplicationController) {
 	config, err := revision.From(rc).Config()
 	utilruntime.Must(err)
-	w.attempts[rc.UID] = &attempt{config: config, hooksRun: sets.New[string](), hooksOver: sets.New[string]()}
+	w.attempts[rc.UID] = &attempt{config: config, mayRun: map[string]*corev1.Pod{}, hooksRun: sets.New[string](), hooksOver: sets.New[string]()}
 	w.delay(rc, max(w.refusal.until.Sub(w.clock.Now()), 0))
 }
 
@@ -93,6 +99,9 @@ func (w *world) checkHookMayRun(pod *corev1.Pod) {
 	if a.hooksRun.Has(point) && (policies[point] != appsv1.LifecycleHookFailurePolicyRetry || state.Stage != point) {
 		w.violate("%s runs a second time", pod.Name)
 	}
+	if earlier := a.mayRun[point]; earlier != nil && w.isCutOff(earlier) {
+		w.violate("%s starts while an earlier pod of it may still run", pod.Name)
+	}
 	for _, r := range w.revisions() {
 		if point != "pre" && r.UID != pod.OwnerReferences[0].UID && r.Size() > 0 && w.owns(w.ownerOf(pod)) {
 			w.violate("%s runs while %s has pods", pod.Name, r.Name)
@@ -117,6 +126,9 @@ func (w *world) noteHookEnd(pod *corev1.Pod, succeeded bool) {
 func (w *world) noteLost(pod *corev1.Pod) {
 	if a := w.attemptOf(pod); isHook(pod) {
 		w.noteHookEnd(pod, false)
+		if a != nil && w.isCutOff(pod) && pod.Status.Phase == corev1.PodRunning && ownStatus(pod).State.Running != nil {
+			a.mayRun[pointOf(pod)] = pod
+		}
 	} else if a != nil && a.config.Spec.Strategy.CustomParams != nil {
 		a.excused = true
 	}
@@ -135,7 +147,10 @@ func (p *process) checkOutcome(before, after *revision.Revision) {
 	}
 	if after.Phase() == revision.Failed {
 		superseded := p.revisions().Newest().UID != after.UID
-		if healthy(after.ReplicationController) && !a.excused && !superseded {
+		earlierHookMayRun := before.Phase() == revision.New && slices.ContainsFunc(p.cache.HelpersOf(key), func(pod *corev1.Pod) bool {
+			return isHook(pod) && pod.DeletionTimestamp != nil && (!p.cutOff[pod.UID].IsZero() || p.stalled)
+		})
+		if healthy(after.ReplicationController) && !a.excused && !superseded && !earlierHookMayRun {
 			p.violate("%s is healthy and fails with no cause: %s", after.Name, after.Reason())
 		}
 		return
@@ -147,8 +162,15 @@ func (p *process) checkOutcome(before, after *revision.Revision) {
 		p.violate("%s completes with only the hooks %v over", after.Name, sets.List(a.hooksOver))
 	}
 	replicas := int(p.cache.Config(key).Spec.Replicas)
-	if state.Stage == "done" && was.Stage != "done" && replicas > 0 && imageOf(after.ReplicationController) == fixture.ImageBroken {
+	a.hadReplicas = a.hadReplicas || after.Desired() > 0 && was.Stage != "done"
+	if state.Stage == "done" && a.hadReplicas && imageOf(after.ReplicationController) == fixture.ImageBroken {
 		p.violate("%s is broken and succeeds", after.Name)
+	}
+	if gate, gated := p.gateOf(after); gated && !a.approved && after.Size() > max(before.Size(), gate.Pods(replicas)) && state.Stage == "shift" {
+		p.violate("%s grows past its gate to %d pods", after.Name, after.Size())
+	}
+	if usesNothingNew := state.Gate == nil && after.Desired() > 0; usesNothingNew && state.Format != 1 {
+		p.violate("%s has a state of format %d, which the first release's deployer refuses", after.Name, state.Format)
 	}
 	if len(state.PassedGates) > 0 && !a.approved {
 		p.violate("%s passes its gate without approval", after.Name)
@@ -172,10 +194,10 @@ func (w *world) gateOf(r *revision.Revision) (_ extension.Gate, gated bool) {
 
 // checkNotHung runs before the clock moves on with nothing else to do.
 func (w *world) checkNotHung(next time.Time) {
-	// A write that got no answer adds a minute to the timeout.
-	const patience = timeout + time.Minute + 30*time.Second
+	// A write that got no answer adds a minute to the timeout, and a silent deployer gets most of another.
+	const patience = timeout + 2*time.Minute
 	newest := w.revisions().Newest()
-	if newest != nil && newest.Phase().Active() && !w.config.Spec.Paused && next.Sub(w.movedAt) > patience && !next.Before(w.outageEnd.Add(patience)) {
+	if newest != nil && newest.Phase().Active() && !w.config.Spec.Paused && w.config.Spec.Replicas > 0 && next.Sub(w.movedAt) > patience && !next.Before(w.outageEnd.Add(patience)) {
 		w.violate("%s has neither moved nor failed since %s", newest.Name, w.movedAt.Format(time.TimeOnly))
 	}
 }

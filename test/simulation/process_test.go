@@ -56,7 +56,7 @@ type loop struct {
 
 func (w *world) newProcess(name string) (*process, *executor.Executor) {
 	p := &process{world: w, name: name, cache: snapshot.New(w.clock)}
-	if w.config != nil {
+	if w.movedAt = w.clock.Now(); w.config != nil {
 		p.see(snapshot.Config, change{object: w.config})
 	}
 	for _, rc := range w.controllers {
@@ -190,7 +190,7 @@ func (p *process) write(apply func() error) error {
 	p.writes++
 	p.checkAlways()
 	if p.faulty && p.chance(12) {
-		p.crashed = p.chance(2)
+		p.crashed, p.movedAt = p.chance(2), p.clock.Now()
 		p.note("fault: the write lands unanswered, crash: %t", p.crashed)
 		return errNoAnswer
 	}

@@ -43,8 +43,27 @@ func (w *world) checkStatusIsTrue() {
 	if status.UpdatedReplicas != latest.Status.Replicas {
 		w.violate("the status has %d updated pods, and %s has %d", status.UpdatedReplicas, latest.Name, latest.Status.Replicas)
 	}
-	expect(appsv1.DeploymentStalled, latest.Phase() == revision.Failed)
-	expect(appsv1.DeploymentReconciling, latest.Phase().Active() || latest.Phase() == revision.Complete && (ready != spec.SteadyReplicas() || pods != ready))
+	pausedChange := !revision.SameTemplate(w.attempts[latest.UID].config, w.config)
+	expect(appsv1.DeploymentStalled, latest.Phase() == revision.Failed && !pausedChange)
+	expect(appsv1.DeploymentReconciling, pausedChange || latest.Phase().Active() || latest.Phase() == revision.Complete && (ready != spec.SteadyReplicas() || pods != ready))
+}
+
+// checkWaitsWhole looks at a rollout that rests at its gate.
+func (w *world) checkWaitsWhole() {
+	newest, replicas := w.revisions().Newest(), int(w.config.Spec.Replicas)
+	if newest == nil || !newest.Phase().Active() || newest.Phase() == revision.New || w.attempts[newest.UID].disconnected {
+		return
+	}
+	if state, _ := newest.State(); state.Gate == nil {
+		return
+	}
+	gate, _ := w.gateOf(newest)
+	if available := int(newest.Status.AvailableReplicas); available < gate.Pods(replicas) {
+		w.violate("%s rests at its gate with %d available pods, want %d", newest.Name, available, gate.Pods(replicas))
+	}
+	if size := w.processes[0].measure(nil).asked; size != replicas && !w.config.Spec.Test {
+		w.violate("%d pods are asked for at the gate, want %d", size, replicas)
+	}
 }
 
 func (w *world) checkConverged() {
@@ -64,6 +83,9 @@ func (w *world) checkConverged() {
 				w.violate("%s has %d of %d pods available, want %d", r.Name, r.Status.AvailableReplicas, r.Size(), want)
 			}
 		}
+	}
+	if most := int(*w.config.Spec.RevisionHistoryLimit) + 2; len(revisions) > most && (serving == nil || healthy(serving.ReplicationController)) {
+		w.violate("%d revisions are kept, and the limit allows %d", len(revisions), most)
 	}
 	if slices.ContainsFunc(w.pods, func(pod *corev1.Pod) bool { return isHelper(pod) && !revision.PodEnded(pod) }) {
 		w.violate("a deployer or hook pod still runs")

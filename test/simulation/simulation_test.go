@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 
@@ -71,8 +72,14 @@ func run(seed uint64, traced bool) (trace string, err error) {
 
 	w.faulty = false
 	w.note("faults end")
-	for w.comeToRest(); w.violation == nil && w.config.Spec.Paused; w.comeToRest() {
-		w.editConfig("resumes", fixture.Paused(false))
+	for w.comeToRest(); w.violation == nil && (w.config.Spec.Paused || w.waitsAtZero()); w.comeToRest() {
+		// This outlasts activeDeadlineSeconds, which such a wait must not count towards.
+		w.clock.SetTime(w.clock.Now().Add(pick(w, 0, 7*time.Hour)))
+		if w.comeToRest(); w.config.Spec.Paused {
+			w.editConfig("resumes", fixture.Paused(false))
+		} else {
+			w.editConfig("scales from zero", fixture.Replicas(2))
+		}
 	}
 	w.checkConverged()
 	return w.trace.String(), w.violation
@@ -94,4 +101,10 @@ func (w *world) comeToRest() {
 		}
 	}
 	w.checkStatusIsTrue()
+	w.checkWaitsWhole()
+}
+
+func (w *world) waitsAtZero() bool {
+	newest := w.revisions().Newest()
+	return w.config.Spec.Replicas == 0 && newest != nil && newest.Phase().Active() && w.attempts[newest.UID].hadReplicas
 }

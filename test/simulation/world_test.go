@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -34,6 +35,10 @@ type world struct {
 	processes []*process
 	refusal   refusal
 	outageEnd time.Time
+	// meshed says that every deployer and hook pod gets a container that never ends.
+	meshed bool
+	// cutOff has the pods whose node does not answer, and until when.
+	cutOff map[types.UID]time.Time
 	// pausedByGate holds from the server's pause of the config to the user's resume.
 	pausedByGate bool
 	history
@@ -46,9 +51,9 @@ type world struct {
 func newWorld(seed uint64, traced bool) *world {
 	w := &world{
 		random: rand.New(rand.NewPCG(seed, 0)), clock: clocktesting.NewFakePassiveClock(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)),
-		faulty: true, traced: traced, history: newHistory(),
+		faulty: true, cutOff: map[types.UID]time.Time{}, traced: traced, history: newHistory(),
 	}
-	w.processes = []*process{w.startServer()}
+	w.processes, w.meshed = []*process{w.startServer()}, w.chance(4)
 	return w
 }
 
@@ -81,7 +86,7 @@ func (w *world) step() bool {
 		w.checkAlways()
 		return true
 	}
-	timers := []time.Time{w.refusal.until, w.outageEnd}
+	timers := append(slices.Collect(maps.Values(w.cutOff)), w.refusal.until, w.outageEnd)
 	for _, p := range w.processes {
 		for _, l := range p.loops {
 			timers = append(timers, l.wakeAt)
@@ -161,11 +166,13 @@ func (w *world) storePod(pod corev1.Pod, deleted bool) *corev1.Pod {
 	return &pod
 }
 
+const gracePeriod = 10 * time.Second
+
 // terminate is a graceful deletion.
 func (w *world) terminate(pod *corev1.Pod) {
 	if pod.DeletionTimestamp == nil {
 		next := *pod
-		next.DeletionTimestamp = new(metav1.NewTime(w.clock.Now()))
+		next.DeletionTimestamp = new(metav1.NewTime(w.clock.Now().Add(gracePeriod)))
 		w.storePod(next, false)
 	}
 }

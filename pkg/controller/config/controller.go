@@ -92,7 +92,7 @@ func (c *Controller) apply(ctx context.Context, in rollout.Input, status appsv1.
 	if needsRevision(config, in.Revisions) {
 		return c.createRevision(ctx, in, config)
 	}
-	return c.prune(ctx, config, in.Revisions)
+	return c.prune(ctx, config, in)
 }
 
 func (c *Controller) writeStatus(ctx context.Context, config *appsv1.DeploymentConfig, status appsv1.DeploymentConfigStatus) (*appsv1.DeploymentConfig, error) {

@@ -1,11 +1,11 @@
 package config
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -55,8 +55,8 @@ func (c *Controller) claim(ctx context.Context, in rollout.Input) (bool, error) 
 	return true, nil
 }
 
-func (c *Controller) prune(ctx context.Context, config *appsv1.DeploymentConfig, revisions revision.List) error {
-	for _, r := range expired(config, revisions) {
+func (c *Controller) prune(ctx context.Context, config *appsv1.DeploymentConfig, in rollout.Input) error {
+	for _, r := range expired(config, in) {
 		err := c.Host.CoreV1().ReplicationControllers(r.Namespace).Delete(ctx, r.Name, metav1.DeleteOptions{
 			Preconditions:     &metav1.Preconditions{UID: &r.UID, ResourceVersion: &r.ResourceVersion},
 			PropagationPolicy: new(metav1.DeletePropagationBackground),
@@ -68,9 +68,13 @@ func (c *Controller) prune(ctx context.Context, config *appsv1.DeploymentConfig,
 	return nil
 }
 
-// expired lists the revisions past revisionHistoryLimit, which counts those older than the serving one.
-func expired(config *appsv1.DeploymentConfig, revisions revision.List) revision.List {
-	history := revisions[:max(slices.Index(revisions, cmp.Or(revisions.Serving(), revisions.Newest())), 0)]
+// expired lists the oldest revisions past revisionHistoryLimit, which counts all but the serving and the newest one.
+// One with a terminating pod stays, since a PodDisruptionBudget cannot sync while a pod's owner is missing.
+func expired(config *appsv1.DeploymentConfig, in rollout.Input) revision.List {
+	serving, newest := in.Revisions.Serving(), in.Revisions.Newest()
+	history := slices.DeleteFunc(slices.Clone(in.Revisions), func(r *revision.Revision) bool { return r == serving || r == newest })
 	surplus := max(len(history)-int(*config.Spec.RevisionHistoryLimit), 0)
-	return slices.DeleteFunc(slices.Clone(history[:surplus]), func(r *revision.Revision) bool { return !r.Idle() })
+	return slices.DeleteFunc(history[:surplus], func(r *revision.Revision) bool {
+		return !r.Idle() || slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool { return r.Runs(pod) && !revision.PodEnded(pod) })
+	})
 }

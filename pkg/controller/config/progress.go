@@ -9,8 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/internal/health"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
 // progress is where the latest rollout stands. It fills three conditions, which therefore always agree.
@@ -60,6 +62,18 @@ func progressOf(in rollout.Input, waiting error) progress {
 	}
 }
 
+// withPausedChange reports a change that would roll out if the config were not paused. Progressing keeps
+// the last rollout's outcome, as oc expects of a config with no unfinished revision.
+func withPausedChange(in rollout.Input, p progress) progress {
+	config := in.Config
+	latest := in.Revisions.Get(config.Status.LatestVersion)
+	atRest := config.Status.LatestVersion == 0 || latest != nil && !latest.Phase().Active()
+	if config.Spec.Paused && atRest && (trigger.Due(config, latest) != nil || trigger.Awaited(&config.Spec)) {
+		p.reconciling, p.stalled = &fault{appsv1.ReasonPaused, "it is paused, and its change rolls out when it is resumed"}, false
+	}
+	return p
+}
+
 func started(name string) progress {
 	return underWay(corev1.ConditionTrue, appsv1.ReasonRevisionCreated, subject(name)+" is about to roll out")
 }
@@ -71,7 +85,7 @@ func running(in rollout.Input, latest *revision.Revision, before appsv1.Deployme
 	switch {
 	case in.Config.Spec.Paused:
 		return underWay(corev1.ConditionUnknown, appsv1.ReasonPaused, says("is paused"))
-	case before.Reason == appsv1.ReasonPaused || latest.Phase() != revision.New && (state.Resumed || !state.PausedAt.IsZero()):
+	case before.Reason == appsv1.ReasonPaused || latest.Phase() != revision.New && (state.Resumed || !state.PausedAt.IsZero() && !state.ScaledToZero):
 		return underWay(corev1.ConditionUnknown, appsv1.ReasonResumed, says("is resumed"))
 	case obstacle == "" && (latest.Phase() != revision.Running || in.Config.Status.UpdatedReplicas == 0):
 		return started(latest.Name)
@@ -102,6 +116,9 @@ func succeeded(in rollout.Input, latest *revision.Revision) progress {
 	result := progress{status: corev1.ConditionTrue, reason: appsv1.ReasonRevisionAvailable, message: subject(latest.Name) + " successfully rolled out"}
 	if status, want := &in.Config.Status, in.Config.Spec.SteadyReplicas(); status.Replicas != want || status.AvailableReplicas != want {
 		result.reconciling = &fault{"Scaling", explained(fmt.Sprintf("%s is on its way to %d available pods", latest.Name, want), rollout.Trouble(in, latest))}
+		if failure := rollout.Failure(in, latest); failure != "" {
+			result.reconciling = &fault{health.ReasonPodsFailing, explained(fmt.Sprintf("%s has %d of %d pods available", latest.Name, status.AvailableReplicas, want), failure)}
+		}
 	}
 	return result
 }

@@ -35,7 +35,7 @@ func nextStatus(in rollout.Input) appsv1.DeploymentConfigStatus {
 
 	count(status, in.Revisions)
 	status.SetCondition(availability(&config), in.Now)
-	report(status, in.Now, progressOf(in, waiting))
+	report(status, in.Now, withPausedChange(in, progressOf(in, waiting)))
 	reportFault(status, in.Now, appsv1.DeploymentReplicaFailure, replicaFailure(in.Revisions))
 	reportFault(status, in.Now, appsv1.DeploymentRevisionDamaged, damage(in.Revisions))
 	reportFault(status, in.Now, appsv1.DeploymentTriggersSuspended, suspension(&config))

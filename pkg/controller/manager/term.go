@@ -17,6 +17,7 @@ import (
 	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployerpod"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/internal/crashlog"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
@@ -79,12 +80,15 @@ func (t *term) rolloutLoops() []*controller.Loop {
 	deployments := &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer}
 	deploymentLoop := t.loop("deployment", deployments, deployment.Delays)
 	deployments.Wake = deploymentLoop.Add
+	crashLogs := &crashlog.Controller{Cache: view, Executor: t.executor}
+	crashLogLoop := t.loop("crashlog", crashLogs, delays{snapshot.Revision: 0})
+	crashLogs.Wake = crashLogLoop.Add
 	return []*controller.Loop{
 		t.loop("config", &configcontroller.Controller{
 			Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, Routine: configcontroller.RoutineAllowance(clock.RealClock{}),
 			Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor,
 		}, configcontroller.Delays),
-		deploymentLoop,
+		deploymentLoop, crashLogLoop,
 		t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor}, deployerpod.Delays),
 	}
 }

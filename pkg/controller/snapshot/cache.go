@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	appslisters "github.com/dc-apiserver/dc-apiserver/pkg/generated/listers/apps/v1"
@@ -40,6 +41,8 @@ type Cache struct {
 
 	clock   clock.PassiveClock
 	started time.Time
+	// stopping has the UIDs of the deployer and hook pods that were lately seen to end or to terminate gracefully.
+	stopping *lru.Cache
 
 	lock sync.Mutex
 	// unseen holds the resource versions of writes that a store has yet to show.
@@ -60,6 +63,7 @@ func New(clock clock.PassiveClock) *Cache {
 		Warnings:    indexed(warningIndex()),
 		clock:       clock,
 		started:     clock.Now(),
+		stopping:    lru.New(maxStoppingHelpers),
 		unseen:      map[types.NamespacedName]map[cache.Indexer]string{},
 		disturbed:   map[types.NamespacedName]time.Time{},
 	}
@@ -121,6 +125,7 @@ func (c *Cache) Input(config *appsv1.DeploymentConfig) rollout.Input {
 		Config: config, Revisions: revision.Owned(config, controllers), Helpers: c.HelpersOf(key),
 		Warnings: map[types.UID]string{}, Since: c.since(key), Now: c.clock.Now(),
 	}
+	in.HookSeenStopping = c.hookSeenStopping(in.Revisions.Newest())
 	// The pods of a deleted revision still count until they have stopped. Those of a released one are not ours.
 	foreign := sets.New[types.UID]()
 	for _, rc := range controllers {

@@ -23,7 +23,9 @@ func trimPod(pod *corev1.Pod) {
 }
 
 func trimHelper(pod *corev1.Pod) {
-	pod.ManagedFields, pod.Spec = nil, corev1.PodSpec{ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds, SchedulingGates: pod.Spec.SchedulingGates}
+	pod.ManagedFields, pod.Spec = nil, corev1.PodSpec{
+		ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds, SchedulingGates: pod.Spec.SchedulingGates, RestartPolicy: pod.Spec.RestartPolicy,
+	}
 }
 
 func trimWarning(event *corev1.Event) {

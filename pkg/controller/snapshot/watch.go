@@ -60,10 +60,16 @@ func NewWatcher(host kubernetes.Interface, configs versioned.Interface, scope ty
 	// The pod's status has back-off and scheduling failures, and unlike an event it is never out of date.
 	const podWarnings = "type=Warning,involvedObject.kind=Pod,reason!=BackOff,reason!=FailedScheduling"
 
+	// An informer transforms an object before its store or any handler has it.
+	noteAndTrimHelper := func(pod *corev1.Pod) {
+		w.noteStopping(pod)
+		trimHelper(pod)
+	}
+
 	w.Configs = follow(w, Config, from(configs.AppsV1().RESTClient(), "deploymentconfigs", "", onlyConfig.String()), KeyOf, trimConfig, namespaceIndex())
 	w.Controllers = follow(w, Revision, from(core, "replicationcontrollers", onlyRevisions, ""), configOfController, trimController, configIndex(configOfController))
 	w.Pods = follow(w, Pod, from(core, "pods", onlyPods+","+revision.PodRevisionLabel, ""), configOfPod, trimPod, configIndex(configOfPod))
-	w.Helpers = follow(w, Helper, from(core, "pods", revision.HelperLabel, ""), configOfHelper, trimHelper, configIndex(configOfHelper))
+	w.Helpers = follow(w, Helper, from(core, "pods", revision.HelperLabel, ""), configOfHelper, noteAndTrimHelper, configIndex(configOfHelper))
 	w.Warnings = follow(w, Warning, from(core, "events", "", podWarnings), w.configOfWarning, trimWarning, warningIndex())
 	return w
 }

@@ -55,6 +55,8 @@ func (e *Executor) take(ctx context.Context, config *appsv1.DeploymentConfig, st
 		return e.noteRefusal(ctx, config, step.Revision, e.provideDeployerAccount(ctx, config.Namespace))
 	case rollout.ReleasePod:
 		return e.releasePod(ctx, step.Pod)
+	case rollout.StopPod:
+		return e.stopPod(ctx, step)
 	case rollout.DeletePod:
 		return e.DeletePod(ctx, step)
 	case rollout.ConfirmPodGone:
@@ -69,15 +71,50 @@ func (e *Executor) take(ctx context.Context, config *appsv1.DeploymentConfig, st
 }
 
 func (e *Executor) updateRevision(ctx context.Context, config *appsv1.DeploymentConfig, r *revision.Revision) error {
+	err := e.writeRevision(ctx, r)
+	if err == nil {
+		return nil
+	}
+	noted := false
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+		e.Recorder.Eventf(config, corev1.EventTypeWarning, "RevisionUpdateRefused", "Cannot update %s: %v", r.Name, err)
+		failure := e.noteRefusedUpdate(ctx, config, fmt.Sprintf("%s cannot be scaled to %d: %v", r.Name, r.Size(), err))
+		noted = failure == nil || apierrors.IsConflict(failure)
+	}
+	// A refusal is no outage, so it gives the rollout no new timeout.
+	if !noted && !apierrors.IsConflict(err) {
+		e.Journal.Disturbed(config)
+	}
+	return fmt.Errorf("updating %s: %w", r.Name, err)
+}
+
+// noteRefusedUpdate stores a refusal on the revision that is rolling out, which need not be the refused one.
+func (e *Executor) noteRefusedUpdate(ctx context.Context, config *appsv1.DeploymentConfig, message string) error {
+	live, err := e.Host.CoreV1().ReplicationControllers(config.Namespace).Get(ctx, revision.Name(config.Name, config.Status.LatestVersion), metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	target := revision.Owned(config, []*corev1.ReplicationController{live}).Newest()
+	if target == nil || !target.Phase().Active() {
+		return nil
+	}
+	state, err := target.State()
+	if err != nil && target.Phase() != revision.New {
+		return err
+	}
+	// One stored refusal is enough. Another, with a request's ID in it, would cause an event and so the next request at once.
+	if state.Refusal != "" {
+		return nil
+	}
+	state.Refusal, target = message, target.Copy()
+	target.SetState(state)
+	return e.writeRevision(ctx, target)
+}
+
+func (e *Executor) writeRevision(ctx context.Context, r *revision.Revision) error {
 	written, err := e.Host.CoreV1().ReplicationControllers(r.Namespace).Update(ctx, r.ReplicationController, metav1.UpdateOptions{})
 	if err != nil {
-		if !apierrors.IsConflict(err) {
-			e.Journal.Disturbed(config)
-		}
-		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
-			e.Recorder.Eventf(config, corev1.EventTypeWarning, "RevisionUpdateRefused", "Cannot update %s: %v", r.Name, err)
-		}
-		return fmt.Errorf("updating %s: %w", r.Name, err)
+		return err
 	}
 	// A write that changed nothing sends no event to wait for.
 	if written.ResourceVersion != r.ResourceVersion {

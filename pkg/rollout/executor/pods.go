@@ -106,6 +106,16 @@ func (e *Executor) releasePod(ctx context.Context, pod *corev1.Pod) error {
 	return nil
 }
 
+func (e *Executor) stopPod(ctx context.Context, step rollout.StopPod) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"activeDeadlineSeconds":%d}}`, step.Pod.UID, step.DeadlineSeconds)
+	written, err := e.Host.CoreV1().Pods(step.Pod.Namespace).Patch(ctx, step.Pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	if err != nil {
+		return fmt.Errorf("stopping pod %s: %w", step.Pod.Name, err)
+	}
+	e.Journal.WroteHelper(written)
+	return nil
+}
+
 // DeletePod takes the one step that needs no config.
 func (e *Executor) DeletePod(ctx context.Context, step rollout.DeletePod) error {
 	options := metav1.NewPreconditionDeleteOptions(string(step.Pod.UID))

@@ -20,6 +20,8 @@ const Prefix = "dc-apiserver.io/"
 const (
 	// ExecutorAnnotation picks who carries out rollouts. Each revision keeps the choice made for it.
 	ExecutorAnnotation = Prefix + "executor"
+	// HookSidecarsAnnotation names the native sidecars of the template that hook pods get too.
+	HookSidecarsAnnotation = Prefix + "hook-sidecars"
 	// PauseAtAnnotation lists the gates at which a Rolling rollout waits for approval.
 	PauseAtAnnotation = Prefix + "pause-at"
 	// PollIntervalAnnotation is how often the registry is asked about the config's automatic image triggers.
@@ -52,8 +54,26 @@ func ParsePollInterval(value string) (time.Duration, error) {
 	return interval, nil
 }
 
+// maxHookSidecars bounds the list, because a revision's state holds it.
+const maxHookSidecars = 10
+
+// ParseHookSidecars reads the value of HookSidecarsAnnotation.
+func ParseHookSidecars(value string) ([]string, error) {
+	names := strings.Split(value, ",")
+	if len(names) > maxHookSidecars {
+		return nil, fmt.Errorf("must list at most %d sidecars", maxHookSidecars)
+	}
+	for i, name := range names {
+		if names[i] = strings.TrimSpace(name); len(utilvalidation.IsDNS1123Label(names[i])) > 0 {
+			return nil, fmt.Errorf(`%q is not the name of a container; write a list such as "db-proxy,vault"`, name)
+		}
+	}
+	return names, nil
+}
+
 var checks = map[string]func(value string) error{
 	ExecutorAnnotation:     func(value string) error { _, err := ParseExecutor(value); return err },
+	HookSidecarsAnnotation: func(value string) error { _, err := ParseHookSidecars(value); return err },
 	PauseAtAnnotation:      func(value string) error { _, err := ParseGates(value); return err },
 	PollIntervalAnnotation: func(value string) error { _, err := ParsePollInterval(value); return err },
 	PushSecretAnnotation: func(value string) error {

@@ -13,6 +13,7 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -34,7 +35,24 @@ func Config(config *appsv1.DeploymentConfig) field.ErrorList {
 			errs = append(errs, field.Invalid(metadata.Child("annotations").Key(key), config.Annotations[key], err.Error()))
 		}
 	}
-	return append(errs, validateSpec(&config.Spec, field.NewPath("spec"))...)
+	return slices.Concat(errs, validateHookSidecars(config, metadata.Child("annotations").Key(extension.HookSidecarsAnnotation)), validateSpec(&config.Spec, field.NewPath("spec")))
+}
+
+func validateHookSidecars(config *appsv1.DeploymentConfig, at *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	names, _ := extension.ParseHookSidecars(config.Annotations[extension.HookSidecarsAnnotation]) // extension.Check reports a malformed list.
+	for _, name := range names {
+		isSidecar := func(c corev1.Container) bool {
+			return c.Name == name && ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
+		}
+		switch {
+		case name == "lifecycle":
+			errs = append(errs, field.Invalid(at, name, "a hook's own container has this name; rename the sidecar"))
+		case config.Spec.Template != nil && !slices.ContainsFunc(config.Spec.Template.Spec.InitContainers, isSidecar):
+			errs = append(errs, field.Invalid(at, name, "must name a native sidecar: an init container of the template with restartPolicy: Always"))
+		}
+	}
+	return errs
 }
 
 // StatusUpdate checks that counts are not negative and that the two counters do not fall.

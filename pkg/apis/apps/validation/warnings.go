@@ -13,6 +13,9 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 )
 
+// idledAtAnnotation is what `oc idle` writes before it scales a config to zero.
+const idledAtAnnotation = "idling.alpha.openshift.io/idled-at"
+
 // Warnings lists what is legal in a valid config but will not do what its author expects.
 func Warnings(config *appsv1.DeploymentConfig) []string {
 	var warnings []string
@@ -25,6 +28,9 @@ func Warnings(config *appsv1.DeploymentConfig) []string {
 	_, gated := config.Annotations[extension.PauseAtAnnotation]
 	if gated && config.Spec.Strategy.Type != appsv1.DeploymentStrategyTypeRolling {
 		warnings = append(warnings, "metadata.annotations["+extension.PauseAtAnnotation+"]: only the Rolling strategy has gates")
+	}
+	if _, idled := config.Annotations[idledAtAnnotation]; idled {
+		warnings = append(warnings, "metadata.annotations["+idledAtAnnotation+"]: nothing on this cluster wakes an idled config when traffic arrives; scale it up yourself")
 	}
 	for _, container := range config.Spec.Containers() {
 		if appsv1.BlankImage(container.Image) && !config.Spec.Triggered(container.Name) {

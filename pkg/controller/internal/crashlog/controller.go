@@ -1,0 +1,69 @@
+// Package crashlog keeps the last lines of a crashed container with its failed revision, whose pods are about to be deleted.
+package crashlog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/internal/request"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+)
+
+const (
+	tailLines   int64 = 30
+	maxBytes    int64 = 256 << 10
+	readTimeout       = 10 * time.Second
+)
+
+// Controller answers the planner's CrashLogRequest.
+type Controller struct {
+	Cache    *snapshot.Cache
+	Executor *executor.Executor
+	// Wake requeues a config.
+	Wake func(types.NamespacedName)
+
+	runner request.Runner[string]
+}
+
+var _ controller.Syncer = (*Controller)(nil)
+
+// Sync starts to read a log, or stores what was read.
+func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	return c.runner.Sync(ctx, key, request.Kind[string]{Cache: c.Cache, Executor: c.Executor, Wake: c.Wake, MayAsk: c.mayAsk, Pending: c.pending})
+}
+
+func (c *Controller) mayAsk(key types.NamespacedName) bool {
+	return slices.ContainsFunc(c.Cache.ControllersOf(key), func(rc *corev1.ReplicationController) bool { return rollout.MayAwaitCrashLog(revision.From(rc)) })
+}
+
+func (c *Controller) pending(in rollout.Input) *request.Request[string] {
+	asked := rollout.PendingCrashLog(in)
+	if asked == nil {
+		return nil
+	}
+	return &request.Request[string]{
+		ID: fmt.Sprint(asked.Pod.UID, asked.Container), Record: asked.Answer,
+		Perform: func(ctx context.Context) string { return c.read(ctx, asked) },
+	}
+}
+
+func (c *Controller) read(ctx context.Context, asked *rollout.CrashLogRequest) string {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	output, err := c.Executor.Host.CoreV1().Pods(asked.Pod.Namespace).GetLogs(asked.Pod.Name, &corev1.PodLogOptions{
+		Container: asked.Container, Previous: asked.Previous, TailLines: new(tailLines), LimitBytes: new(maxBytes),
+	}).Do(ctx).Raw()
+	if err != nil {
+		return fmt.Sprintf("--> (they are not available: %v)", err)
+	}
+	return string(output)
+}

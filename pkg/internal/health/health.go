@@ -1,0 +1,65 @@
+// Package health sums up a config's status in one word, for tables.
+package health
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+)
+
+// ReasonPodsFailing is the reason of Reconciling when the pods of a complete revision fail, and are not merely starting.
+const ReasonPodsFailing = "PodsFailing"
+
+// Word is a config's state.
+type Word string
+
+// The words, of which docs/status.md explains each.
+const (
+	Down       Word = "Down"
+	Paused     Word = "Paused"
+	RollingOut Word = "RollingOut"
+	Failed     Word = "Failed"
+	Degraded   Word = "Degraded"
+	Scaling    Word = "Scaling"
+	NotStarted Word = "NotStarted"
+	Idle       Word = "Idle"
+	Healthy    Word = "Healthy"
+)
+
+// Of returns the worst word that applies, and the message of the condition behind it.
+func Of(config *appsv1.DeploymentConfig) (word Word, cause string) {
+	status := &config.Status
+	reconciling, stalled := status.Condition(appsv1.DeploymentReconciling), status.Condition(appsv1.DeploymentStalled)
+	isReconciling, isStalled := reconciling.Status == corev1.ConditionTrue, stalled.Status == corev1.ConditionTrue
+	if cause = reconciling.Message; isStalled {
+		cause = stalled.Message
+	}
+	wanted, failing := config.Spec.SteadyReplicas(), reconciling.Reason == ReasonPodsFailing
+	complete := status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionAvailable
+	switch {
+	case wanted > 0 && status.AvailableReplicas == 0 && (failing || isStalled || complete && config.Spec.Paused):
+		return Down, cause
+	case isStalled:
+		return Failed, cause
+	case failing:
+		return Degraded, cause
+	case config.Spec.Paused:
+		return Paused, cause
+	case isReconciling && complete:
+		return Scaling, cause
+	case isReconciling:
+		return RollingOut, cause
+	case status.LatestVersion == 0:
+		return NotStarted, ""
+	case wanted == 0:
+		return Idle, ""
+	}
+	return Healthy, ""
+}
+
+// Ready is the ready pods of all revisions and the replicas, such as 0/1.
+func Ready(config *appsv1.DeploymentConfig) string {
+	return fmt.Sprintf("%d/%d", config.Status.ReadyReplicas, config.Spec.SteadyReplicas())
+}
