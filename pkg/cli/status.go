@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/internal/health"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -22,8 +23,9 @@ func (p *plugin) status() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Wait for the outcome of a rollout",
-		Long: "Waits until the rollout succeeds, and exits with 1 if it fails or the timeout passes. Without --revision it\n" +
-			"moves on to a newer rollout that supersedes the one in hand. A terminal gets a live view, and a pipe plain lines.",
+		Long: "Waits until the rollout succeeds, and exits with 1 if it fails, its pods have failed since, or the timeout passes.\n" +
+			"Without --revision it moves on to a newer rollout that supersedes the one in hand.\n" +
+			"A terminal gets a live view, and a pipe plain lines.",
 		Example: "  kubectl dc status web\n  kubectl dc status web --revision=4 --timeout=10m\n  kubectl dc status --all",
 	}
 	output := addFormat(command)
@@ -109,16 +111,33 @@ func (m moment) outcome() (over bool, failure error) {
 		return true, errors.New("it has never been rolled out; 'kubectl dc latest' starts its first rollout")
 	case m.target == nil && m.number != status.LatestVersion:
 		return true, fmt.Errorf("it has no revision %d; 'kubectl dc history' lists those that are kept", m.number)
-	case m.target == nil || m.target.Phase().Active():
+	case m.target == nil || m.target.Phase().Active() || m.holdsPausedChange():
 		return false, nil
 	case m.target.Phase() == revision.Complete:
-		return true, nil
+		return m.outcomeOfComplete()
 	}
 	advice := "no revision serves"
 	if serving := m.revisions.Serving(); serving != nil {
 		advice = fmt.Sprintf("revision %d serves", serving.Number)
 	}
 	return true, fmt.Errorf("revision %d failed: %s; %s, and 'kubectl dc logs --revision=%[1]d' has the details", m.number, revision.OneLine(m.target.Reason()), advice)
+}
+
+func (m moment) holdsPausedChange() bool {
+	return !m.pinned && m.config.Status.Condition(appsv1.DeploymentReconciling).Reason == appsv1.ReasonPaused
+}
+
+// outcomeOfComplete fails if the latest revision's pods have failed since, and waits while none has started yet.
+func (m moment) outcomeOfComplete() (over bool, failure error) {
+	status := &m.config.Status
+	reconciling := status.Condition(appsv1.DeploymentReconciling)
+	switch {
+	case m.number != status.LatestVersion || status.Condition(appsv1.DeploymentProgressing).Reason != appsv1.ReasonRevisionAvailable:
+		return true, nil // The status is about another revision, or has yet to catch up.
+	case reconciling.Reason == health.ReasonPodsFailing && status.Condition(appsv1.DeploymentAvailable).Status != corev1.ConditionTrue:
+		return true, fmt.Errorf("revision %d has rolled out, but %s", m.number, reconciling.Message)
+	}
+	return status.AvailableReplicas > 0 || m.config.Spec.SteadyReplicas() == 0, nil
 }
 
 // waitsFor is what the config's status gives as the obstacle, if any.
@@ -128,6 +147,10 @@ func (m moment) waitsFor() string {
 	switch over, _ := m.outcome(); {
 	case over || m.config.Status.Condition(appsv1.DeploymentStalled).Status == corev1.ConditionTrue:
 		return ""
+	case m.target != nil && m.target.Phase().Finished() && !m.config.Spec.Paused:
+		return m.config.Status.Condition(appsv1.DeploymentReconciling).Message
+	case m.holdsPausedChange() && m.target != nil && m.target.Phase().Finished():
+		return m.config.Status.Condition(appsv1.DeploymentReconciling).Message + " ('kubectl dc resume')"
 	case m.config.Spec.Paused:
 		return cmp.Or(obstacle, "it is paused") + " ('kubectl dc resume')"
 	}
@@ -138,6 +161,8 @@ func (m moment) headline() string {
 	switch over, failure := m.outcome(); {
 	case over && failure == nil:
 		return fmt.Sprintf("%s: revision %d successfully rolled out", m.label, m.number)
+	case m.target != nil && m.target.Phase() == revision.Complete && m.config.Status.ObservedGeneration == m.config.Generation && !m.holdsPausedChange():
+		return fmt.Sprintf("%s: revision %d lacks available pods", m.label, m.number)
 	case over && m.target != nil:
 		return fmt.Sprintf("%s: revision %d failed", m.label, m.number)
 	case m.target == nil || !m.target.Phase().Active():

@@ -44,8 +44,9 @@ func TestDiscoveryAndOpenAPI(t *testing.T) {
 func TestTable(t *testing.T) {
 	c := cluster.Parallel(t)
 	c.Deploy(fixture.Config("web", fixture.Replicas(2), func(c *config) { c.Spec.Test = true }))
+	c.Await("web", "its pods are gone", func(web *config) bool { return web.Status.Replicas == 0 })
 	harness.Equal(t, "table", strings.Join(strings.Fields(c.Run("kubectl get dc -o wide")), " "),
-		"NAME REVISION DESIRED CURRENT TRIGGERED BY CONTAINERS IMAGES SELECTOR web 1 2 (during test) 0 config app example.com/app:v1 app=web")
+		"NAME REVISION DESIRED CURRENT TRIGGERED BY CONTAINERS IMAGES SELECTOR READY STATUS web 1 2 (during test) 0 config app example.com/app:v1 app=web 0/0 Idle")
 	harness.Contains(t, c.Run("kubectl get all"), "deploymentconfig.apps.openshift.io/web")
 }
 

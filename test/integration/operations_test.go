@@ -23,6 +23,8 @@ func TestMetrics(t *testing.T) {
 		`dc_apiserver_rollout_duration_seconds_count{outcome="failed",strategy="Recreate"}`,
 		`dc_apiserver_hook_results_total{hook="mid",result="failed"}`,
 		`dc_apiserver_registry_results_total{operation="resolve",result="TagNotFound"}`,
+		`dc_apiserver_config_desired_replicas{name="active",namespace="` + c.Namespace + `"} 1`,
+		`dc_apiserver_config_available_replicas{name="active",namespace="` + c.Namespace + `"} 0`,
 		`workqueue_adds_total{name="deployment"}`, "dc_apiserver_leader 1",
 	} {
 		c.Until("the metrics have "+want, func() bool {

@@ -86,6 +86,33 @@ func TestRollback(t *testing.T) {
 	c.StaysAt("web", 3)
 }
 
+func TestRollbackAndScaleAcrossAChangeOfSelector(t *testing.T) {
+	c := cluster.Parallel(t)
+	release := func(name string) fixture.Edit {
+		return func(c *config) {
+			c.Spec.Selector = map[string]string{"app": "web", "release": name}
+			c.Spec.Template.Labels = c.Spec.Selector
+		}
+	}
+	selector := func() string {
+		scale, err := c.Configs.GetScale(c.Context(), "web", metav1.GetOptions{})
+		c.Must(err)
+		return scale.Status.Selector
+	}
+	first := c.Deploy(fixture.Config("web", release("1")))
+	for _, number := range []string{"2", "3"} {
+		c.Edit("web", release(number), fixture.Image(fixture.ImageBroken), fixture.Timeout(1))
+		c.Phase("web-"+number, revision.Failed)
+	}
+	c.AwaitSizes(harness.Sizes{"web-1": 1, "web-2": 0, "web-3": 0})
+	harness.Equal(t, "selector after the failures", selector(), "app=web,deploymentconfig=web")
+
+	c.Edit("web", fixture.Timeout(600))
+	harness.Contains(t, c.Run("oc rollback dc/web"), "web-1")
+	harness.Equal(t, "template", c.RolledOut("web", 4).Spec.Template, first.Spec.Template)
+	harness.Equal(t, "selector after the rollback", selector(), "app=web,deploymentconfig=web,release=1")
+}
+
 func TestCancelAndRetry(t *testing.T) {
 	c := cluster.Parallel(t)
 	cancel := func(dryRun ...string) error {

@@ -86,12 +86,17 @@ func started(pod *corev1.Pod) *corev1.Pod {
 	case job:
 		return Ended(pod, 0)
 	case strings.Contains(container.Image, "broken"):
-		return withStatus(pod, corev1.PodRunning, corev1.ContainerStatus{
-			State:                corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
-			LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}},
-		})
+		return Crashing(pod)
 	}
 	return Running(pod, true)
+}
+
+// Crashing returns a copy of the pod whose container is in CrashLoopBackOff.
+func Crashing(pod *corev1.Pod) *corev1.Pod {
+	return withStatus(pod, corev1.PodRunning, corev1.ContainerStatus{
+		State:                corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
+		LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}},
+	})
 }
 
 // Running returns a copy of the pod whose container runs.

@@ -19,6 +19,12 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: No server runs the controllers, so nothing rolls out or scales.
+        - alert: DeploymentConfigLacksPods
+          expr: dc_apiserver_config_available_replicas < dc_apiserver_config_desired_replicas
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.namespace }}/{{ $labels.name }} has fewer available pods than it asks for; kubectl dc list gives the cause."
         - alert: RolloutFailed
           expr: openshift_apps_deploymentconfigs_last_failed_rollout_time > 0
           labels: {severity: warning}

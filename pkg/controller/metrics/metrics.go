@@ -30,6 +30,10 @@ var (
 		"When the newest revision of a config was created, if it failed.", []string{"namespace", "name", "latest_version"}, nil)
 	activeDuration = prometheus.NewDesc(openShift+"active_rollouts_duration_seconds",
 		"How long an unfinished rollout has lasted.", []string{"namespace", "name", "phase", "latest_version"}, nil)
+	desiredReplicas = prometheus.NewDesc("dc_apiserver_config_desired_replicas",
+		"The pods that a config asks for outside a rollout.", []string{"namespace", "name"}, nil)
+	availableReplicas = prometheus.NewDesc("dc_apiserver_config_available_replicas",
+		"The available pods of all of a config's revisions.", []string{"namespace", "name"}, nil)
 	leading = prometheus.NewDesc("dc_apiserver_leader", "Whether this server runs the controllers.", nil, nil)
 )
 
@@ -105,7 +109,7 @@ func outcome(r *revision.Revision) string {
 
 // Describe is part of prometheus.Collector.
 func (*Observer) Describe(out chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{completeRollouts, lastFailure, activeDuration, leading} {
+	for _, description := range []*prometheus.Desc{completeRollouts, lastFailure, activeDuration, desiredReplicas, availableReplicas, leading} {
 		out <- description
 	}
 }
@@ -123,6 +127,8 @@ func (o *Observer) Collect(out chan<- prometheus.Metric) {
 	gauge(leading, 1)
 	finished := map[string]float64{"available": 0, "failed": 0, "cancelled": 0}
 	for _, config := range cache.ConfigsIn(metav1.NamespaceAll) {
+		gauge(desiredReplicas, float64(config.Spec.SteadyReplicas()), config.Namespace, config.Name)
+		gauge(availableReplicas, float64(config.Status.AvailableReplicas), config.Namespace, config.Name)
 		revisions := revision.Owned(config, cache.ControllersOf(snapshot.KeyOf(config)))
 		for _, r := range revisions {
 			switch version := fmt.Sprint(r.Number); {

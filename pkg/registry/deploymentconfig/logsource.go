@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,7 +47,7 @@ func (s logSource) open(ctx context.Context, target *revision.Revision, ofRollou
 			return nil, err
 		}
 		if err == nil && target.HasHelper(pod) && pod.Status.Phase != corev1.PodPending {
-			return s.container(pod.Name, revision.DeployerContainer), nil
+			return s.followedBy(s.container(pod.Name, revision.DeployerContainer), target.CrashLog()), nil
 		}
 	}
 	if stateErr != nil {
@@ -89,6 +90,22 @@ func (s logSource) container(pod, container string) logStream {
 	}).Stream
 }
 
+// followedBy adds lines to a container's log, unless the client has asked for a part of it.
+func (s logSource) followedBy(first logStream, lines []string) logStream {
+	if o := s.options; len(lines) == 0 || o.TailLines != nil || o.LimitBytes != nil || o.SinceSeconds != nil || o.SinceTime != nil {
+		return first
+	}
+	return func(ctx context.Context) (io.ReadCloser, error) {
+		stream, err := first(ctx)
+		return readCloser{io.MultiReader(stream, strings.NewReader(strings.Join(lines, "\n")+"\n")), stream}, err
+	}
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
+
 func (s logSource) transcript(target *revision.Revision) logStream {
 	return func(ctx context.Context) (io.ReadCloser, error) {
 		reader, writer := io.Pipe()
@@ -98,10 +115,7 @@ func (s logSource) transcript(target *revision.Revision) logStream {
 			}
 			writer.CloseWithError(nil)
 		}()
-		return struct {
-			io.Reader
-			io.Closer
-		}{io.LimitReader(reader, ptr.Deref(s.options.LimitBytes, math.MaxInt64)), reader}, nil
+		return readCloser{io.LimitReader(reader, ptr.Deref(s.options.LimitBytes, math.MaxInt64)), reader}, nil
 	}
 }
 
@@ -111,6 +125,9 @@ func (s logSource) printTranscript(ctx context.Context, target *revision.Revisio
 		printer.Since = new(metav1.NewTime(time.Unix(max(time.Now().Unix()-*age, 0), 0)))
 	}
 	first, _ := target.State()
+	for _, line := range target.CrashLog() {
+		first.Append(revision.LogEntry{At: first.EndedAt, Text: line})
+	}
 	if err := printer.PrintTail(ctx, first.Log, ptr.Deref(s.options.TailLines, -1)); err != nil || !s.options.Follow {
 		return err
 	}

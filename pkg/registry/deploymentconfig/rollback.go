@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -37,7 +38,7 @@ func (r *rollbackREST) Create(ctx context.Context, name string, body runtime.Obj
 	if err != nil {
 		return nil, err
 	}
-	earlier, err := r.earlier(ctx, config, request.Spec.Revision)
+	earlier, err := r.earlier(ctx, config, cmp.Or(request.Spec.Revision, numberIn(request.Spec.From.Name, name)))
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +50,14 @@ func (r *rollbackREST) Create(ctx context.Context, name string, body runtime.Obj
 	trigger.Suspend(config)
 	config.Status.LatestVersion++
 	return asInternal(config), nil
+}
+
+// numberIn is the number in the name of one of the config's revisions, or 0. `oc rollback` names its choice only that way.
+func numberIn(revisionName, configName string) int64 {
+	if owner, number, ok := revision.ParseName(revisionName); ok && owner == configName {
+		return number
+	}
+	return 0
 }
 
 func (r *rollbackREST) earlier(ctx context.Context, config *appsv1.DeploymentConfig, number int64) (*appsv1.DeploymentConfig, error) {
@@ -83,6 +92,10 @@ func (r *rollbackREST) earlier(ctx context.Context, config *appsv1.DeploymentCon
 func takeParts(spec, from *appsv1.DeploymentConfigSpec, parts apps.DeploymentConfigRollbackSpec) {
 	if parts.IncludeTemplate {
 		spec.Template = from.Template
+		// A selector that does not match the template would make the config invalid.
+		if !labels.SelectorFromValidatedSet(spec.Selector).Matches(labels.Set(from.Template.Labels)) {
+			spec.Selector = from.Selector
+		}
 	}
 	if parts.IncludeReplicationMeta {
 		spec.Replicas, spec.Selector = from.Replicas, from.Selector

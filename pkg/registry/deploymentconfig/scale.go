@@ -3,6 +3,7 @@ package deploymentconfig
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	extensionsv1beta1 "k8s.io/api/extensions/v1beta1"
@@ -59,7 +60,39 @@ func (r *scaleREST) Get(ctx context.Context, name string, options *metav1.GetOpt
 	if err != nil {
 		return nil, err
 	}
-	return scaleOf(stored), nil
+	scale := scaleOf(stored)
+	if config := asV1(stored); !runsItsTemplate(config) {
+		revisions, err := revision.Fetch(ctx, r.storage.host.Client.CoreV1(), config)
+		if err != nil {
+			return nil, err
+		}
+		scale.Status.Selector = podSelector(config.Name, sharedSelector(config.Spec.Selector, revisions))
+	}
+	return scale, nil
+}
+
+// runsItsTemplate is true if the status alone shows that all pods are made from the config's present template.
+func runsItsTemplate(config *appsv1.DeploymentConfig) bool {
+	return config.Spec.HasTrigger(appsv1.DeploymentTriggerOnConfigChange) && !config.Spec.Paused && config.Status.ObservedGeneration == config.Generation &&
+		config.Status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionAvailable
+}
+
+// sharedSelector leaves out the labels that some running revision's pods lack, so that an autoscaler finds all pods.
+func sharedSelector(selector map[string]string, revisions revision.List) map[string]string {
+	shared := maps.Clone(selector)
+	for _, r := range revisions {
+		if r.Size() > 0 && r.Spec.Template != nil {
+			maps.DeleteFunc(shared, func(key, value string) bool {
+				label, has := r.Spec.Template.Labels[key]
+				return !has || label != value
+			})
+		}
+	}
+	return shared
+}
+
+func podSelector(configName string, selector map[string]string) string {
+	return labels.Merge(selector, labels.Set{revision.PodConfigLabel: configName}).String()
 }
 
 func (r *scaleREST) Update(ctx context.Context, name string, update rest.UpdatedObjectInfo, _ rest.ValidateObjectFunc,
@@ -85,7 +118,7 @@ func scaleOf(stored runtime.Object) *autoscalingv1.Scale {
 		Spec: autoscalingv1.ScaleSpec{Replicas: config.Spec.Replicas},
 		Status: autoscalingv1.ScaleStatus{
 			Replicas: config.Status.Replicas,
-			Selector: labels.Merge(config.Spec.Selector, labels.Set{revision.PodConfigLabel: config.Name}).String(),
+			Selector: podSelector(config.Name, config.Spec.Selector),
 		},
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/internal/health"
 )
 
 // table is what `kubectl get` prints.
@@ -28,6 +29,8 @@ var columns = []metav1.TableColumnDefinition{
 	{Name: "Containers", Type: "string", Priority: 1, Description: "The names of the template's containers."},
 	{Name: "Images", Type: "string", Priority: 1, Description: "The images of the template's containers."},
 	{Name: "Selector", Type: "string", Priority: 1, Description: "The labels of the config's pods."},
+	{Name: "Ready", Type: "string", Priority: 1, Description: "The ready pods of all revisions, and the number asked for."},
+	{Name: "Status", Type: "string", Priority: 1, Description: "The config's conditions in one word."},
 }
 
 func (table) ConvertToTable(_ context.Context, object, options runtime.Object) (*metav1.Table, error) {
@@ -60,9 +63,10 @@ func rowOf(stored *apps.DeploymentConfig) metav1.TableRow {
 	for _, container := range ptr.Deref(config.Spec.Template, corev1.PodTemplateSpec{}).Spec.Containers {
 		containers, images = append(containers, container.Name), append(images, container.Image)
 	}
+	word, _ := health.Of(config)
 	return metav1.TableRow{Object: runtime.RawExtension{Object: stored}, Cells: []any{
 		config.Name, fmt.Sprint(config.Status.LatestVersion), desired, fmt.Sprint(config.Status.UpdatedReplicas), triggeredBy(config),
-		strings.Join(containers, ","), strings.Join(images, ","), labels.FormatLabels(config.Spec.Selector),
+		strings.Join(containers, ","), strings.Join(images, ","), labels.FormatLabels(config.Spec.Selector), health.Ready(config), string(word),
 	}}
 }
 
