@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell sed -n 's/^appVersion: //p' artifacts/chart/Chart.yaml)
 IMAGE ?= dc-apiserver:$(VERSION)
 
-.PHONY: help build demo dev test e2e e2e-install bench verify generate record image dist
+.PHONY: help build demo dev test race e2e e2e-install bench verify generate record image dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -21,6 +21,10 @@ dev: ## Keep that cluster up and print its KUBECONFIG
 # One package at a time, because several start a control plane.
 test: build ## Run the unit tests, and the integration tests on a local cluster
 	go test -count=1 -p 1 -parallel 8 -timeout 20m ./...
+
+race: ## Run the tests of the controllers and the store under the race detector
+	CGO_ENABLED=1 go test -count=1 -race -p 1 -timeout 20m ./pkg/controller/... ./pkg/rollout/... ./pkg/apiserver/...
+	CGO_ENABLED=1 go test -count=1 -race ./test/simulation -seeds 200
 
 e2e: ## Run the tests with real containers on the cluster of KUBECONFIG
 	go test -count=1 -parallel 5 -timeout 20m -tags e2e ./test/e2e
