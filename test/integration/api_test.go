@@ -138,6 +138,8 @@ func TestCollections(t *testing.T) {
 func TestHostJudgesWhatBecomesPods(t *testing.T) {
 	c := cluster.Parallel(t)
 	badEnv := []corev1.EnvVar{{Name: "A", Value: "x", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}}}
+	stored := c.Create(fixture.Config("stored", fixture.Manual))
+	stored.ResourceVersion = ""
 	for at, edit := range map[string]fixture.Edit{
 		"spec.template.spec.containers[0].image": fixture.Image(""),
 		"spec.template.spec.containers[0].volumeMounts[0].name": fixture.Container(func(c *corev1.Container) {
@@ -149,6 +151,7 @@ func TestHostJudgesWhatBecomesPods(t *testing.T) {
 		"the limit is 229376 bytes": fixture.Container(func(c *corev1.Container) { c.Args = []string{strings.Repeat("x", 230_000)} }),
 	} {
 		harness.Refused(t, errorOf(c.Configs.Create(c.Context(), fixture.Config("web", edit), metav1.CreateOptions{})), 422, at)
+		harness.Refused(t, errorOf(c.Configs.Update(c.Context(), fixture.With(stored, edit), metav1.UpdateOptions{})), 422, at)
 	}
 	harness.Contains(t, c.Feed("kubectl apply -f -", c.Manifest(fixture.Config("web", fixture.Annotated("dc-apiserver.io/typo", "1")))),
 		"Warning: metadata.annotations[dc-apiserver.io/typo]")

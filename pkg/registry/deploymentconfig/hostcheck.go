@@ -41,11 +41,30 @@ func (h Host) check(ctx context.Context, config, old *appsv1.DeploymentConfig) f
 	var errs field.ErrorList
 	known := probesOf(old)
 	for _, p := range probesOf(config) {
-		if !slices.ContainsFunc(known, func(k probe) bool { return equality.Semantic.DeepEqual(k.template, p.template) }) {
+		if !slices.ContainsFunc(known, func(k probe) bool { return sameToTheHost(k.template, p.template) }) {
 			errs = append(errs, h.ask(ctx, p)...)
 		}
 	}
 	return errs
+}
+
+// sameToTheHost ignores what most updates change and the host accepts in any form: literal values of variables, and images that are not blank.
+func sameToTheHost(a, b corev1.PodTemplateSpec) bool {
+	a, b = *a.DeepCopy(), *b.DeepCopy()
+	for _, containers := range [][]corev1.Container{a.Spec.InitContainers, a.Spec.Containers, b.Spec.InitContainers, b.Spec.Containers} {
+		for i := range containers {
+			container := &containers[i]
+			if container.Image != "" && container.Image == strings.TrimSpace(container.Image) {
+				container.Image = "image"
+			}
+			for j := range container.Env {
+				if container.Env[j].ValueFrom == nil {
+					container.Env[j].Value = ""
+				}
+			}
+		}
+	}
+	return equality.Semantic.DeepEqual(a, b)
 }
 
 func probesOf(config *appsv1.DeploymentConfig) []probe {
