@@ -41,7 +41,7 @@ const routineDelay = time.Second
 // RoutineAllowance rate-limits, over all configs, the status updates that change only a healthy rollout's replica counts.
 // When many roll out at once, those counts lag instead of slowing them all. Any other update is made at once.
 func RoutineAllowance(clock clock.PassiveClock) flowcontrol.PassiveRateLimiter {
-	const perSecond, burst = 4, 12
+	const perSecond, burst = 2, 8
 	return flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(perSecond, burst, clock)
 }
 
