@@ -32,6 +32,10 @@ func commit(f *facts, d *draft) Result {
 		if differs(d.target, f.target) {
 			// Create the pod in the next pass, since a refused creation would keep this update from being made.
 			result.Steps = slices.DeleteFunc(result.Steps, createsPod)
+			// The host tracks the fields of every creation, so a revision that was created started needs this later.
+			if f.target.Phase().Active() && f.target.Generation == 1 {
+				d.target.StopTrackingFields()
+			}
 			result.add(UpdateRevision{d.target})
 		}
 	}

@@ -36,8 +36,6 @@ func (startStage) advance(f *facts, d *draft) outcome {
 	}
 	if _, hasState := f.target.Annotations[revision.StateAnnotation]; hasState && (unreadable != nil || !earlier.EndedAt.IsZero()) {
 		d.event(corev1.EventTypeNormal, "RolloutRetried", "Started the rollout of %s again", d.target.Name)
-	} else {
-		d.target.StopTrackingFields()
 	}
 	d.target.Uncancel()
 	d.target.ForgetDeployer()

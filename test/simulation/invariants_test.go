@@ -103,6 +103,9 @@ func (p *process) checkBounds(before, after capacity, resized *corev1.Replicatio
 	}
 	known := p.cache.Input(p.cache.Config(key))
 	newest := known.Revisions.Newest()
+	if created := revision.From(resized); newest == nil || created.Number > newest.Number {
+		newest = created
+	}
 	most, fewest := boundsOf(&p.attempts[newest.UID].config.Spec.Strategy, int(known.Config.Spec.Replicas))
 	// At a gate, old pods stand in for those of the canary that are unavailable.
 	if state, _ := newest.State(); state.Gate != nil && newest.Phase().Active() {

@@ -73,12 +73,13 @@ func (w *world) newProcess(name string) (*process, *executor.Executor) {
 
 func (w *world) startServer() *process {
 	p, steps := w.newProcess("server")
+	deployments := &deployment.Controller{Cache: p.cache, Executor: steps}
 	p.loops = []*loop{
 		{name: "config", due: true, delays: configcontroller.Delays, syncer: &configcontroller.Controller{
 			Cache: p.cache, Host: steps.Host, Configs: steps.Configs, Recorder: steps.Recorder, DefaultExecutor: extension.Controller,
-			Status: configClient{process: p}, Routine: configcontroller.RoutineAllowance(w.clock),
+			Status: configClient{process: p}, Routine: configcontroller.RoutineAllowance(w.clock), Start: deployments.Start,
 		}},
-		{name: "deployment", due: true, delays: deployment.Delays, syncer: &deployment.Controller{Cache: p.cache, Executor: steps}},
+		{name: "deployment", due: true, delays: deployment.Delays, syncer: deployments},
 		{name: "deployerpod", due: true, delays: deployerpod.Delays, syncer: &deployerpod.Controller{Cache: p.cache, Executor: steps}},
 	}
 	return p

@@ -2,18 +2,13 @@
 package config
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/record"
@@ -27,7 +22,6 @@ import (
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
-	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
 // StatusWriter stores a config's status, unless the config has changed since it was read.
@@ -54,6 +48,8 @@ type Controller struct {
 	Routine         flowcontrol.PassiveRateLimiter
 	Recorder        record.EventRecorder
 	DefaultExecutor extension.Executor
+	// Start, if set, is the deployment controller's. It may return the revision with its rollout already started.
+	Start func(rollout.Input, *revision.Revision) (*revision.Revision, []rollout.Event)
 }
 
 var _ controller.Syncer = (*Controller)(nil)
@@ -107,44 +103,4 @@ func (c *Controller) writeStatus(ctx context.Context, config *appsv1.DeploymentC
 	}
 	c.Cache.WroteConfig(written)
 	return written, nil
-}
-
-// needsRevision also holds for a latest revision that was deleted.
-func needsRevision(config *appsv1.DeploymentConfig, revisions revision.List) bool {
-	version := config.Status.LatestVersion
-	return version > 0 && revisions.Get(version) == nil && !config.Spec.Paused && trigger.MissingImage(config) == nil
-}
-
-func (c *Controller) createRevision(ctx context.Context, in rollout.Input, config *appsv1.DeploymentConfig) error {
-	r, err := revision.For(config, c.DefaultExecutor)
-	if err != nil {
-		return err
-	}
-	controllers := c.Host.CoreV1().ReplicationControllers(config.Namespace)
-	created, err := controllers.Create(ctx, r.ReplicationController, metav1.CreateOptions{})
-	if err == nil {
-		c.Cache.WroteRevision(created)
-		c.Recorder.Eventf(config, corev1.EventTypeNormal, "DeploymentCreated", "Created %s: %s", r.Name, cmp.Or(r.Reason(), "it was missing"))
-		return nil
-	}
-	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		return nil
-	}
-	if apierrors.IsAlreadyExists(err) {
-		found, lookupErr := controllers.Get(ctx, r.Name, metav1.GetOptions{})
-		if lookupErr != nil {
-			return lookupErr
-		}
-		if metav1.IsControlledBy(found, config) || found.DeletionTimestamp != nil {
-			return nil // The informer's event for it requeues the config.
-		}
-		err = fmt.Errorf("a ReplicationController of that name exists and is not this config's; delete it, or label it %s=%s to have it adopted",
-			revision.ConfigLabel, config.Name)
-	}
-
-	status := *config.Status.DeepCopy()
-	report(&status, in.Now, creationFailed(r.Name, err))
-	c.Recorder.Eventf(config, corev1.EventTypeWarning, "DeploymentCreationFailed", "Cannot create %s: %v", r.Name, err)
-	_, statusErr := c.writeStatus(ctx, config, status)
-	return errors.Join(fmt.Errorf("creating %s: %w", r.Name, err), statusErr)
 }

@@ -1,0 +1,76 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+)
+
+// needsRevision also holds for a latest revision that was deleted.
+func needsRevision(config *appsv1.DeploymentConfig, revisions revision.List) bool {
+	version := config.Status.LatestVersion
+	return version > 0 && revisions.Get(version) == nil && !config.Spec.Paused && trigger.MissingImage(config) == nil
+}
+
+func (c *Controller) createRevision(ctx context.Context, in rollout.Input, config *appsv1.DeploymentConfig) error {
+	r, err := revision.For(config, c.DefaultExecutor)
+	if err != nil {
+		return err
+	}
+	controllers := c.Host.CoreV1().ReplicationControllers(config.Namespace)
+	in.Config = config
+	created, events, err := c.createStarted(ctx, in, r)
+	if err == nil {
+		c.Cache.WroteRevision(created)
+		c.Recorder.Eventf(config, corev1.EventTypeNormal, "DeploymentCreated", "Created %s: %s", r.Name, cmp.Or(r.Reason(), "it was missing"))
+		for _, event := range events {
+			c.Recorder.Event(config, event.Type, event.Reason, event.Message)
+		}
+		return nil
+	}
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return nil
+	}
+	if apierrors.IsAlreadyExists(err) {
+		found, lookupErr := controllers.Get(ctx, r.Name, metav1.GetOptions{})
+		if lookupErr != nil {
+			return lookupErr
+		}
+		if metav1.IsControlledBy(found, config) || found.DeletionTimestamp != nil {
+			return nil // The informer's event for it requeues the config.
+		}
+		err = fmt.Errorf("a ReplicationController of that name exists and is not this config's; delete it, or label it %s=%s to have it adopted",
+			revision.ConfigLabel, config.Name)
+	}
+
+	status := *config.Status.DeepCopy()
+	report(&status, in.Now, creationFailed(r.Name, err))
+	c.Recorder.Eventf(config, corev1.EventTypeWarning, "DeploymentCreationFailed", "Cannot create %s: %v", r.Name, err)
+	_, statusErr := c.writeStatus(ctx, config, status)
+	return errors.Join(fmt.Errorf("creating %s: %w", r.Name, err), statusErr)
+}
+
+// createStarted creates the revision as New if it cannot start yet, or if the cluster refuses its first size.
+func (c *Controller) createStarted(ctx context.Context, in rollout.Input, r *revision.Revision) (*corev1.ReplicationController, []rollout.Event, error) {
+	controllers := c.Host.CoreV1().ReplicationControllers(r.Namespace)
+	if c.Start != nil {
+		if started, events := c.Start(in, r); started != nil {
+			created, err := controllers.Create(ctx, started.ReplicationController, metav1.CreateOptions{})
+			if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
+				return created, events, err
+			}
+		}
+	}
+	created, err := controllers.Create(ctx, r.ReplicationController, metav1.CreateOptions{})
+	return created, nil, err
+}
