@@ -109,6 +109,9 @@ func (e *Executor) releasePod(ctx context.Context, pod *corev1.Pod) error {
 func (e *Executor) stopPod(ctx context.Context, step rollout.StopPod) error {
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"activeDeadlineSeconds":%d}}`, step.Pod.UID, step.DeadlineSeconds)
 	written, err := e.Host.CoreV1().Pods(step.Pod.Namespace).Patch(ctx, step.Pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
 	if err != nil {
 		return fmt.Errorf("stopping pod %s: %w", step.Pod.Name, err)
 	}
