@@ -108,7 +108,7 @@ func (r rig) fill() *corev1.Pod {
 	for i := range 100 {
 		r.Create(fixture.Config(fmt.Sprint("idle-", i), fixture.Manual))
 	}
-	r.Feed("kubectl apply --server-side -f -", r.Manifest(fixture.Config("idle-applied", fixture.Paused(true))))
+	r.Feed("kubectl apply --server-side -f -", r.Manifest(fixture.Config("idle-applied", fixture.Manual, fixture.Paused(true))))
 	r.Deploy(fixture.Config("idle-rolled-out", fixture.Replicas(2)))
 	r.Create(fixture.Config("counter", fixture.Manual))
 	r.Deploy(fixture.Config("gated", fixture.Replicas(2), fixture.Annotated(extension.PauseAtAnnotation, "1")))
