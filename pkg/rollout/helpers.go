@@ -52,6 +52,8 @@ func (in Input) ownerOfHelper(pod *corev1.Pod) *revision.Revision {
 	return in.Revisions.NewestWhere(func(r *revision.Revision) bool { return r.HasHelper(pod) && !r.Ignored() })
 }
 
+func deletedByForce(pod *corev1.Pod) bool { return ptr.Deref(pod.DeletionGracePeriodSeconds, 1) == 0 }
+
 // nodeTimeLeft is how long the kubelet still has to confirm that a terminating pod has stopped.
 func nodeTimeLeft(pod *corev1.Pod, now time.Time) time.Duration {
 	return pod.DeletionTimestamp.Add(nodeSlack).Sub(now)
@@ -73,7 +75,7 @@ func (r *Result) removePod(pod *corev1.Pod, now time.Time) {
 		r.add(DeletePod{Pod: pod})
 	case nodeTimeLeft(pod, now) > 0:
 		r.requeueAfter(nodeTimeLeft(pod, now))
-	case ptr.Deref(pod.DeletionGracePeriodSeconds, 1) > 0:
+	case !deletedByForce(pod):
 		if r.add(DeletePod{Pod: pod, Force: true}); mayStillRun(pod, now) {
 			r.add(Event{corev1.EventTypeWarning, "HookMayStillRun", mayStillRunMessage(pod.Name)})
 		}

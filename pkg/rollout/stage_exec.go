@@ -63,7 +63,9 @@ func (s execStage) observe(f *facts, d *draft) outcome {
 	case mayStillRun(pod, f.Now):
 		return s.fail(f, d, mayStillRunMessage(pod.Name)+askToRetry)
 	case !ended && pod.DeletionTimestamp != nil:
-		attempt.NotBefore = pod.DeletionTimestamp.UTC()
+		if !deletedByForce(pod) {
+			attempt.NotBefore = pod.DeletionTimestamp.UTC()
+		}
 		d.requeueAfter(nodeTimeLeft(pod, f.Now))
 	case !ended:
 	case pod.Status.Phase == corev1.PodSucceeded && !interrupted(pod):

@@ -32,8 +32,8 @@ func TestApplicationThatIsDownLooksDown(t *testing.T) {
 	crashPods(c, "web-1")
 	c.Says("web", appsv1.DeploymentReconciling, "PodsFailing")
 	harness.Contains(t, c.Fails("kubectl dc status web"), "0 of 1 pods available", "CrashLoopBackOff")
-	harness.Contains(t, words(c.Run("kubectl get dc -o wide")), "app=web 0/1 Down", "app=sound 1/1 Healthy")
-	harness.Contains(t, words(c.Run("kubectl dc list -A")), c.Namespace+" web 0/1 Down 1 1", c.Namespace+" sound 1/1 Healthy 1 1")
+	harness.Contains(t, words(c.Run("kubectl get dc -o wide")), "app=sound 1/1 Healthy", "app=web 0/1 Down")
+	harness.Contains(t, words(c.Run("kubectl dc list -A")), c.Namespace+" sound 1/1 Healthy 1 1", c.Namespace+" web 0/1 Down 1 1")
 	harness.Contains(t, c.Run("kubectl dc list"), "CrashLoopBackOff")
 }
 
