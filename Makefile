@@ -25,6 +25,7 @@ test: build ## Run the unit tests, and the integration tests on a local cluster
 race: ## Run the tests of the controllers and the store under the race detector
 	CGO_ENABLED=1 go test -count=1 -race -p 1 -timeout 20m ./pkg/controller/... ./pkg/rollout/... ./pkg/apiserver/...
 	CGO_ENABLED=1 go test -count=1 -race ./test/simulation -seeds 200
+	CGO_ENABLED=1 GORACE=halt_on_error=1 go test -count=1 -race -parallel 4 ./test/integration -run 'Failure|Supersedes|Gates|Canary|Hook|DeployerPod|Ownership|Reload|Collections'
 
 e2e: ## Run the tests with real containers on the cluster of KUBECONFIG
 	go test -count=1 -parallel 5 -timeout 20m -tags e2e ./test/e2e

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	goruntime "runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync"
@@ -45,9 +46,14 @@ var Root = sync.OnceValue(func() string {
 
 // Build compiles the project's commands and returns their folder. It lasts, so that the next call links nothing anew.
 var Build = sync.OnceValues(func() (string, error) {
+	// Tests that run under the race detector get commands that do too.
+	info, _ := debug.ReadBuildInfo()
+	raceDetector := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	bin := filepath.Join(Root(), "bin")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", bin+string(filepath.Separator), "./cmd/...")
-	build.Dir, build.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
+	build := exec.Command("go", "build", "-buildvcs=false", "-race="+strconv.FormatBool(raceDetector), "-o", bin+string(filepath.Separator), "./cmd/...")
+	if build.Dir = Root(); !raceDetector {
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the commands: %w\n%s", err, output)
 	}

@@ -77,7 +77,7 @@ func (w *world) startServer() *process {
 	p.loops = []*loop{
 		{name: "config", due: true, delays: configcontroller.Delays, syncer: &configcontroller.Controller{
 			Cache: p.cache, Host: steps.Host, Configs: steps.Configs, Recorder: steps.Recorder, DefaultExecutor: extension.Controller,
-			Status: configClient{process: p}, Routine: configcontroller.RoutineAllowance(w.clock), Start: deployments.Start,
+			Status: configClient{process: p}, Routine: configcontroller.RoutineAllowance(w.clock), Deployments: deployments,
 		}},
 		{name: "deployment", due: true, delays: deployment.Delays, syncer: deployments},
 		{name: "deployerpod", due: true, delays: deployerpod.Delays, syncer: &deployerpod.Controller{Cache: p.cache, Executor: steps}},

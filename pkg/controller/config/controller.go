@@ -18,6 +18,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -48,8 +49,8 @@ type Controller struct {
 	Routine         flowcontrol.PassiveRateLimiter
 	Recorder        record.EventRecorder
 	DefaultExecutor extension.Executor
-	// Start, if set, is the deployment controller's. It may return the revision with its rollout already started.
-	Start func(rollout.Input, *revision.Revision) (*revision.Revision, []rollout.Event)
+	// Deployments, if set, may start a revision's rollout before the revision is created.
+	Deployments *deployment.Controller
 }
 
 var _ controller.Syncer = (*Controller)(nil)

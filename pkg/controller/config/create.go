@@ -63,8 +63,8 @@ func (c *Controller) createRevision(ctx context.Context, in rollout.Input, confi
 // createStarted creates the revision as New if it cannot start yet, or if the cluster refuses its first size.
 func (c *Controller) createStarted(ctx context.Context, in rollout.Input, r *revision.Revision) (*corev1.ReplicationController, []rollout.Event, error) {
 	controllers := c.Host.CoreV1().ReplicationControllers(r.Namespace)
-	if c.Start != nil {
-		if started, events := c.Start(in, r); started != nil {
+	if c.Deployments != nil {
+		if started, events := c.Deployments.Start(in, r); started != nil {
 			created, err := controllers.Create(ctx, started.ReplicationController, metav1.CreateOptions{})
 			if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
 				return created, events, err

@@ -86,7 +86,7 @@ func (t *term) rolloutLoops() []*controller.Loop {
 	return []*controller.Loop{
 		t.loop("config", &configcontroller.Controller{
 			Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, Routine: configcontroller.RoutineAllowance(clock.RealClock{}),
-			Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor, Start: deployments.Start,
+			Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor, Deployments: deployments,
 		}, configcontroller.Delays),
 		deploymentLoop, crashLogLoop,
 		t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor}, deployerpod.Delays),
