@@ -80,7 +80,8 @@ func TestUpgradeFromTheFirstReleaseAndBack(t *testing.T) {
 		return err == nil
 	})
 	r.awaitServer()
-	unmarked := r.Deploy(fixture.Config("unmarked"))
+	r.KeepsPods("deployment", pods)
+	unmarked, pods := r.Deploy(fixture.Config("unmarked")), r.PodUIDs("deployment")
 	r.system.Run("kubectl scale deployment/dc-apiserver --replicas=0")
 	r.Until("no server runs", func() bool { return !slices.ContainsFunc(r.node.Pods(), (*processnode.Pod).Running) })
 	r.helm("upgrade dc-apiserver " + currentChart + " --force-conflicts --set image.tag=current")
