@@ -21,7 +21,6 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 )
 
