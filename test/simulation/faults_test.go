@@ -39,7 +39,8 @@ func (w *world) serverOutage() {
 	w.note("fault: the server is down")
 	server, end := w.processes[0], w.clock.Now().Add(2*timeout)
 	server.loops, w.outageEnd = nil, end
-	for w.violation == nil && w.clock.Now().Before(end) && w.step() {
+	for w.violation == nil && w.clock.Now().Before(end) {
+		w.step()
 	}
 	w.note("the server is back")
 	w.processes[0] = w.startServer()

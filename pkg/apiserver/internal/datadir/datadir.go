@@ -14,8 +14,9 @@ import (
 const (
 	// Member is the embedded etcd's folder. It is below the volume's root, whose owner and mode are not ours to choose.
 	Member = "etcd"
-	// Staged replaces Member at the next start, which keeps the old one as Previous.
-	Staged   = "etcd.staged"
+	// Staged replaces Member at the next start.
+	Staged = "etcd.staged"
+	// Previous is the Member that Staged last replaced.
 	Previous = "etcd.previous"
 	// Restored has every release recover before it serves this data. It is empty after the restore of a snapshot,
 	// and has a note after the configs have moved to another store.
