@@ -22,7 +22,7 @@ func TestHookReachesItsSidecar(t *testing.T) {
 			spec := &config.Spec.Template.Spec
 			spec.InitContainers = []corev1.Container{{
 				Name: "proxy", Image: spec.Containers[0].Image, RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
-				Command: []string{"sh", "-c", "trap exit TERM; echo proxied > /tmp/index.html; httpd -p 5432 -h /tmp; sleep 100000 & wait"},
+				Command: []string{"sh", "-c", "trap exit TERM; mkdir /www; echo proxied > /www/index.html; httpd -p 5432 -h /www; sleep 100000 & wait"},
 			}}
 		}
 		c.Deploy(app(executor, withProxy, fixture.Annotated(extension.HookSidecarsAnnotation, "proxy"),
