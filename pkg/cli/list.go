@@ -5,11 +5,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/internal/health"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -33,11 +30,11 @@ func (p *plugin) list() *cobra.Command {
 			_, err := fmt.Fprintln(p.ErrOut, "No config found.")
 			return err
 		}
-		controllers, err := p.controllersByOwner(ctx, p.scope(*everywhere))
+		controllers, err := p.kube.CoreV1().ReplicationControllers(p.scope(*everywhere)).List(ctx, metav1.ListOptions{LabelSelector: revision.ConfigLabel})
 		if err != nil {
 			return err
 		}
-		table := newColumns(p.Out)
+		table, byConfig := newColumns(p.Out), groupByConfig(controllers.Items)
 		row := func(namespace string, cells ...string) {
 			if *everywhere {
 				cells = append([]string{namespace}, cells...)
@@ -47,7 +44,7 @@ func (p *plugin) list() *cobra.Command {
 		row("NAMESPACE", "NAME", "READY", "STATUS", "SERVING", "LATEST", "AGE", "CAUSE")
 		for _, config := range configs.Items {
 			serving := "-"
-			if r := revision.Owned(&config, controllers[config.UID]).Serving(); r != nil {
+			if r := revision.Owned(&config, byConfig[types.NamespacedName{Namespace: config.Namespace, Name: config.Name}]).Serving(); r != nil {
 				serving = fmt.Sprint(r.Number)
 			}
 			word, cause := health.Of(&config)
@@ -56,19 +53,4 @@ func (p *plugin) list() *cobra.Command {
 		return table.Flush()
 	})
 	return command
-}
-
-// controllersByOwner reads all revisions in one list, and not one for each config.
-func (p *plugin) controllersByOwner(ctx context.Context, namespace string) (map[types.UID][]*corev1.ReplicationController, error) {
-	owned := map[types.UID][]*corev1.ReplicationController{}
-	err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return p.kube.CoreV1().ReplicationControllers(namespace).List(ctx, options)
-	}).EachListItem(ctx, metav1.ListOptions{LabelSelector: revision.ConfigLabel}, func(object runtime.Object) error {
-		rc := object.(*corev1.ReplicationController)
-		if owner := metav1.GetControllerOfNoCopy(rc); owner != nil {
-			owned[owner.UID] = append(owned[owner.UID], rc)
-		}
-		return nil
-	})
-	return owned, err
 }

@@ -77,10 +77,8 @@ func (p *plugin) prune() *cobra.Command {
 	return command
 }
 
-func (keep retention) prunable(configs []appsv1.DeploymentConfig, controllers []corev1.ReplicationController, now time.Time) revision.List {
-	removable := func(r *revision.Revision) bool {
-		return r.Phase().Finished() && r.Idle() && now.Sub(r.CreationTimestamp.Time) >= keep.youngerThan
-	}
+// groupByConfig sorts revisions by the config that their name and label give, whoever owns them.
+func groupByConfig(controllers []corev1.ReplicationController) map[types.NamespacedName][]*corev1.ReplicationController {
 	byConfig := map[types.NamespacedName][]*corev1.ReplicationController{}
 	for i := range controllers {
 		if r := revision.From(&controllers[i]); r != nil && r.Labelled() {
@@ -88,6 +86,14 @@ func (keep retention) prunable(configs []appsv1.DeploymentConfig, controllers []
 			byConfig[key] = append(byConfig[key], r.ReplicationController)
 		}
 	}
+	return byConfig
+}
+
+func (keep retention) prunable(configs []appsv1.DeploymentConfig, controllers []corev1.ReplicationController, now time.Time) revision.List {
+	removable := func(r *revision.Revision) bool {
+		return r.Phase().Finished() && r.Idle() && now.Sub(r.CreationTimestamp.Time) >= keep.youngerThan
+	}
+	byConfig := groupByConfig(controllers)
 	var found revision.List
 	for _, config := range configs {
 		key := types.NamespacedName{Namespace: config.Namespace, Name: config.Name}

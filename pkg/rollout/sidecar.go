@@ -58,6 +58,9 @@ func helpersToStop(in Input) []*corev1.Pod {
 }
 
 func outlastedDeadline(owner *revision.Revision, pod *corev1.Pod) bool {
+	if owner.Phase() != revision.Failed || pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil {
+		return false
+	}
 	state, _ := owner.State()
-	return owner.Phase() == revision.Failed && state.Expired && pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil
+	return state.Expired
 }

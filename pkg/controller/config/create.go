@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/internal/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
@@ -66,7 +67,7 @@ func (c *Controller) createStarted(ctx context.Context, in rollout.Input, r *rev
 	if c.Deployments != nil {
 		if started, events := c.Deployments.Start(in, r); started != nil {
 			created, err := controllers.Create(ctx, started.ReplicationController, metav1.CreateOptions{})
-			if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
+			if !apierror.IsRefusal(err) {
 				return created, events, err
 			}
 		}

@@ -115,9 +115,10 @@ func failed(in rollout.Input, latest *revision.Revision) progress {
 func succeeded(in rollout.Input, latest *revision.Revision) progress {
 	result := progress{status: corev1.ConditionTrue, reason: appsv1.ReasonRevisionAvailable, message: subject(latest.Name) + " successfully rolled out"}
 	if status, want := &in.Config.Status, in.Config.Spec.SteadyReplicas(); status.Replicas != want || status.AvailableReplicas != want {
-		result.reconciling = &fault{"Scaling", explained(fmt.Sprintf("%s is on its way to %d available pods", latest.Name, want), rollout.Trouble(in, latest))}
 		if failure := rollout.Failure(in, latest); failure != "" {
 			result.reconciling = &fault{health.ReasonPodsFailing, explained(fmt.Sprintf("%s has %d of %d pods available", latest.Name, status.AvailableReplicas, want), failure)}
+		} else {
+			result.reconciling = &fault{"Scaling", explained(fmt.Sprintf("%s is on its way to %d available pods", latest.Name, want), rollout.Trouble(in, latest))}
 		}
 	}
 	return result

@@ -14,6 +14,7 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/internal/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 )
@@ -76,7 +77,7 @@ func (e *Executor) updateRevision(ctx context.Context, config *appsv1.Deployment
 		return nil
 	}
 	noted := false
-	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+	if apierror.IsRefusal(err) {
 		e.Recorder.Eventf(config, corev1.EventTypeWarning, "RevisionUpdateRefused", "Cannot update %s: %v", r.Name, err)
 		failure := e.noteRefusedUpdate(ctx, config, fmt.Sprintf("%s cannot be scaled to %d: %v", r.Name, r.Size(), err))
 		noted = failure == nil || apierrors.IsConflict(failure)

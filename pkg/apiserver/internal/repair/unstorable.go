@@ -16,6 +16,7 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
+	"github.com/dc-apiserver/dc-apiserver/pkg/internal/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/recovery"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -71,7 +72,7 @@ func (r Recovery) orphan(ctx context.Context, rc *corev1.ReplicationController, 
 		return err
 	})
 	// An admission rule of one namespace must not keep the server from starting for all.
-	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+	if apierrors.IsNotFound(err) || apierror.IsRefusal(err) {
 		klog.FromContext(ctx).Error(err, "Cannot release a revision from its owner", "revision", klog.KObj(rc))
 		return nil
 	}
