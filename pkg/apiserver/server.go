@@ -21,6 +21,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/requestlimit"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/snapshot"
 	generatedopenapi "github.com/dc-apiserver/dc-apiserver/pkg/generated/openapi"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
@@ -127,6 +128,7 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 		return nil, nil, err
 	}
 	group := genericapiserver.NewDefaultAPIGroupInfo(appsv1.GroupName, deploymentconfig.Scheme, runtime.NewParameterCodec(deploymentconfig.Scheme), deploymentconfig.Codecs)
+	group.NegotiatedSerializer = requestlimit.WithShortErrors(group.NegotiatedSerializer)
 	group.VersionedResourcesStorageMap[appsv1.SchemeGroupVersion.Version] = storage.Routes()
 	return server, storage, server.InstallAPIGroup(&group)
 }
@@ -137,6 +139,10 @@ func (o *Options) config(host *hostCluster, stopping <-chan struct{}) (*generica
 	config.ClientConfig = host.config
 	config.SharedInformerFactory = informers.NewSharedInformerFactory(host.client, 0)
 	config.LongRunningFunc = genericfilters.BasicLongRunningRequestCheck(sets.NewString("watch"), sets.NewString("log"))
+	config.MaxRequestBodyBytes, config.JSONPatchMaxCopyBytes = requestlimit.MaxBodyBytes, requestlimit.MaxCopiedBytes
+	config.BuildHandlerChainFunc = func(api http.Handler, config *genericapiserver.Config) http.Handler {
+		return genericapiserver.DefaultBuildHandlerChain(requestlimit.WithBodyLimit(api, deploymentconfig.Scheme, config.Serializer), config)
+	}
 	configureShutdown(&config.Config, o.ShutdownDelay, stopping)
 
 	namer := endpointsopenapi.NewDefinitionNamer(deploymentconfig.PublishedScheme)
@@ -162,7 +168,11 @@ func (o *Options) config(host *hostCluster, stopping <-chan struct{}) (*generica
 	if err := errors.Join(recommended.Validate()...); err != nil {
 		return nil, err
 	}
-	return config, recommended.ApplyTo(config)
+	if err := recommended.ApplyTo(config); err != nil {
+		return nil, err
+	}
+	config.AdmissionControl = webhookAdvice{config.AdmissionControl, o.Namespace}
+	return config, nil
 }
 
 // certificates has the serving certificate ready, and returns what keeps it and the APIService up to date.

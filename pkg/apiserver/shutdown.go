@@ -19,8 +19,9 @@ func configureShutdown(config *genericapiserver.Config, delay time.Duration, sto
 	config.ShutdownDelayDuration, config.ShutdownWatchTerminationGracePeriod = delay, watchDrain
 	// With no delay there is no other replica to go to, and all that helps a client is to be told to retry.
 	config.ShutdownSendRetryAfter = delay == 0
+	buildChain := config.BuildHandlerChainFunc
 	config.BuildHandlerChainFunc = func(api http.Handler, config *genericapiserver.Config) http.Handler {
-		chain := genericapiserver.DefaultBuildHandlerChain(api, config)
+		chain := buildChain(api, config)
 		return http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 			select {
 			case <-stopping:

@@ -1,27 +1,61 @@
 package controller
 
 import (
+	"slices"
+	"sync"
+
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 )
 
-// fairQueue serves namespaces in turn, so that many rollouts in one delay none in another.
-// The work queue around it does the locking and drops duplicates.
+// fairQueue serves namespaces in turn, and holds back those that have their share of the workers. So neither many
+// rollouts nor calls that hang in one namespace delay another. The work queue around it drops duplicates.
 type fairQueue struct {
+	lock    sync.Mutex
 	turns   []string
 	waiting map[string][]types.NamespacedName
 	length  int
+
+	workers int
+	// syncing counts the busy workers by namespace, and busy all of them.
+	syncing map[string]int
+	busy    int
 }
 
 var _ workqueue.Queue[types.NamespacedName] = (*fairQueue)(nil)
 
-func newFairQueue() *fairQueue { return &fairQueue{waiting: map[string][]types.NamespacedName{}} }
+func newFairQueue() *fairQueue {
+	return &fairQueue{waiting: map[string][]types.NamespacedName{}, syncing: map[string]int{}}
+}
+
+func (q *fairQueue) setWorkers(workers int) {
+	q.lock.Lock()
+	defer q.lock.Unlock()
+	q.workers = workers
+}
+
+// mayStart gives a namespace at most a quarter of the workers, and a second one only while half of them are idle.
+// With 20 workers, it takes calls that hang in 12 namespaces to occupy them all.
+func (q *fairQueue) mayStart(namespace string) bool {
+	return q.syncing[namespace] == 0 || q.syncing[namespace] < q.workers/4 && q.busy < q.workers/2
+}
 
 func (q *fairQueue) Touch(types.NamespacedName) {}
 
-func (q *fairQueue) Len() int { return q.length }
+// Len is zero while all that waits is held back, so that idle workers sleep. The worker whose sync
+// ends such a wait asks for its next config itself.
+func (q *fairQueue) Len() int {
+	q.lock.Lock()
+	defer q.lock.Unlock()
+	if !slices.ContainsFunc(q.turns, q.mayStart) {
+		return 0
+	}
+	return q.length
+}
 
 func (q *fairQueue) Push(config types.NamespacedName) {
+	q.lock.Lock()
+	defer q.lock.Unlock()
 	if len(q.waiting[config.Namespace]) == 0 {
 		q.turns = append(q.turns, config.Namespace)
 	}
@@ -30,14 +64,28 @@ func (q *fairQueue) Push(config types.NamespacedName) {
 }
 
 func (q *fairQueue) Pop() types.NamespacedName {
-	namespace := q.turns[0]
+	q.lock.Lock()
+	defer q.lock.Unlock()
+	turn := slices.IndexFunc(q.turns, q.mayStart)
+	namespace := q.turns[turn]
 	line := q.waiting[namespace]
-	q.turns = q.turns[1:]
-	if len(line) == 1 {
+	if q.turns = slices.Delete(q.turns, turn, turn+1); len(line) == 1 {
 		delete(q.waiting, namespace)
 	} else {
 		q.waiting[namespace], q.turns = line[1:], append(q.turns, namespace)
 	}
 	q.length--
+	q.syncing[namespace]++
+	q.busy++
 	return line[0]
+}
+
+// synced ends what Pop began.
+func (q *fairQueue) synced(config types.NamespacedName) {
+	q.lock.Lock()
+	defer q.lock.Unlock()
+	q.busy--
+	if q.syncing[config.Namespace]--; q.syncing[config.Namespace] == 0 {
+		delete(q.syncing, config.Namespace)
+	}
 }

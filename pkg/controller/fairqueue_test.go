@@ -16,9 +16,14 @@ func TestNamespacesTakeTurns(t *testing.T) {
 	}
 	var got []string
 	for queue.Len() > 0 {
-		got = append(got, queue.Pop().String())
+		config := queue.Pop()
+		queue.synced(config)
+		got = append(got, config.String())
 	}
 	if want := []string{"busy/1", "quiet/1", "third/1", "busy/2", "quiet/2", "busy/3"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+	if len(queue.waiting)+len(queue.syncing) > 0 {
+		t.Error("a namespace at rest is remembered")
 	}
 }

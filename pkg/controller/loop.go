@@ -20,6 +20,9 @@ const (
 	slowestRetry = 10 * time.Second
 )
 
+// syncTimeout is the deadline of all the calls of one sync. It outlasts a webhook's 30 seconds, whose error says more.
+const syncTimeout = 45 * time.Second
+
 // Syncer brings one config a step closer to what it asks for.
 type Syncer interface {
 	// Sync returns when to requeue the config, or zero if only an event calls for another sync.
@@ -30,15 +33,17 @@ type Syncer interface {
 type Loop struct {
 	name   string
 	syncer Syncer
+	fair   *fairQueue
 	queue  workqueue.TypedRateLimitingInterface[types.NamespacedName]
 }
 
 // NewLoop returns a loop whose name shows in logs and in the work queue's metrics.
 func NewLoop(name string, syncer Syncer) *Loop {
 	type key = types.NamespacedName
-	fair := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[key]{Name: name, Queue: newFairQueue()})
-	delaying := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[key]{Name: name, Queue: fair})
-	return &Loop{name: name, syncer: syncer, queue: workqueue.NewTypedRateLimitingQueueWithConfig(
+	fair := newFairQueue()
+	deduplicating := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[key]{Name: name, Queue: fair})
+	delaying := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[key]{Name: name, Queue: deduplicating})
+	return &Loop{name: name, syncer: syncer, fair: fair, queue: workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[key](fastestRetry, slowestRetry),
 		workqueue.TypedRateLimitingQueueConfig[key]{DelayingQueue: delaying})}
 }
@@ -51,8 +56,9 @@ func (l *Loop) AddAfter(config types.NamespacedName, wait time.Duration) {
 	l.queue.AddAfter(config, wait)
 }
 
-// Run works until the context ends, and returns when the last sync has.
+// Run works until the context ends, and returns when the last sync has. A namespace gets at most a quarter of the workers.
 func (l *Loop) Run(ctx context.Context, workers int) {
+	l.fair.setWorkers(workers)
 	var running sync.WaitGroup
 	for range workers {
 		running.Go(func() {
@@ -71,6 +77,7 @@ func (l *Loop) next(ctx context.Context) bool {
 		return false
 	}
 	defer l.queue.Done(config)
+	defer l.fair.synced(config)
 	if ctx.Err() != nil {
 		return false
 	}
@@ -96,5 +103,17 @@ func (l *Loop) sync(ctx context.Context, config types.NamespacedName) (after tim
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
+	ctx, cancel := context.WithTimeout(context.WithValue(ctx, loopContext{}, ctx), syncTimeout)
+	defer cancel()
 	return l.syncer.Sync(ctx, config)
+}
+
+type loopContext struct{}
+
+// Background turns the context of a sync into one for work that outlasts the sync. That ends with the loop.
+func Background(ctx context.Context) context.Context {
+	if ofLoop, inSync := ctx.Value(loopContext{}).(context.Context); inSync {
+		return ofLoop
+	}
+	return ctx
 }

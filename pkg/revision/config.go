@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/lru"
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
@@ -26,11 +25,6 @@ const MaxEncodedConfigBytes = 224 << 10
 
 // maxChangeCauseBytes bounds the copy of an annotation that is also inside the encoded config.
 const maxChangeCauseBytes = 2 << 10
-
-// decodedConfigs remembers encoded configs by their text. Every event of a rollout has several controllers read the same one.
-var decodedConfigs = lru.New(2048)
-
-const maxRememberedBytes = 16 << 10
 
 // For makes the revision that the config's latestVersion calls for, with no pods yet.
 func For(config *appsv1.DeploymentConfig, defaultExecutor extension.Executor) (*Revision, error) {
@@ -105,20 +99,18 @@ func Encode(config *appsv1.DeploymentConfig) (string, error) {
 // a default added by a later release is no change to its template.
 func (r *Revision) Config() (*appsv1.DeploymentConfig, error) {
 	config, text := &appsv1.DeploymentConfig{}, r.Annotations[EncodedConfigAnnotation]
-	if known, found := decodedConfigs.Get(text); found {
-		return known.(*appsv1.DeploymentConfig).DeepCopy(), nil
+	if known, found := decodedConfigs.get(text); found {
+		return known.DeepCopy(), nil
 	}
-	if err := json.Unmarshal([]byte(text), config); err != nil {
+	if err := decode(text, configLimit, config); err != nil {
 		return nil, r.damaged(EncodedConfigAnnotation, err)
 	}
 	if config.Spec.Template == nil || len(config.Spec.Template.Spec.Containers) == 0 {
 		return nil, r.damaged(EncodedConfigAnnotation, errors.New("it has no pod template with a container"))
 	}
 	appsv1.SetObjectDefaults_DeploymentConfig(config)
-	if len(text) <= maxRememberedBytes {
-		decodedConfigs.Add(text, config.DeepCopy())
-	}
-	return config, nil
+	decodedConfigs.add(text, config)
+	return config.DeepCopy(), nil
 }
 
 // Cause is why the rollout started, or empty if that is not known.

@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/lru"
 )
 
 const (
@@ -148,21 +147,18 @@ func (s *State) Append(entry LogEntry) {
 func (r *Revision) State() (State, error) {
 	var state State
 	text := r.Annotations[StateAnnotation]
-	if known, found := decodedStates.Get(text); found {
-		return known.(State).clone(), nil
+	if known, found := decodedStates.get(text); found {
+		return known.clone(), nil
 	}
-	if err := json.Unmarshal([]byte(text), &state); err != nil {
+	if err := decode(text, stateLimit, &state); err != nil {
 		return State{}, r.damaged(StateAnnotation, err)
 	}
 	if state.Format < firstFormat || state.Format > latestFormat {
 		return State{}, r.damaged(StateAnnotation, fmt.Errorf("it has format %d, and this release reads formats %d to %d", state.Format, firstFormat, latestFormat))
 	}
-	decodedStates.Add(text, state.clone())
+	decodedStates.add(text, state.clone())
 	return state, nil
 }
-
-// decodedStates remembers states by their text, as decodedConfigs does configs.
-var decodedStates = lru.New(1024)
 
 func (s State) clone() State {
 	s.Leaving, s.PassedGates, s.IgnoredHooks, s.Log = slices.Clone(s.Leaving), slices.Clone(s.PassedGates), slices.Clone(s.IgnoredHooks), slices.Clone(s.Log)

@@ -23,7 +23,7 @@ type Input struct {
 	Warnings map[types.UID]string
 	// HookSeenStopping says that the pod of the hook in hand, even if it is gone now, was seen to end or to terminate gracefully.
 	HookSeenStopping bool
-	// Crowded says that a New revision has to wait for other rollouts of its namespace.
+	// Crowded says that a New revision has to wait for other rollouts to get their pods.
 	Crowded bool
 	// Since is when the planner's process started, or by when the cluster will have got over an outage.
 	// Timeouts count from then at the earliest, so that an outage fails no rollout.

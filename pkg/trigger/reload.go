@@ -23,8 +23,11 @@ type reloadState struct {
 }
 
 type sourceState struct {
-	// Digest is empty while the object has never been seen.
+	// Digest covers all keys, and is empty while the object has never been seen. It shows that the data is unchanged
+	// when Used cannot: in a state of the first release, and when the template has come to use other keys.
 	Digest string `json:"digest,omitempty"`
+	// Used covers the keys that the template uses, and is empty if it uses all.
+	Used string `json:"used,omitempty"`
 	// ChangedAt is the latest version at the time of the change. Any later rollout has the new data.
 	ChangedAt int64 `json:"changedAt,omitempty"`
 }
@@ -42,6 +45,8 @@ type Observation struct {
 	Key string
 	// Digests has an empty value for an object that does not exist.
 	Digests map[Source]string
+	// UsedDigests covers only the keys in use, for the objects that exist and have UsedKeys.
+	UsedDigests map[Source]string
 	// Version is the config's latest version when the data was first seen to differ.
 	Version int64
 }
@@ -56,18 +61,21 @@ func RecordSources(config *appsv1.DeploymentConfig, seen Observation) (changed b
 	for source, required := range Sources(&config.Spec) {
 		state, known := before.Sources[source.String()]
 		digest, observed := seen.Digests[source]
+		used := seen.UsedDigests[source]
 		switch {
 		case !observed && !known:
 			continue
 		case !known || before.Key != seen.Key:
-			state.Digest = digest
-		case digest == "" || digest == state.Digest:
+		case digest == "":
 			// A deleted object starts nothing: new pods could not start, and it is often about to be made again.
+			digest, used = state.Digest, state.Used
+		case digest == state.Digest || used != "" && used == state.Used:
 		case state.Digest == "" && required:
-			state.Digest = digest // The pods that waited for it start by themselves.
+			// The pods that waited for it start by themselves.
 		default:
-			state, changed = sourceState{Digest: digest, ChangedAt: max(seen.Version, state.ChangedAt)}, true
+			state.ChangedAt, changed = max(seen.Version, state.ChangedAt), true
 		}
+		state.Digest, state.Used = digest, used
 		next.Sources[source.String()] = state
 	}
 	encoded, err := json.Marshal(next)

@@ -1,10 +1,10 @@
 package trigger
 
 import (
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/internal/references"
 )
 
 // SourceKind is ConfigMap or Secret.
@@ -27,44 +27,26 @@ func (s Source) String() string { return string(s.Kind) + " " + s.Name }
 // Sources maps the ConfigMaps and Secrets that a template refers to, to whether its pods need them to start.
 func Sources(spec *appsv1.DeploymentConfigSpec) map[Source]bool {
 	required := map[Source]bool{}
-	add := func(kind SourceKind, name string, optional *bool) {
-		source := Source{kind, name}
-		required[source] = required[source] || !ptr.Deref(optional, false)
-	}
-	for _, container := range spec.Containers() {
-		for _, from := range container.EnvFrom {
-			if ref := from.ConfigMapRef; ref != nil {
-				add(ConfigMap, ref.Name, ref.Optional)
-			}
-			if ref := from.SecretRef; ref != nil {
-				add(Secret, ref.Name, ref.Optional)
-			}
-		}
-		for _, variable := range container.Env {
-			from := ptr.Deref(variable.ValueFrom, corev1.EnvVarSource{})
-			if ref := from.ConfigMapKeyRef; ref != nil {
-				add(ConfigMap, ref.Name, ref.Optional)
-			}
-			if ref := from.SecretKeyRef; ref != nil {
-				add(Secret, ref.Name, ref.Optional)
-			}
-		}
-	}
-	for _, volume := range ptr.Deref(spec.Template, corev1.PodTemplateSpec{}).Spec.Volumes {
-		if ref := volume.ConfigMap; ref != nil {
-			add(ConfigMap, ref.Name, ref.Optional)
-		}
-		if ref := volume.Secret; ref != nil {
-			add(Secret, ref.SecretName, ref.Optional)
-		}
-		for _, part := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
-			if ref := part.ConfigMap; ref != nil {
-				add(ConfigMap, ref.Name, ref.Optional)
-			}
-			if ref := part.Secret; ref != nil {
-				add(Secret, ref.Name, ref.Optional)
-			}
-		}
+	for _, ref := range references.Of(spec.Template) {
+		source := Source{SourceKind(ref.Kind), *ref.Name}
+		required[source] = required[source] || !ref.Optional
 	}
 	return required
+}
+
+// UsedKeys maps each source of which the template uses only some keys, to those keys in sorted order.
+func UsedKeys(spec *appsv1.DeploymentConfigSpec) map[Source][]string {
+	used, whole := map[Source][]string{}, sets.New[Source]()
+	for _, ref := range references.Of(spec.Template) {
+		source := Source{SourceKind(ref.Kind), *ref.Name}
+		if used[source] = append(used[source], ref.Keys...); len(ref.Keys) == 0 {
+			whole.Insert(source)
+		}
+	}
+	for source, keys := range used {
+		if used[source] = sets.List(sets.New(keys...)); whole.Has(source) {
+			delete(used, source)
+		}
+	}
+	return used
 }

@@ -104,10 +104,15 @@ func probesOf(config *appsv1.DeploymentConfig) []probe {
 }
 
 func (h Host) ask(ctx context.Context, p probe) field.ErrorList {
-	_, err := h.Client.CoreV1().PodTemplates(h.Namespace).Create(ctx,
+	accepted, err := h.Client.CoreV1().PodTemplates(h.Namespace).Create(ctx,
 		&corev1.PodTemplate{ObjectMeta: metav1.ObjectMeta{GenerateName: "dry-run-"}, Template: p.template},
 		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	if err == nil {
+		for _, dropped := range droppedFields(&p.template, &accepted.Template) {
+			if at, found := p.inConfig(dropped); found {
+				warning.AddWarning(ctx, "", at+": this cluster drops the field, so pods will not have it; its Kubernetes is too old for it, or its feature gate is off")
+			}
+		}
 		return nil
 	}
 	var errs field.ErrorList
@@ -127,12 +132,21 @@ func (h Host) ask(ctx context.Context, p probe) field.ErrorList {
 
 // locate turns the host's complaint into one about the config, or returns nil if it is about neither.
 func (p probe) locate(cause metav1.StatusCause) *field.Error {
+	at, found := p.inConfig(cause.Field)
+	if !found {
+		return nil
+	}
+	kind := field.ErrorType(cause.Type)
+	detail := strings.TrimPrefix(strings.TrimPrefix(cause.Message, kind.String()), ": ")
+	return &field.Error{Type: kind, Field: at, BadValue: field.OmitValueType{}, Detail: detail}
+}
+
+// inConfig translates the path of one of the probe's fields.
+func (p probe) inConfig(inProbe string) (string, bool) {
 	for _, place := range p.places {
-		if remainder, found := strings.CutPrefix(cause.Field, place.inProbe); found {
-			kind := field.ErrorType(cause.Type)
-			detail := strings.TrimPrefix(strings.TrimPrefix(cause.Message, kind.String()), ": ")
-			return &field.Error{Type: kind, Field: place.inConfig + remainder, BadValue: field.OmitValueType{}, Detail: detail}
+		if remainder, found := strings.CutPrefix(inProbe, place.inProbe); found {
+			return place.inConfig + remainder, true
 		}
 	}
-	return nil
+	return "", false
 }

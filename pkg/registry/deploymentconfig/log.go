@@ -12,18 +12,27 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/internal/share"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// startTimeout is how long a request for a log waits for its rollout to start.
-const startTimeout = time.Minute
+const (
+	// startTimeout is how long a request for a log waits for its rollout to start.
+	startTimeout = time.Minute
+	// maxLogStreams is for each namespace. A stream whose client is slow buffers up to the 4 MiB of its HTTP/2 window.
+	maxLogStreams = 64
+)
 
-type logREST struct{ subresource }
+type logREST struct {
+	subresource
+	streams *share.Semaphores[string]
+}
 
 var (
 	_ rest.GetterWithOptions = (*logREST)(nil)
@@ -46,6 +55,13 @@ func (r *logREST) Get(ctx context.Context, name string, query runtime.Object) (r
 	if errs := validateLogOptions(options); len(errs) > 0 {
 		return nil, apierrors.NewInvalid(schema.GroupKind{Group: appsv1.GroupName, Kind: "DeploymentLogOptions"}, name, errs)
 	}
+	release, acquired := r.streams.TryAcquire(genericrequest.NamespaceValue(ctx))
+	if !acquired {
+		// Without Retry-After, so that clients report this at once.
+		return nil, apierrors.NewTooManyRequests(fmt.Sprintf("this namespace has %d logs of DeploymentConfigs open, which is the limit; close some", maxLogStreams), 0)
+	}
+	// The stream outlasts this call, and the context ends with the request.
+	context.AfterFunc(ctx, release)
 	config, err := r.storage.config(ctx, name)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/internal/share"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -64,6 +65,7 @@ func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolv
 		UpdateStrategy:            users,
 		DeleteStrategy:            users,
 		ResetFieldsStrategy:       users,
+		BeginUpdate:               refuseManyMetadataErrors,
 		TableConvertor:            table{},
 	}
 	if err := store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options}); err != nil {
@@ -87,7 +89,7 @@ func (s *Storage) Routes() map[string]rest.Storage {
 		name + "/cancel":      &cancelREST{action{subresource{s}}},
 		name + "/retry":       &retryREST{action{subresource{s}}},
 		name + "/rollback":    &rollbackREST{subresource{s}},
-		name + "/log":         &logREST{subresource{s}},
+		name + "/log":         &logREST{subresource{s}, share.NewSemaphores[string](maxLogStreams)},
 	}
 }
 

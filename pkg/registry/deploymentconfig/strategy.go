@@ -2,13 +2,13 @@ package deploymentconfig
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage/names"
@@ -65,6 +65,7 @@ func keepTriggerState(config, old *appsv1.DeploymentConfig) (warnings []string) 
 func (strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Object) {
 	old := asV1(stored)
 	edit(object, func(config *appsv1.DeploymentConfig) {
+		trigger.KeepKinds(config, old)
 		appsv1.SetDefaults_DeploymentConfig(config)
 		differed := specChanged(config, old)
 		for _, overruled := range keepTriggerState(config, old) {
@@ -108,39 +109,30 @@ func (s strategy) ValidateUpdate(ctx context.Context, object, stored runtime.Obj
 	config, old := asV1(object), asV1(stored)
 	// A stricter rule in a later release must not keep a finalizer from being removed.
 	if !specChanged(config, old) && maps.Equal(config.Annotations, old.Annotations) && maps.Equal(config.Labels, old.Labels) {
-		return nil
+		return checkSize(config, old)
 	}
 	return s.validate(ctx, config, old)
 }
 
 func (s strategy) validate(ctx context.Context, config, old *appsv1.DeploymentConfig) field.ErrorList {
-	errs := validation.Config(config)
-	if config.Spec.Template == nil {
-		return errs
+	if tooLarge := slices.Concat(checkSize(config, old), checkTriggerCount(config, old)); len(tooLarge) > 0 {
+		return tooLarge
 	}
-	if tooLarge := checkSize(config); tooLarge != nil {
-		return append(errs, tooLarge)
+	errs := validation.Config(config)
+	if config.Spec.Template == nil || len(errs) > maxErrors {
+		return firstErrors(errs)
+	}
+	reported := sets.New[string]()
+	for _, known := range errs {
+		reported.Insert(known.Field)
 	}
 	for _, found := range s.host.check(ctx, config, old) {
-		if !slices.ContainsFunc(errs, func(known *field.Error) bool { return known.Field == found.Field }) {
+		if !reported.Has(found.Field) {
+			reported.Insert(found.Field)
 			errs = append(errs, found)
 		}
 	}
-	return errs
-}
-
-func checkSize(config *appsv1.DeploymentConfig) *field.Error {
-	at := field.NewPath("spec", "template")
-	encoded, err := revision.Encode(config)
-	if err != nil {
-		return field.InternalError(at, err)
-	}
-	if len(encoded) > revision.MaxEncodedConfigBytes {
-		return field.Invalid(at, field.OmitValueType{}, fmt.Sprintf(
-			"the config is %d bytes as JSON, and the limit is %d bytes (%d KiB) because each revision keeps it in an annotation; move large values to a ConfigMap",
-			len(encoded), revision.MaxEncodedConfigBytes, revision.MaxEncodedConfigBytes>>10))
-	}
-	return nil
+	return firstErrors(errs)
 }
 
 func (strategy) WarningsOnCreate(_ context.Context, object runtime.Object) []string {

@@ -3,12 +3,13 @@ package transcript
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,9 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
+
+// pieceBytes is the most of a hook's output that is held in memory. A longer line is written in pieces.
+const pieceBytes = 32 << 10
 
 // Printer remembers how far it has come, so that it can be given the same rollout again as that goes on.
 type Printer struct {
@@ -73,31 +77,36 @@ func (p *Printer) Print(ctx context.Context, log []revision.LogEntry, follow boo
 }
 
 // PrintTail writes only the last lines of what Print would, or all if lines is negative.
+// It reads the log twice, first to count, so that it keeps no line in memory.
 func (p *Printer) PrintTail(ctx context.Context, log []revision.LogEntry, lines int64) error {
 	if lines < 0 {
 		return p.Print(ctx, log, false)
 	}
-	out, kept := p.Out, &tail{most: lines}
-	p.Out = kept
+	out, again, all := p.Out, *p, &lineRange{}
+	p.Out = all
 	err := p.Print(ctx, log, false)
-	p.Out = out
-	if err == nil && len(kept.lines) > 0 {
-		_, err = io.WriteString(out, strings.Join(kept.lines, ""))
+	if p.Out = out; err != nil || lines == 0 {
+		return err
 	}
-	return err
+	// What a hook prints between the two passes is left to the next Print.
+	again.Out = &lineRange{out: out, first: all.line - lines, end: all.line}
+	return again.Print(ctx, log, false)
 }
 
-// tail keeps the last writes, each of which is a line.
-type tail struct {
-	most  int64
-	lines []string
+// lineRange counts lines, and passes on those from first up to end. Each write holds a line or a part of one.
+type lineRange struct {
+	out              io.Writer
+	first, end, line int64
 }
 
-func (t *tail) Write(line []byte) (int, error) {
-	if t.lines = append(t.lines, string(line)); int64(len(t.lines)) > t.most {
-		t.lines = t.lines[1:]
+func (r *lineRange) Write(piece []byte) (written int, err error) {
+	if written = len(piece); r.line >= r.first && r.line < r.end {
+		written, err = r.out.Write(piece)
 	}
-	return len(line), nil
+	if bytes.HasSuffix(piece, []byte("\n")) {
+		r.line++
+	}
+	return written, err
 }
 
 func (p *Printer) line(at time.Time, text string) error {
@@ -118,16 +127,19 @@ func (p *Printer) hookOutput(ctx context.Context, entry revision.LogEntry, follo
 		return p.line(entry.At, fmt.Sprintf("--> (the output of pod %s is not available: %v)", entry.Pod, err))
 	}
 	defer output.Close()
-	reader := bufio.NewReader(output)
-	for seen := 1; ; seen++ {
-		line, err := reader.ReadString('\n')
-		if line != "" && seen > p.hookLines {
-			p.hookLines = seen
-			if _, err := fmt.Fprintln(p.Out, strings.TrimSuffix(line, "\n")); err != nil {
+	reader, unprinted := bufio.NewReaderSize(output, pieceBytes), &lineRange{out: p.Out, first: int64(p.hookLines), end: math.MaxInt64}
+	for midLine := false; ; {
+		piece, err := reader.ReadSlice('\n')
+		ended := err != nil && !errors.Is(err, bufio.ErrBufferFull)
+		if midLine = err != nil && (midLine || len(piece) > 0); ended && midLine {
+			piece = append(slices.Clip(piece), '\n')
+		}
+		if len(piece) > 0 {
+			if _, err := unprinted.Write(piece); err != nil {
 				return err
 			}
 		}
-		if err != nil {
+		if p.hookLines = max(p.hookLines, int(unprinted.line)); ended {
 			return ctx.Err() // A stream that broke off is no reason to withhold the rest of the log.
 		}
 	}
