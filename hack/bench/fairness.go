@@ -11,7 +11,7 @@ import (
 )
 
 func (b *bench) fairness() {
-	fmt.Println("\nOne config's rollout in seconds, beside others in another namespace (target: it does not wait for them)")
+	fmt.Println("\nOne config's rollout in seconds, beside others in other namespaces (target: under 5)")
 	lone := b.newFleet(&configResource, workload{count: 1, replicas: 2})
 	fmt.Printf("alone                %6.2f\n", lone.typical(9, 1).Seconds())
 
@@ -21,14 +21,27 @@ func (b *bench) fairness() {
 		func(c *appsv1.DeploymentConfig) { c.Spec.Template.Spec.ServiceAccountName = "missing" }), metav1.CreateOptions{}))
 	fmt.Printf("one fails in a loop  %6.2f\n", lone.typical(9, 1).Seconds())
 
-	crowd := b.newFleet(&configResource, workload{count: 500, replicas: 2})
-	inParallel(crowd.count, func(i int) error { return crowd.changeTemplate(i, 2) })
+	for _, namespaces := range []int{1, 50} {
+		b.besideCrowd(lone, namespaces)
+	}
+	b.disband(lone)
+	b.remove(failing)
+}
+
+func (b *bench) besideCrowd(lone *fleet, namespaces int) {
+	const configs = 500
+	var crowd []*fleet
+	for range namespaces {
+		crowd = append(crowd, b.newFleet(&configResource, workload{count: configs / namespaces, replicas: 2}))
+	}
+	inParallel(configs, func(i int) error { return crowd[i%namespaces].changeTemplate(i/namespaces, 2) })
 	var beside time.Duration
 	crowdLeft := timed(func() {
 		beside = lone.roll(1)
-		crowd.awaitVersion(0, crowd.count, 2)
+		for _, f := range crowd {
+			f.awaitVersion(0, f.count, 2)
+		}
 	})
-	fmt.Printf("500 roll out at once %6.2f, and they %.2f from the same moment\n", beside.Seconds(), crowdLeft.Seconds())
-	b.disband(lone, crowd)
-	b.remove(failing)
+	fmt.Printf("%d in %2d namespaces %6.2f, and they %.2f from the same moment\n", configs, namespaces, beside.Seconds(), crowdLeft.Seconds())
+	b.disband(crowd...)
 }

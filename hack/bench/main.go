@@ -27,7 +27,7 @@ type part struct {
 // The parts that leave the server larger come last.
 var parts = []part{
 	{"empty", (*bench).emptyServer}, {"api", (*bench).latency}, {"rollouts", (*bench).rollouts},
-	{"fairness", (*bench).fairness}, {"history", (*bench).history}, {"growth", (*bench).growth},
+	{"fairness", (*bench).fairness}, {"churn", (*bench).churn}, {"history", (*bench).history}, {"growth", (*bench).growth},
 }
 
 func main() {
@@ -35,7 +35,7 @@ func main() {
 	flag.StringVar(&b.address, "server", "", "HOST:PORT of a server with one replica, such as a port-forward, if its pod's address cannot be reached")
 	flag.StringVar(&b.chartFile, "chart", "", "an SVG file to draw the rollouts in")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [flags] [empty] [api] [rollouts] [fairness] [history] [growth]")
+		fmt.Fprintln(os.Stderr, "usage: bench [flags] [empty] [api] [rollouts] [fairness] [churn] [history] [growth]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

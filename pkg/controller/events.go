@@ -4,9 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
@@ -18,7 +16,7 @@ func NewRecorder(ctx context.Context, client kubernetes.Interface, component str
 	// The default allowance of 25 events for an object would be spent after a few rollouts.
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx),
 		record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 200, QPS: 1, MaxEvents: 100}))
-	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.CoreV1().Events(metav1.NamespaceAll)})
+	broadcaster.StartRecordingToSink(newEventSink(ctx, client.CoreV1()))
 	return broadcaster.NewRecorder(appsscheme.Scheme, corev1.EventSource{Component: component})
 }
 

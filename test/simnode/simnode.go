@@ -51,7 +51,7 @@ func Run(ctx context.Context, client kubernetes.Interface, schedule bool) error 
 		return err
 	}
 	go informer.RunWithContext(ctx)
-	loop.Run(ctx, 4)
+	loop.Run(ctx, 16) // Four for each namespace.
 	return nil
 }
 

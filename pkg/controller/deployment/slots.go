@@ -7,98 +7,127 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const (
-	// slotsPerNamespace keeps the cluster's workers busy, and their queues short.
-	slotsPerNamespace = 32
+	// startSlotCount keeps the cluster's workers busy, and their queues short.
+	startSlotCount = 32
 	// slotLifetime frees the slot of a config whose pods are never created or started, as on a dead node.
 	slotLifetime = 5 * time.Second
 )
 
-// startSlots lets a rollout start only while few configs of its namespace have pods that are requested but not yet created or scheduled.
+// startSlots lets a rollout start only while few configs have pods that are requested but not yet created or scheduled.
 // The replication manager and the nodes serve in order of arrival, so hundreds of rollouts started at once
-// would make those of all other namespaces wait for them. Nothing is stored, and the zero value is ready.
+// would make all others wait for them. Nothing is stored, and the zero value is ready.
 type startSlots struct {
-	lock       sync.Mutex
-	namespaces map[string]*namespaceSlots
-}
-
-// namespaceSlots is the slots of one namespace, by config name.
-type namespaceSlots struct {
+	lock sync.Mutex
 	// holders has the time at which each slot expires.
-	holders map[string]time.Time
-	waiting []string
+	holders map[types.NamespacedName]time.Time
+	// waiting has the names of the queued configs by namespace, and turns those namespaces in the order of their next slot.
+	waiting map[string][]string
+	turns   []string
 }
 
 // take reports whether the config has a slot. If not, it is queued for one.
 func (s *startSlots) take(config types.NamespacedName, now time.Time) bool {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	n := s.slotsOf(config.Namespace, now)
-	if _, holds := n.holders[config.Name]; holds {
+	s.expire(now)
+	if _, holds := s.holders[config]; holds {
 		return true
 	}
-	if len(n.holders) < slotsPerNamespace {
-		n.grant(config.Name, now)
+	if s.hasRoom(config.Namespace) {
+		s.grant(config, now)
 		return true
 	}
-	if !slices.Contains(n.waiting, config.Name) {
-		n.waiting = append(n.waiting, config.Name)
+	queued := s.waiting[config.Namespace]
+	if len(queued) == 0 {
+		s.turns = append(s.turns, config.Namespace)
+	}
+	if !slices.Contains(queued, config.Name) {
+		s.waiting[config.Namespace] = append(queued, config.Name)
 	}
 	return false
+}
+
+// hasRoom lends as many slots again to namespaces that others have crowded out: one to a namespace that has
+// just arrived, and more up to an even share. Beside one that holds all 32, another gets 16; beside 50 that queue, one.
+func (s *startSlots) hasRoom(namespace string) bool {
+	if len(s.holders) < startSlotCount {
+		return true
+	}
+	held, active := 0, sets.New(s.turns...).Insert(namespace)
+	for holder := range s.holders {
+		if active.Insert(holder.Namespace); holder.Namespace == namespace {
+			held++
+		}
+	}
+	arrived := held == 0 && len(s.waiting[namespace]) == 0
+	return len(s.holders) < 2*startSlotCount && (arrived || held < startSlotCount/active.Len())
 }
 
 // has reports whether the config holds a slot, which may have expired, or is queued for one.
 func (s *startSlots) has(config types.NamespacedName) bool {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	n := s.namespaces[config.Namespace]
-	return n != nil && (!n.holders[config.Name].IsZero() || slices.Contains(n.waiting, config.Name))
+	return !s.holders[config].IsZero() || slices.Contains(s.waiting[config.Namespace], config.Name)
 }
 
 // hold gives the config a fresh slot, even above the limit: only starts ever wait.
 func (s *startSlots) hold(config types.NamespacedName, now time.Time) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	s.slotsOf(config.Namespace, now).grant(config.Name, now)
+	s.expire(now)
+	s.grant(config, now)
 }
 
 // leave frees the config's slot or place in the queue, and returns the configs that get a slot.
-func (s *startSlots) leave(config types.NamespacedName, now time.Time) (next []types.NamespacedName) {
+func (s *startSlots) leave(config types.NamespacedName, now time.Time) (granted []types.NamespacedName) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	n := s.slotsOf(config.Namespace, now)
-	n.remove(config.Name)
-	for len(n.waiting) > 0 && len(n.holders) < slotsPerNamespace {
-		next = append(next, types.NamespacedName{Namespace: config.Namespace, Name: n.waiting[0]})
-		n.grant(n.waiting[0], now)
+	s.expire(now)
+	delete(s.holders, config)
+	s.dequeue(config)
+	// A namespace that is crowded out passes its slot on to itself.
+	for len(s.turns) > 0 {
+		namespace := s.turns[0]
+		if len(s.waiting[config.Namespace]) > 0 && len(s.holders) >= startSlotCount {
+			namespace = config.Namespace
+		}
+		if !s.hasRoom(namespace) {
+			break
+		}
+		next := types.NamespacedName{Namespace: namespace, Name: s.waiting[namespace][0]}
+		s.grant(next, now)
+		granted = append(granted, next)
 	}
-	if len(n.holders) == 0 {
-		delete(s.namespaces, config.Namespace)
-	}
-	return next
+	return granted
 }
 
-// slotsOf returns the namespace's slots, less those that have expired.
-func (s *startSlots) slotsOf(namespace string, now time.Time) *namespaceSlots {
-	if s.namespaces == nil {
-		s.namespaces = map[string]*namespaceSlots{}
+func (s *startSlots) expire(now time.Time) {
+	if s.holders == nil {
+		s.holders, s.waiting = map[types.NamespacedName]time.Time{}, map[string][]string{}
 	}
-	if s.namespaces[namespace] == nil {
-		s.namespaces[namespace] = &namespaceSlots{holders: map[string]time.Time{}}
-	}
-	n := s.namespaces[namespace]
-	maps.DeleteFunc(n.holders, func(_ string, end time.Time) bool { return !end.After(now) })
-	return n
+	maps.DeleteFunc(s.holders, func(_ types.NamespacedName, end time.Time) bool { return !end.After(now) })
 }
 
-func (n *namespaceSlots) grant(name string, now time.Time) {
-	n.remove(name)
-	n.holders[name] = now.Add(slotLifetime)
+func (s *startSlots) grant(config types.NamespacedName, now time.Time) {
+	s.dequeue(config)
+	s.holders[config] = now.Add(slotLifetime)
 }
 
-func (n *namespaceSlots) remove(name string) {
-	delete(n.holders, name)
-	n.waiting = slices.DeleteFunc(n.waiting, func(waiter string) bool { return waiter == name })
+// dequeue also sends the config's namespace to the end of the turns.
+func (s *startSlots) dequeue(config types.NamespacedName) {
+	queued := s.waiting[config.Namespace]
+	place := slices.Index(queued, config.Name)
+	if place < 0 {
+		return
+	}
+	s.turns = slices.DeleteFunc(s.turns, func(namespace string) bool { return namespace == config.Namespace })
+	if len(queued) == 1 {
+		delete(s.waiting, config.Namespace)
+	} else {
+		s.waiting[config.Namespace], s.turns = slices.Delete(queued, place, place+1), append(s.turns, config.Namespace)
+	}
 }

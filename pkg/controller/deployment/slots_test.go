@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -16,7 +17,7 @@ func web(number int) types.NamespacedName {
 }
 
 // These three wait in line in a crowded namespace, where all lower numbers hold turns.
-const first, second, third = slotsPerNamespace, slotsPerNamespace + 1, slotsPerNamespace + 2
+const first, second, third = startSlotCount, startSlotCount + 1, startSlotCount + 2
 
 func crowded(t *testing.T) *startSlots {
 	t.Helper()
@@ -31,9 +32,6 @@ func crowded(t *testing.T) *startSlots {
 
 func TestTurnsPassInOrder(t *testing.T) {
 	all := crowded(t)
-	if !all.take(types.NamespacedName{Namespace: "other", Name: "web"}, start) {
-		t.Error("another namespace has to wait")
-	}
 	all.take(web(first), start)
 	if next := all.leave(web(second), start); next != nil {
 		t.Errorf("a config that only waited gave a turn to %v", next)
@@ -64,7 +62,55 @@ func TestTurnsRunOut(t *testing.T) {
 	for i := range third + 1 {
 		all.leave(web(i), start.Add(slotLifetime))
 	}
-	if len(all.namespaces) > 0 {
+	if len(all.holders)+len(all.waiting)+len(all.turns) > 0 {
 		t.Error("a namespace at rest is remembered")
+	}
+}
+
+func TestNeighbourOfACrowdGetsAnEvenShare(t *testing.T) {
+	all, started := crowded(t), 0
+	neighbour := func(number int) types.NamespacedName {
+		return types.NamespacedName{Namespace: "other", Name: fmt.Sprint(number)}
+	}
+	for all.take(neighbour(started), start) {
+		started++
+	}
+	if started != startSlotCount/2 {
+		t.Errorf("%d start", started)
+	}
+	if next := all.leave(web(0), start); next != nil {
+		t.Errorf("%v start above the limit", next)
+	}
+	if next := all.leave(neighbour(0), start); !slices.Equal(next, []types.NamespacedName{neighbour(started)}) {
+		t.Errorf("the neighbour's slot goes to %v", next)
+	}
+}
+
+func TestCrowdOverManyNamespacesIsLimited(t *testing.T) {
+	all := &startSlots{}
+	var running []types.NamespacedName
+	for i := range 500 {
+		if config := (types.NamespacedName{Namespace: fmt.Sprint(i % 50), Name: fmt.Sprint(i)}); all.take(config, start) {
+			running = append(running, config)
+		}
+	}
+	if len(running) != 50 {
+		t.Fatalf("%d of 500 start, want one in each namespace", len(running))
+	}
+	if !all.take(web(0), start) {
+		t.Error("a lone rollout has to wait")
+	}
+	running = append(running, web(0))
+	for done := 0; done < len(running); done++ {
+		if running = append(running, all.leave(running[done], start)...); done > 20 && len(running)-done-1 > startSlotCount {
+			t.Fatalf("%d run at once", len(running)-done-1)
+		}
+	}
+	namespaces := sets.New[string]()
+	for _, config := range running[51:101] {
+		namespaces.Insert(config.Namespace)
+	}
+	if len(running) != 501 || namespaces.Len() != 50 {
+		t.Errorf("%d of 501 ran, and the second round served %d namespaces", len(running), namespaces.Len())
 	}
 }

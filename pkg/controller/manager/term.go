@@ -24,7 +24,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
-const workers = 5
+// workers is for each controller. One namespace gets five of them.
+const workers = 20
 
 // term is one period of holding the lease. It starts from a fresh cache, since another leader may have written meanwhile.
 type term struct {

@@ -12,7 +12,12 @@ import (
 
 func trimConfig(config *appsv1.DeploymentConfig) { config.ManagedFields = nil }
 
-func trimController(rc *corev1.ReplicationController) { rc.ManagedFields = nil }
+// trimController keeps only the key of a ReplicationController whose name cannot be a revision's.
+func trimController(rc *corev1.ReplicationController) {
+	if rc.ManagedFields = nil; revision.From(rc) == nil {
+		*rc = corev1.ReplicationController{ObjectMeta: metav1.ObjectMeta{Namespace: rc.Namespace, Name: rc.Name, ResourceVersion: rc.ResourceVersion}}
+	}
+}
 
 // trimPod keeps what says whether a pod is available, and why not.
 func trimPod(pod *corev1.Pod) {

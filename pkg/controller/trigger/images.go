@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -45,6 +46,7 @@ type Images struct {
 type sighting struct {
 	image string
 	since time.Time
+	query Query
 }
 
 var _ controller.Syncer = (*Images)(nil)
@@ -52,7 +54,7 @@ var _ controller.Syncer = (*Images)(nil)
 // Sync never waits for a registry. It uses the answers that the Poller has, which wakes it for new ones.
 func (c *Images) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	if config := c.Cache.Config(key); config == nil || len(config.Spec.ImageTriggers()) == 0 && config.Status.Condition(appsv1.DeploymentImagesResolved).Status == "" {
-		c.seen.forget(key)
+		c.remember(key, nil)
 		return 0, nil
 	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
@@ -80,32 +82,48 @@ func (c *Images) poll(ctx context.Context, config *appsv1.DeploymentConfig) (fin
 		}
 		current, known := before[params.From]
 		if !known || current.image != params.LastTriggeredImage {
-			current = sighting{params.LastTriggeredImage, time.Now()}
+			current = sighting{image: params.LastTriggeredImage, since: time.Now()}
 		}
-		seen[params.From] = current
-
 		tag, failure := c.Locator.Tag(config, params.From)
+		current.query = c.query(config, tag)
+		seen[params.From] = current
 		if failure != nil {
 			findings[params.From] = finding{image.Answer{Failure: failure}, params.From.Name, current.image}
 			continue
 		}
-		answer, wait := c.Poller.Poll(ctx, key, c.query(config, tag), interval, current)
+		answer, wait := c.Poller.Poll(ctx, key, current.query, interval, current)
 		if answer != nil {
 			findings[params.From] = finding{*answer, tag, current.image}
 		}
 		after = min(cmp.Or(after, wait), wait)
 	}
-	if len(seen)+len(before) > 0 {
-		c.seen.set(key, seen)
-	}
+	c.remember(key, seen)
 	return findings, after
 }
 
+// remember replaces what is known of a config's triggers, and ends the polls that it no longer needs.
+func (c *Images) remember(key types.NamespacedName, seen map[corev1.ObjectReference]sighting) {
+	followed := sets.New[Query]()
+	for _, current := range seen {
+		followed.Insert(current.query)
+	}
+	for _, before := range c.seen.get(key) {
+		if !followed.Has(before.query) {
+			c.Poller.unfollow(key, before.query)
+		}
+	}
+	if len(seen) == 0 {
+		c.seen.forget(key)
+	} else {
+		c.seen.set(key, seen)
+	}
+}
+
 func (c *Images) query(config *appsv1.DeploymentConfig, tag string) Query {
-	query := Query{Tag: tag}
+	query := Query{Tag: tag, Namespace: config.Namespace}
 	for _, name := range c.Locator.PullSecrets(config.Namespace, &config.Spec.Template.Spec) {
 		if version := c.Sources.Version(config.Namespace, triggers.Source{Kind: triggers.Secret, Name: name}); version != "" {
-			query.Namespace, query.Secrets, query.Versions = config.Namespace, query.Secrets+" "+name, query.Versions+" "+version
+			query.Secrets, query.Versions = query.Secrets+" "+name, query.Versions+" "+version
 		}
 	}
 	return query

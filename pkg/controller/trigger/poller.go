@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 )
 
@@ -22,7 +22,7 @@ const (
 	maxBackoff   = 10 * time.Minute
 )
 
-// Query is a tag and the Secrets to ask with. Without any, it is the same in every namespace.
+// Query is a tag and the Secrets to ask with. It counts towards its namespace's share of the registry.
 type Query struct {
 	Tag, Namespace string
 	// Secrets and their Versions are separated by spaces. A changed Secret makes a new query, which is asked at once.
@@ -35,7 +35,7 @@ type Poller struct {
 	wake    func(types.NamespacedName)
 
 	lock  sync.Mutex
-	polls *utilcache.Expiring
+	polls map[Query]*poll
 }
 
 type poll struct {
@@ -44,13 +44,13 @@ type poll struct {
 	failures   int
 	pace       float64
 	asking     bool
-	// waiting are the configs to wake at the next answer.
-	waiting sets.Set[types.NamespacedName]
+	// users are the configs that follow the query, and are woken at each answer.
+	users sets.Set[types.NamespacedName]
 }
 
 // NewPoller returns a poller that calls wake for each config that has a new answer.
 func NewPoller(locator *image.Locator, wake func(types.NamespacedName)) *Poller {
-	return &Poller{locator: locator, wake: wake, polls: utilcache.NewExpiring()}
+	return &Poller{locator: locator, wake: wake, polls: map[Query]*poll{}}
 }
 
 // Poll returns the last answer, if there is a usable one, and when to call again. It asks anew if that is due.
@@ -58,12 +58,12 @@ func NewPoller(locator *image.Locator, wake func(types.NamespacedName)) *Poller 
 func (p *Poller) Poll(ctx context.Context, config types.NamespacedName, query Query, interval time.Duration, current sighting) (*image.Answer, time.Duration) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	state := &poll{waiting: sets.New[types.NamespacedName]()}
-	if found, ok := p.polls.Get(query); ok {
-		state = found.(*poll)
+	state := p.polls[query]
+	if state == nil {
+		state = &poll{users: sets.New[types.NamespacedName]()}
+		p.polls[query] = state
 	}
-	p.polls.Set(query, state, 2*(interval+maxBackoff)+time.Hour)
-	state.waiting.Insert(config)
+	state.users.Insert(config)
 
 	answer, fresh := state.answer, time.Now().Add(-time.Duration(float64(interval)*(1-jitter)))
 	if answer == nil || (answer.Failure != nil || answer.Image != current.image) && answer.AskedAt.Before(current.since) {
@@ -76,9 +76,18 @@ func (p *Poller) Poll(ctx context.Context, config types.NamespacedName, query Qu
 	}
 	if !state.asking {
 		state.asking = true
-		go p.ask(ctx, state, query, fresh)
+		go p.ask(controller.Background(ctx), state, query, fresh)
 	}
 	return answer, interval
+}
+
+// unfollow forgets a query once no config follows it.
+func (p *Poller) unfollow(config types.NamespacedName, query Query) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	if state := p.polls[query]; state != nil && state.users.Delete(config).Len() == 0 {
+		delete(p.polls, query)
+	}
 }
 
 func (s *poll) nextAt(interval time.Duration) time.Time {
@@ -102,11 +111,11 @@ func (p *Poller) ask(ctx context.Context, state *poll, query Query, fresh time.T
 	if answer.Failure == nil || answer.Failure.Reason == image.NotFound {
 		state.failures = 0
 	}
-	waiting := state.waiting
+	users := state.users.UnsortedList()
 	state.answer, state.answeredAt, state.pace = &answer, time.Now(), 1-jitter*rand.Float64()
-	state.asking, state.waiting = false, sets.New[types.NamespacedName]()
+	state.asking = false
 	p.lock.Unlock()
-	for config := range waiting {
+	for _, config := range users {
 		p.wake(config)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -52,11 +53,17 @@ type Reload struct {
 // sourceCache saves reading a config's sources on every sync.
 type sourceCache struct {
 	uid      types.UID
-	versions map[triggers.Source]string
-	digests  map[triggers.Source]string
+	readings map[triggers.Source]reading
 	// changedAt and version are from the first sight of a change that is not stored yet.
 	changedAt time.Time
 	version   int64
+}
+
+// reading is the digests of one version of a source. They are empty if it does not exist.
+type reading struct {
+	resourceVersion string
+	usedKeys        []string
+	all, used       string
 }
 
 var _ controller.Syncer = (*Reload)(nil)
@@ -102,46 +109,60 @@ func (c *Reload) observe(ctx context.Context, config *appsv1.DeploymentConfig, k
 	if err != nil {
 		return triggers.Observation{}, fmt.Errorf("reading the Secret %s: %w", KeySecret, err)
 	}
-	versions, digests := map[triggers.Source]string{}, map[triggers.Source]string{}
+	seen := triggers.Observation{Key: digest(key, "")[:8], Digests: map[triggers.Source]string{}, UsedDigests: map[triggers.Source]string{}}
+	readings, usedKeys := map[triggers.Source]reading{}, triggers.UsedKeys(&config.Spec)
 	for source := range triggers.Sources(&config.Spec) {
-		version := c.Sources.Version(config.Namespace, source)
-		if before, read := known.versions[source]; read && before == version {
-			versions[source], digests[source] = version, known.digests[source]
-			continue
+		current, wasRead := known.readings[source]
+		if version := c.Sources.Version(config.Namespace, source); !wasRead || version != current.resourceVersion || !slices.Equal(usedKeys[source], current.usedKeys) {
+			before := current
+			current = reading{resourceVersion: version, usedKeys: usedKeys[source]}
+			if err := c.read(ctx, config, source, key, &current); err != nil && !apierrors.IsNotFound(err) {
+				return triggers.Observation{}, fmt.Errorf("reading %s: %w", source, err)
+			}
+			// A change that comes after a rollout has started is not covered by that rollout.
+			if current.all != before.all && (current.used == "" || current.used != before.used) {
+				known.version = config.Status.LatestVersion
+			}
 		}
-		data, err := c.read(ctx, config.Namespace, source)
-		if err != nil && !apierrors.IsNotFound(err) {
-			return triggers.Observation{}, fmt.Errorf("reading %s: %w", source, err)
-		}
-		if versions[source], digests[source] = version, ""; err == nil {
-			digests[source] = digest(key, fmt.Sprintf("%s %s %s", config.UID, source, data))
-		}
-		// A change that comes after a rollout has started is not covered by that rollout.
-		if digests[source] != known.digests[source] {
-			known.version = config.Status.LatestVersion
-		}
+		readings[source], seen.Digests[source], seen.UsedDigests[source] = current, current.all, current.used
 	}
-	known.versions, known.digests = versions, digests
-	return triggers.Observation{Key: digest(key, "")[:8], Digests: digests}, nil
+	known.readings = readings
+	return seen, nil
 }
 
-// read returns the object's data in a form that differs whenever the data does.
-func (c *Reload) read(ctx context.Context, namespace string, source triggers.Source) (string, error) {
+// read fills in the digests. The text under that of all keys is the first release's, whose digests are stored.
+func (c *Reload) read(ctx context.Context, config *appsv1.DeploymentConfig, source triggers.Source, key []byte, into *reading) error {
 	if len(utilvalidation.IsDNS1123Subdomain(source.Name)) > 0 {
-		return "", apierrors.NewNotFound(corev1.Resource(string(source.Kind)), source.Name)
+		return nil
 	}
+	var all, used string
 	if source.Kind == triggers.Secret {
-		secret, err := c.Host.CoreV1().Secrets(namespace).Get(ctx, source.Name, metav1.GetOptions{})
+		secret, err := c.Host.CoreV1().Secrets(config.Namespace).Get(ctx, source.Name, metav1.GetOptions{})
 		if err != nil {
-			return "", err
+			return err
 		}
-		return fmt.Sprintf("%q", secret.Data), nil
+		all, used = fmt.Sprintf("%q", secret.Data), quoteKeys(secret.Data, into.usedKeys)
+	} else {
+		configMap, err := c.Host.CoreV1().ConfigMaps(config.Namespace).Get(ctx, source.Name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		all, used = fmt.Sprintf("%q %q", configMap.Data, configMap.BinaryData), quoteKeys(configMap.Data, into.usedKeys)+quoteKeys(configMap.BinaryData, into.usedKeys)
 	}
-	configMap, err := c.Host.CoreV1().ConfigMaps(namespace).Get(ctx, source.Name, metav1.GetOptions{})
-	if err != nil {
-		return "", err
+	if into.all = digest(key, fmt.Sprintf("%s %s %s", config.UID, source, all)); len(into.usedKeys) > 0 {
+		into.used = digest(key, fmt.Sprintf("%s %s %q %s", config.UID, source, into.usedKeys, used))
 	}
-	return fmt.Sprintf("%q %q", configMap.Data, configMap.BinaryData), nil
+	return nil
+}
+
+func quoteKeys[Value string | []byte](data map[string]Value, keys []string) string {
+	chosen := map[string]Value{}
+	for _, key := range keys {
+		if value, has := data[key]; has {
+			chosen[key] = value
+		}
+	}
+	return fmt.Sprintf("%q", chosen)
 }
 
 func digest(key []byte, text string) string {

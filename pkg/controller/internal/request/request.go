@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
@@ -70,7 +71,7 @@ func (r *Runner[Answer]) Sync(ctx context.Context, key types.NamespacedName, kin
 		if delay := pending.NotBefore.Sub(in.Now); delay > 0 {
 			return delay, nil
 		}
-		jobCtx, cancel := context.WithCancel(ctx)
+		jobCtx, cancel := context.WithCancel(controller.Background(ctx))
 		started := &job[Answer]{id: pending.ID, cancel: cancel}
 		r.jobs.Store(key, started)
 		go func() {

@@ -1,0 +1,54 @@
+package trigger
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	restclient "k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/test/fixture"
+)
+
+type noEditor struct{}
+
+func (noEditor) Edit(context.Context, types.NamespacedName, func(*appsv1.DeploymentConfig) error) (*appsv1.DeploymentConfig, error) {
+	return nil, apierrors.NewNotFound(appsv1.Resource("deploymentconfigs"), "")
+}
+
+func TestPollsGoWithTheirTriggers(t *testing.T) {
+	// The policy refuses every tag, so no request is made.
+	client, err := image.NewClient(image.Options{Policy: image.Policy{Allowed: []string{"none.example"}}})
+	utilruntime.Must(err)
+	empty, view := cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil), snapshot.New(clock.RealClock{})
+	locator := &image.Locator{Client: client, Secrets: corev1client.NewForConfigOrDie(&restclient.Config{}), Accounts: corelisters.NewServiceAccountLister(empty)}
+	images := &Images{Cache: view, Editor: noEditor{}, Locator: locator, Interval: time.Minute, Poller: NewPoller(locator, func(types.NamespacedName) {})}
+
+	change := func(store func(any) error, name, tag string, wantPolls int) {
+		t.Helper()
+		config := fixture.Config(name, fixture.Follows(appsv1.KindDockerImage, tag, true), func(c *appsv1.DeploymentConfig) { c.Namespace = "shop" })
+		utilruntime.Must(store(config))
+		if _, err := images.Sync(t.Context(), snapshot.KeyOf(config)); err != nil || len(images.Poller.polls) != wantPolls {
+			t.Fatalf("%d polls, want %d: %v", len(images.Poller.polls), wantPolls, err)
+		}
+	}
+	change(view.Configs.Add, "web", "registry.example/app:1", 1)
+	change(view.Configs.Add, "twin", "registry.example/app:1", 1)
+	change(view.Configs.Update, "web", "registry.example/app:2", 2)
+	change(view.Configs.Update, "web", "registry.example/app:3", 2)
+	change(view.Configs.Delete, "web", "", 1)
+	change(view.Configs.Delete, "twin", "", 0)
+	if len(images.seen.values) > 0 {
+		t.Error("a deleted config is remembered")
+	}
+}
