@@ -18,7 +18,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	certutil "k8s.io/client-go/util/cert"
-	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
@@ -27,10 +26,10 @@ import (
 const (
 	lookupTimeout = 15 * time.Second
 	copyTimeout   = 30 * time.Minute
-	// perRegistry bounds the lookups that one registry has open. A slow one fills only its own places.
-	perRegistry = 16
 	// memory is how long an answer is kept for others who ask the same.
 	memory = 10 * time.Minute
+	// maxLogins bounds the requests of one operation.
+	maxLogins = 16
 )
 
 // Options are the operator's settings.
@@ -58,10 +57,12 @@ type Client struct {
 	// Observe hears the outcome of each request: a Reason, or "" for success.
 	Observe func(operation string, outcome Reason)
 
-	lookups *utilcache.Expiring
-	holds   *utilcache.Expiring
-	lock    sync.Mutex
-	places  map[string]chan struct{}
+	shares   *shares
+	operator *operatorLogins
+	// lookups and holds are by tag or registry and logins; plainHTTP and needsGET are by registry.
+	lookups, holds, plainHTTP, needsGET *utilcache.Expiring
+	// lock makes finding and starting a lookup one step.
+	lock sync.Mutex
 }
 
 // NewClient reads the CA file, if there is one.
@@ -81,100 +82,45 @@ func NewClient(options Options) (*Client, error) {
 	}
 	return &Client{
 		options: options, transport: newTransport(options.Policy, roots), timeout: lookupTimeout, Observe: func(string, Reason) {},
-		lookups: utilcache.NewExpiring(), holds: utilcache.NewExpiring(), places: map[string]chan struct{}{},
+		shares: newShares(), operator: newOperatorLogins(options.DockerConfig),
+		lookups: utilcache.NewExpiring(), holds: utilcache.NewExpiring(), plainHTTP: utilcache.NewExpiring(), needsGET: utilcache.NewExpiring(),
 	}, nil
-}
-
-// Resolve finds what a tag points to. An answer that anyone with the same credentials asked for after fresh will do.
-func (c *Client) Resolve(ctx context.Context, tag string, keyring Keyring, fresh time.Time) Answer {
-	ref, repository, err := c.parse(tag)
-	if err != nil {
-		return Answer{Failure: explain(err), AskedAt: time.Now()}
-	}
-	logins := keyring.loginsFor(ref.Context())
-	shared := c.join(ref.Name()+" "+fingerprint(logins), fresh)
-	shared.once.Do(func() {
-		digest, failure := c.lookUp(context.WithoutCancel(ctx), ref, logins)
-		if shared.answer.Failure = failure; failure == nil {
-			shared.answer.Image = repository + "@" + digest
-		}
-	})
-	return shared.answer
-}
-
-type lookup struct {
-	once   sync.Once
-	answer Answer
-}
-
-func (c *Client) join(key string, fresh time.Time) *lookup {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	if found, ok := c.lookups.Get(key); ok && found.(*lookup).answer.AskedAt.After(fresh) {
-		return found.(*lookup)
-	}
-	started := &lookup{answer: Answer{AskedAt: time.Now()}}
-	c.lookups.Set(key, started, memory)
-	return started
-}
-
-func (c *Client) lookUp(ctx context.Context, ref imagename.Reference, logins []authn.AuthConfig) (digest string, failure *Failure) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-	places := c.placesAt(ref.Context().RegistryStr())
-	select {
-	case places <- struct{}{}:
-		defer func() { <-places }()
-	case <-ctx.Done():
-		return "", explain(ctx.Err())
-	}
-
-	if file := c.options.DockerConfig; file != "" {
-		if operator, err := operatorLogin(file, ref.Context()); err != nil {
-			klog.FromContext(ctx).Error(err, "Cannot use the --registry-config", "registry", ref.Context().RegistryStr())
-		} else if operator != (authn.AuthConfig{}) {
-			logins = append(logins, operator)
-		}
-	}
-	failure = c.withLogins(ctx, "resolve", ref, logins, func(options []remote.Option) error {
-		found, err := remote.Head(ref, options...)
-		if err == nil {
-			digest = found.Digest.String()
-		}
-		return err
-	})
-	return digest, advise(failure, "add a pull secret to the template or its service account, or have the operator give the server credentials with --registry-config")
 }
 
 // Copy makes target a tag of the image source. It never uses the operator's credentials.
 func (c *Client) Copy(ctx context.Context, source, target string, pull, push Keyring) *Failure {
 	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
 	defer cancel()
-	from, _, sourceErr := c.parse(source)
-	to, _, targetErr := c.parse(target)
+	from, fromRepository, sourceErr := c.parse(source)
+	to, toRepository, targetErr := c.parse(target)
 	if err := cmp.Or(sourceErr, targetErr); err != nil {
 		return explain(err)
 	}
+	options := func(auth authn.Authenticator, route http.RoundTripper) []remote.Option {
+		// Callers have their own back-off, so the library tries once.
+		return []remote.Option{remote.WithContext(ctx), remote.WithAuth(auth), remote.WithTransport(route), remote.WithRetryBackoff(remote.Backoff{Steps: 1})}
+	}
 	var image *remote.Descriptor
-	failure := c.withLogins(ctx, "read", from, slices.Concat(pull, push).loginsFor(from.Context()), func(options []remote.Option) (err error) {
-		image, err = remote.Get(from, options...)
+	failure := c.withLogins(ctx, "read", from, slices.Concat(pull, push).loginsFor(fromRepository), func(auth authn.Authenticator, route http.RoundTripper) (err error) {
+		image, err = remote.Get(from, options(auth, route)...)
 		return err
 	})
 	if failure == nil {
-		failure = c.withLogins(ctx, "push", to, push.loginsFor(to.Context()), func(options []remote.Option) error {
-			return remote.Push(to, image, options...)
+		failure = c.withLogins(ctx, "push", to, push.loginsFor(toRepository), func(auth authn.Authenticator, route http.RoundTripper) error {
+			return remote.Push(to, image, options(auth, route)...)
 		})
 	}
 	return advise(failure, "name a Secret that may push in the annotation "+extension.PushSecretAnnotation)
 }
 
 // withLogins tries each login until one is let in, or none if there are none.
-func (c *Client) withLogins(ctx context.Context, operation string, ref imagename.Reference, logins []authn.AuthConfig, request func([]remote.Option) error) (failure *Failure) {
+func (c *Client) withLogins(ctx context.Context, operation string, ref imagename.Reference, logins []authn.AuthConfig, request func(authn.Authenticator, http.RoundTripper) error) (failure *Failure) {
 	if len(logins) == 0 {
 		logins = []authn.AuthConfig{{}}
 	}
+	registry := ref.Context().RegistryStr()
 	for _, login := range logins {
-		client := ref.Context().RegistryStr() + " " + fingerprint([]authn.AuthConfig{login})
+		client := registry + " " + fingerprint([]authn.AuthConfig{login})
 		if held, ok := c.holds.Get(client); ok {
 			return held.(*Failure)
 		}
@@ -182,11 +128,10 @@ func (c *Client) withLogins(ctx context.Context, operation string, ref imagename
 		if login != (authn.AuthConfig{}) {
 			auth = authn.FromConfig(login)
 		}
-		// Callers have their own back-off, so the library tries once.
-		failure = explain(request([]remote.Option{
-			remote.WithContext(ctx), remote.WithAuth(auth), remote.WithTransport(c.transport),
-			remote.WithUserAgent("dc-apiserver"), remote.WithRetryBackoff(remote.Backoff{Steps: 1}),
-		}))
+		route := &registryRoute{next: c.transport, policy: c.options.Policy, registry: registry, plain: c.usesPlainHTTP(ctx, registry)}
+		err := request(auth, route)
+		c.noteScheme(route, err)
+		failure = explain(err)
 		outcome := ptr.Deref(failure, Failure{})
 		c.Observe(operation, outcome.Reason)
 		if hold := time.Until(outcome.RetryAt); hold > 0 {
@@ -203,22 +148,12 @@ func (c *Client) withLogins(ctx context.Context, operation string, ref imagename
 func (c *Client) parse(image string) (ref imagename.Reference, repository string, err error) {
 	named, err := reference.ParseDockerRef(image)
 	if err == nil {
-		// This only offers plain HTTP. The transport decides.
-		ref, err = imagename.ParseReference(named.String(), imagename.Insecure)
+		ref, err = imagename.ParseReference(named.String())
 	}
 	if err != nil {
 		return nil, "", &Failure{Reason: NotConfigured, Message: "it is not an image's name: " + err.Error()}
 	}
 	return ref, named.Name(), c.options.Policy.checkRegistry(reference.Domain(named))
-}
-
-func (c *Client) placesAt(registry string) chan struct{} {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	if c.places[registry] == nil {
-		c.places[registry] = make(chan struct{}, perRegistry)
-	}
-	return c.places[registry]
 }
 
 func fingerprint(logins []authn.AuthConfig) string {

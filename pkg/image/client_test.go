@@ -2,12 +2,8 @@ package image
 
 import (
 	"bytes"
-	"encoding/pem"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -138,14 +134,10 @@ func TestUnlistedLoopbackIsNeverReached(t *testing.T) {
 func TestPrivateCA(t *testing.T) {
 	r := start(t)
 	digest := strings.TrimPrefix(r.Push(t, "app:1"), r.Host)
-	secure := httptest.NewUnstartedServer(r)
-	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
-	secure.StartTLS()
-	defer secure.Close()
+	secure, trusting := startSecure(t, r)
 	host := secure.Listener.Addr().String()
 	expect(t, clientOf(t, Options{}, host).Resolve(t.Context(), host+"/app:1", nil, time.Now()), Unavailable)
-	ca := write(t, "ca.crt", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))
-	expect(t, clientOf(t, Options{CAFile: ca}, host).Resolve(t.Context(), host+"/app:1", nil, time.Now()), host+digest)
+	expect(t, clientOf(t, trusting, host).Resolve(t.Context(), host+"/app:1", nil, time.Now()), host+digest)
 }
 
 func TestCopyToAnotherRegistry(t *testing.T) {

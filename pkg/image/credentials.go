@@ -1,17 +1,16 @@
 package image
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
+	"net/url"
+	"path"
 	"slices"
 	"strings"
 
-	dockerconfig "github.com/docker/cli/cli/config"
 	"github.com/google/go-containerregistry/pkg/authn"
 	imagename "github.com/google/go-containerregistry/pkg/name"
 	corev1 "k8s.io/api/core/v1"
@@ -24,9 +23,9 @@ import (
 type Keyring []login
 
 type login struct {
-	// scope is a registry, perhaps with a wildcard or the start of a repository's path.
-	scope string
-	auth  authn.AuthConfig
+	// host may have globs and a port, and path is the start of the repositories' paths.
+	host, path string
+	auth       authn.AuthConfig
 }
 
 // ReadKeyring reads Secrets as the kubelet does, which passes over those that are missing or hold something else.
@@ -54,42 +53,44 @@ func loginsOf(secret *corev1.Secret) Keyring {
 		return nil
 	}
 	var keyring Keyring
-	// In reverse order a longer path comes before its own start.
-	for _, key := range slices.Backward(slices.Sorted(maps.Keys(file.Auths))) {
-		scope := strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(key, "https://"), "http://"), "/")
-		keyring = append(keyring, login{strings.TrimSuffix(strings.TrimSuffix(scope, "/v1"), "/v2"), file.Auths[key]})
+	for _, key := range slices.Sorted(maps.Keys(file.Auths)) {
+		address, err := url.Parse("https://" + strings.TrimPrefix(strings.TrimPrefix(key, "https://"), "http://"))
+		if err != nil {
+			continue
+		}
+		// Docker writes the version of the registry's API after the host.
+		if strings.HasPrefix(address.Path, "/v1/") || strings.HasPrefix(address.Path, "/v2/") {
+			address.Path = address.Path[len("/v1"):]
+		}
+		keyring = append(keyring, login{host: address.Host, path: strings.TrimPrefix(address.Path, "/"), auth: file.Auths[key]})
 	}
 	return keyring
 }
 
-func (k Keyring) loginsFor(repository imagename.Repository) []authn.AuthConfig {
+// loginsFor chooses as the kubelet does, so that a trigger can read just what its pods can pull.
+// The repository is as Kubernetes writes it, such as docker.io/library/nginx.
+func (k Keyring) loginsFor(repository string) []authn.AuthConfig {
+	host, repositoryPath, _ := strings.Cut(repository, "/")
+	matching := slices.DeleteFunc(slices.Clone(k), func(l login) bool { return !matchesHost(l.host, host) || !strings.HasPrefix(repositoryPath, l.path) })
+	if len(matching) == 0 && host == "docker.io" {
+		matching = slices.DeleteFunc(slices.Clone(k), func(l login) bool { return l.host != imagename.DefaultRegistry || l.path != "" })
+	}
+	// In reverse order a longer path comes before its own start, and a name before a glob.
+	slices.SortStableFunc(matching, func(a, b login) int { return cmp.Or(cmp.Compare(b.host, a.host), cmp.Compare(b.path, a.path)) })
 	var found []authn.AuthConfig
-	for _, candidate := range k {
-		host, start, _ := strings.Cut(candidate.scope, "/")
-		if sameHost(host, repository.RegistryStr()) && (start == "" || strings.HasPrefix(repository.RepositoryStr()+"/", start+"/")) {
+	for _, candidate := range matching {
+		if len(found) < maxLogins && !slices.Contains(found, candidate.auth) {
 			found = append(found, candidate.auth)
 		}
 	}
 	return found
 }
 
-// operatorLogin reads the Docker config anew each time, since helpers' tokens and mounted Secrets change.
-func operatorLogin(file string, repository imagename.Repository) (authn.AuthConfig, error) {
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return authn.AuthConfig{}, err
-	}
-	config, err := dockerconfig.LoadFromReader(bytes.NewReader(content))
-	if err != nil {
-		return authn.AuthConfig{}, errors.New("it is not a Docker config")
-	}
-	key := repository.RegistryStr()
-	if key == imagename.DefaultRegistry {
-		key = authn.DefaultAuthKey
-	}
-	found, err := config.GetAuthConfig(key)
-	if err != nil {
-		return authn.AuthConfig{}, errors.New("its credential helper failed")
-	}
-	return authn.AuthConfig{Username: found.Username, Password: found.Password, IdentityToken: found.IdentityToken, RegistryToken: found.RegistryToken}, nil
+// matchesHost needs the same port, and a match for each label of the name. A glob never spans a dot.
+func matchesHost(pattern, host string) bool {
+	want, got := url.URL{Host: pattern}, url.URL{Host: host}
+	return want.Port() == got.Port() && slices.EqualFunc(strings.Split(want.Hostname(), "."), strings.Split(got.Hostname(), "."), func(glob, label string) bool {
+		matched, _ := path.Match(glob, label) // A malformed glob matches nothing.
+		return matched
+	})
 }

@@ -67,10 +67,12 @@ func explain(err error) *Failure {
 		return unavailable("the registry did not answer in time")
 	case errors.As(err, &errno):
 		return unavailable("the registry cannot be reached: " + errno.Error())
+	case errors.As(err, new(*http.MaxBytesError)):
+		return unavailable(fmt.Sprintf("the image's manifest is larger than the limit of %d MiB", maxManifestBytes>>20))
 	case errors.Is(err, errPlainHTTP):
 		return unavailable("the registry does not answer over HTTPS, and " + errPlainHTTP.Error())
 	}
-	return unavailable("the answer was not a registry's, or led to an address that is not allowed")
+	return unavailable("the answer was not a registry's")
 }
 
 func explainStatus(code int) *Failure {

@@ -51,6 +51,9 @@ func AccountOf(pod *corev1.PodSpec) string {
 	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default")
 }
 
+// maxPullSecrets bounds what each poll reads from the cluster.
+const maxPullSecrets = 32
+
 // PullSecrets names the Secrets of the template and of its service account.
 func (l *Locator) PullSecrets(namespace string, pod *corev1.PodSpec) []string {
 	refs := pod.ImagePullSecrets
@@ -59,7 +62,7 @@ func (l *Locator) PullSecrets(namespace string, pod *corev1.PodSpec) []string {
 	}
 	var names []string
 	for _, ref := range refs {
-		if len(utilvalidation.IsDNS1123Subdomain(ref.Name)) == 0 && !slices.Contains(names, ref.Name) {
+		if len(names) < maxPullSecrets && len(utilvalidation.IsDNS1123Subdomain(ref.Name)) == 0 && !slices.Contains(names, ref.Name) {
 			names = append(names, ref.Name)
 		}
 	}
@@ -68,11 +71,9 @@ func (l *Locator) PullSecrets(namespace string, pod *corev1.PodSpec) []string {
 
 // Ask resolves a tag with the named Secrets of a namespace. It reads them anew, and keeps none.
 func (l *Locator) Ask(ctx context.Context, tag, namespace string, secrets []string, fresh time.Time) Answer {
-	keyring, err := ReadKeyring(ctx, l.Secrets.Secrets(namespace), secrets)
-	if err != nil {
-		return Answer{Failure: explain(err), AskedAt: time.Now()}
-	}
-	return l.Client.Resolve(ctx, tag, keyring, fresh)
+	return l.Client.resolveFor(ctx, namespace, tag, func(ctx context.Context) (Keyring, error) {
+		return ReadKeyring(ctx, l.Secrets.Secrets(namespace), secrets)
+	}, fresh)
 }
 
 // Resolve asks the registry, now, for the image of one of the config's triggers.
@@ -98,6 +99,13 @@ func (l *Locator) TagImage(ctx context.Context, config *appsv1.DeploymentConfig,
 	if failure != nil {
 		return "", fmt.Errorf("%s: %w", hook.To.Name, failure)
 	}
+	release, acquired := l.Client.shares.copies.Acquire(ctx, config.Namespace)
+	if !acquired {
+		return "", ctx.Err()
+	}
+	defer release()
+	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
+	defer cancel()
 	secrets := l.Secrets.Secrets(config.Namespace)
 	pull, err := ReadKeyring(ctx, secrets, l.PullSecrets(config.Namespace, &template.Spec))
 	push := pull

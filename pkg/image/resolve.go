@@ -1,0 +1,156 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	imagename "github.com/google/go-containerregistry/pkg/name"
+	imagev1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+	"k8s.io/klog/v2"
+)
+
+// needsGETMemory is how long a registry whose HEAD gives no digest is not sent another.
+const needsGETMemory = time.Hour
+
+var manifestTypes = []types.MediaType{
+	types.OCIImageIndex, types.DockerManifestList, types.OCIManifestSchema1, types.DockerManifestSchema2, types.DockerManifestSchema1, types.DockerManifestSchema1Signed,
+}
+
+// Resolve finds what a tag points to. An answer that anyone with the same credentials asked for after fresh will do.
+func (c *Client) Resolve(ctx context.Context, tag string, keyring Keyring, fresh time.Time) Answer {
+	return c.resolveFor(ctx, "", tag, func(context.Context) (Keyring, error) { return keyring, nil }, fresh)
+}
+
+// resolveFor waits for the namespace's share before it reads Secrets or starts a lookup, which others may then join.
+func (c *Client) resolveFor(ctx context.Context, namespace, tag string, readKeyring func(context.Context) (Keyring, error), fresh time.Time) Answer {
+	failed := func(err error) Answer { return Answer{Failure: explain(err), AskedAt: time.Now()} }
+	ref, repository, err := c.parse(tag)
+	if err != nil {
+		return failed(err)
+	}
+	waiting, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	release, err := c.shares.awaitLookup(waiting, namespace, ref.Context().RegistryStr())
+	if err != nil {
+		return failed(err)
+	}
+	defer release()
+	reading, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	keyring, err := readKeyring(reading)
+	if err != nil {
+		return failed(err)
+	}
+	logins := keyring.loginsFor(repository)
+	shared := c.join(ref.Name()+" "+fingerprint(logins), fresh)
+	shared.once.Do(func() {
+		digest, failure := c.lookUp(context.WithoutCancel(ctx), ref, logins)
+		if shared.answer.Failure = failure; failure == nil {
+			shared.answer.Image = repository + "@" + digest
+		}
+	})
+	return shared.answer
+}
+
+type lookup struct {
+	once   sync.Once
+	answer Answer
+}
+
+func (c *Client) join(key string, fresh time.Time) *lookup {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if found, ok := c.lookups.Get(key); ok && found.(*lookup).answer.AskedAt.After(fresh) {
+		return found.(*lookup)
+	}
+	started := &lookup{answer: Answer{AskedAt: time.Now()}}
+	c.lookups.Set(key, started, memory)
+	return started
+}
+
+func (c *Client) lookUp(ctx context.Context, ref imagename.Reference, logins []authn.AuthConfig) (digest string, failure *Failure) {
+	registry := ref.Context().RegistryStr()
+	if operator, err := c.operator.loginFor(ctx, registry); err != nil {
+		klog.FromContext(ctx).Error(err, "Cannot use the --registry-config", "registry", registry)
+	} else if operator != (authn.AuthConfig{}) {
+		logins = append(logins, operator)
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	release, acquired := c.shares.openAtRegistry.Acquire(ctx, registry)
+	if !acquired {
+		return "", explain(ctx.Err())
+	}
+	defer release()
+	failure = c.withLogins(ctx, "resolve", ref, logins, func(auth authn.Authenticator, route http.RoundTripper) error {
+		authenticated, err := transport.NewWithContext(ctx, ref.Context().Registry, auth, route, []string{ref.Scope(transport.PullScope)})
+		if err == nil {
+			digest, err = c.digestOf(ctx, &http.Client{Transport: authenticated}, ref)
+		}
+		return err
+	})
+	return digest, advise(failure, "add a pull secret to the template or its service account, or have the operator give the server credentials with --registry-config")
+}
+
+var errNoDigest = errors.New("the answer to HEAD has no digest")
+
+// digestOf prefers HEAD, which registries do not count as a pull.
+func (c *Client) digestOf(ctx context.Context, client *http.Client, ref imagename.Reference) (string, error) {
+	registry := ref.Context().RegistryStr()
+	if _, needsGET := c.needsGET.Get(registry); needsGET {
+		return requestDigest(ctx, client, http.MethodGet, ref)
+	}
+	digest, err := requestDigest(ctx, client, http.MethodHead, ref)
+	var answer *transport.Error
+	refusesHEAD := errors.As(err, &answer) &&
+		slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusNotImplemented}, answer.StatusCode)
+	if refusesHEAD || errors.Is(err, errNoDigest) {
+		if digest, err = requestDigest(ctx, client, http.MethodGet, ref); err == nil {
+			c.needsGET.Set(registry, nil, needsGETMemory)
+		}
+	}
+	return digest, err
+}
+
+// requestDigest hashes a manifest as it arrives. The library would keep and decode it.
+func requestDigest(ctx context.Context, client *http.Client, method string, ref imagename.Reference) (string, error) {
+	address := url.URL{Scheme: "https", Host: ref.Context().RegistryStr(), Path: "/v2/" + ref.Context().RepositoryStr() + "/manifests/" + ref.Identifier()}
+	request, err := http.NewRequestWithContext(ctx, method, address.String(), nil)
+	if err != nil {
+		return "", err
+	}
+	var accepted []string
+	for _, mediaType := range manifestTypes {
+		accepted = append(accepted, string(mediaType))
+	}
+	request.Header.Set("Accept", strings.Join(accepted, ","))
+	response, err := client.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	if err := transport.CheckError(response, http.StatusOK); err != nil {
+		return "", err
+	}
+	digest, err := imagev1.NewHash(response.Header.Get("Docker-Content-Digest"))
+	switch pinned, byDigest := ref.(imagename.Digest); {
+	case err != nil && method == http.MethodHead:
+		return "", errNoDigest
+	case err != nil && strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
+		return "", errors.New("a web page is no manifest")
+	case byDigest:
+		return pinned.DigestStr(), nil
+	case err != nil:
+		digest, _, err = imagev1.SHA256(response.Body)
+	}
+	return digest.String(), err
+}

@@ -1,0 +1,115 @@
+package image
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// The library would decode a manifest of 100 MiB, and follow redirects for ever.
+const (
+	maxManifestBytes = 1 << 20
+	maxRedirects     = 10
+)
+
+// registryRoute carries the requests of one operation, and takes two decisions from the library, which has no options for them.
+// The library races HTTP against HTTPS at private addresses, so the registry's scheme is set here. And it refuses a token
+// service or a redirect at a private IP address, so it is shown an alias, and the policy judges the real address.
+type registryRoute struct {
+	next     http.RoundTripper
+	policy   Policy
+	registry string
+	plain    bool
+
+	// aliases maps a made-up host to the *url.URL with the real scheme and host.
+	aliases sync.Map
+}
+
+var realmParameter = regexp.MustCompile(`(?i)\brealm="?(https?://[^",\s]*)`)
+
+func (r *registryRoute) RoundTrip(asked *http.Request) (*http.Response, error) {
+	first, redirects := asked, 0
+	for ; first.Response != nil; redirects++ {
+		first = first.Response.Request
+	}
+	if redirects > maxRedirects {
+		return nil, &Failure{Reason: Unavailable, Message: fmt.Sprintf("the registry redirects more than %d times", maxRedirects)}
+	}
+	request := asked.Clone(asked.Context())
+	request.Header.Set("User-Agent", "dc-apiserver")
+	if actual, isAlias := r.aliases.Load(asked.URL.Host); isAlias {
+		request.URL.Scheme, request.URL.Host, request.Host = actual.(*url.URL).Scheme, actual.(*url.URL).Host, ""
+	} else if r.isRegistry(asked.URL) {
+		request.URL.Scheme = r.scheme()
+	}
+	response, err := r.next.RoundTrip(request)
+	if refused := policyError(""); !r.isRegistry(asked.URL) && (errors.As(err, &refused) || errors.Is(err, errPlainHTTP)) {
+		return nil, policyError(fmt.Sprintf("the registry's token service or redirect leads to %s: %v", request.URL.Host, cmp.Or(refused, policyError(errPlainHTTP.Error()))))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if request.Method == http.MethodGet && path.Base(path.Dir(first.URL.Path)) == "manifests" {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxManifestBytes)
+	}
+	response.Request = asked
+	if err := r.rewriteAddresses(response.Header); err != nil {
+		return nil, errors.Join(err, response.Body.Close())
+	}
+	return response, nil
+}
+
+func (r *registryRoute) scheme() string {
+	if r.plain {
+		return "http"
+	}
+	return "https"
+}
+
+func (r *registryRoute) isRegistry(address *url.URL) bool {
+	standardPort := ":443"
+	if r.plain {
+		standardPort = ":80"
+	}
+	return strings.EqualFold(strings.TrimSuffix(address.Host, standardPort), strings.TrimSuffix(r.registry, standardPort))
+}
+
+func (r *registryRoute) rewriteAddresses(header http.Header) error {
+	if location, err := url.Parse(header.Get("Location")); err == nil && location.Host != "" {
+		header.Set("Location", r.forLibrary(location))
+	}
+	challenges := header.Values("WWW-Authenticate")
+	for i, challenge := range challenges {
+		found := realmParameter.FindStringSubmatch(challenge)
+		if found == nil || !strings.Contains(strings.ToLower(challenge), "bearer") {
+			continue
+		}
+		realm, err := url.Parse(found[1])
+		if err != nil {
+			return err
+		}
+		if realm.Scheme == "http" && !r.plain && !r.isRegistry(realm) && !r.policy.lists(realm.Host) {
+			return policyError(fmt.Sprintf(
+				"the registry speaks TLS, but its token service %s does not, and is not among the server's --allowed-registries", realm.Host))
+		}
+		challenges[i] = strings.Replace(challenge, found[1], r.forLibrary(realm), 1)
+	}
+	return nil
+}
+
+// forLibrary returns an address that the library has no objection to.
+func (r *registryRoute) forLibrary(actual *url.URL) string {
+	shown := *actual
+	if shown.Scheme, shown.Host = "https", r.registry; !r.isRegistry(actual) {
+		shown.Host = fmt.Sprintf("%.16x.invalid", sha256.Sum256([]byte(actual.Scheme+"://"+actual.Host)))
+		r.aliases.Store(shown.Host, &url.URL{Scheme: cmp.Or(actual.Scheme, r.scheme()), Host: actual.Host})
+	}
+	return shown.String()
+}

@@ -1,0 +1,73 @@
+package image
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/internal/share"
+)
+
+const (
+	// perRegistry bounds the lookups that one registry has open. A slow one fills only its own places.
+	perRegistry = 16
+	// A namespace's share of one registry, in open lookups and in lookups a second.
+	openPerNamespace  = 4
+	ratePerNamespace  = 20
+	burstPerNamespace = 100
+	// A namespace may also name any number of registries.
+	openPerNamespaceInAll = 64
+	// copiesPerNamespace bounds the tagImages hooks that run at once.
+	copiesPerNamespace = 4
+)
+
+type namespaceAtRegistry struct{ namespace, registry string }
+
+// shares keeps one namespace from using up a registry's patience, or the server's connections.
+type shares struct {
+	openAtRegistry, openInNamespace, copies *share.Semaphores[string]
+	open                                    *share.Semaphores[namespaceAtRegistry]
+
+	lock sync.Mutex
+	// rates has a *rate.Limiter for each namespaceAtRegistry that has asked lately.
+	rates *utilcache.Expiring
+}
+
+func newShares() *shares {
+	return &shares{
+		openAtRegistry: share.NewSemaphores[string](perRegistry), openInNamespace: share.NewSemaphores[string](openPerNamespaceInAll),
+		copies: share.NewSemaphores[string](copiesPerNamespace), open: share.NewSemaphores[namespaceAtRegistry](openPerNamespace), rates: utilcache.NewExpiring(),
+	}
+}
+
+func (s *shares) awaitLookup(ctx context.Context, namespace, registry string) (release func(), err error) {
+	key := namespaceAtRegistry{namespace, registry}
+	if releaseOwn, acquired := s.open.Acquire(ctx, key); acquired {
+		if s.rateOf(key).Wait(ctx) == nil {
+			if releaseInAll, acquired := s.openInNamespace.Acquire(ctx, namespace); acquired {
+				return func() {
+					releaseInAll()
+					releaseOwn()
+				}, nil
+			}
+		}
+		releaseOwn()
+	}
+	return nil, &Failure{Reason: Throttled, Message: fmt.Sprintf(
+		"the registry did not answer in time to this namespace's other triggers, whose share is %d requests at once and %d a second", openPerNamespace, ratePerNamespace)}
+}
+
+func (s *shares) rateOf(key namespaceAtRegistry) *rate.Limiter {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	limiter, known := s.rates.Get(key)
+	if !known {
+		limiter = rate.NewLimiter(ratePerNamespace, burstPerNamespace)
+	}
+	s.rates.Set(key, limiter, time.Minute)
+	return limiter.(*rate.Limiter)
+}
