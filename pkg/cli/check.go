@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	restclient "k8s.io/client-go/rest"
-	"sigs.k8s.io/yaml"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
@@ -158,7 +157,9 @@ func (p *plugin) printVerdicts(verdicts []verdict, output string) error {
 		text, err = json.MarshalIndent(verdicts, "", "  ")
 		text = append(text, '\n')
 	case "yaml":
-		text, err = yaml.Marshal(verdicts)
+		if text, err = json.Marshal(verdicts); err == nil {
+			text, err = escapedYAML(text)
+		}
 	default:
 		for _, v := range verdicts {
 			text = fmt.Appendf(text, "%s: %s\n", plain(p.label(&metav1.ObjectMeta{Namespace: v.Namespace, Name: v.Name})), v.Verdict)

@@ -21,7 +21,7 @@ func (p *plugin) export() *cobra.Command {
 		deployment, notes := migrate.Export(config)
 		p.printNotes(notes)
 		if output.printer == nil {
-			output.printer = &printers.YAMLPrinter{}
+			output.printer = yamlPrinter(&printers.JSONPrinter{})
 		}
 		return output.printer.PrintObj(deployment, p.Out)
 	})

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +14,6 @@ import (
 	"github.com/pmezard/go-difflib/difflib"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"sigs.k8s.io/yaml"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -104,6 +104,10 @@ func templateOf(r *revision.Revision) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := yaml.Marshal(config.Spec.Template)
+	document, err := json.Marshal(config.Spec.Template)
+	if err != nil {
+		return "", err
+	}
+	text, err := escapedYAML(document)
 	return string(text), err
 }

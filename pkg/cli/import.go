@@ -149,6 +149,6 @@ func printObjects(out io.Writer, objects []migrate.Object, output string) error 
 	case "name":
 		return (&printers.NamePrinter{}).PrintObj(list, out)
 	}
-	printer := &printers.YAMLPrinter{}
+	printer := yamlPrinter(&printers.JSONPrinter{})
 	return list.EachListItem(func(object runtime.Object) error { return printer.PrintObj(object, out) })
 }

@@ -45,7 +45,7 @@ func (p *plugin) logs() *cobra.Command {
 			return err
 		}
 		defer stream.Close()
-		_, err = io.Copy(p.Out, stream)
+		_, err = io.Copy(p.raw.Out, stream)
 		return err
 	})
 }

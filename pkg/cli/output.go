@@ -8,7 +8,6 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -80,7 +79,12 @@ func addFormat(command *cobra.Command) *format {
 	f := &format{flags: genericclioptions.NewPrintFlags("").WithTypeSetter(scheme)}
 	f.flags.AddFlags(command)
 	command.PreRunE = func(*cobra.Command, []string) (err error) {
-		if *f.flags.OutputFormat != "" {
+		switch strings.ToLower(*f.flags.OutputFormat) {
+		case "":
+		case "yaml":
+			f.printer, err = f.flags.WithDefaultOutput("json").ToPrinter()
+			f.printer = yamlPrinter(f.printer)
+		default:
 			f.printer, err = f.flags.ToPrinter()
 		}
 		return err
@@ -131,16 +135,6 @@ func refusal(err error) error {
 		return errors.New(strings.TrimPrefix(cause.Message, "Forbidden: "))
 	}
 	return err
-}
-
-// plain keeps text from the cluster or from a file from steering the terminal.
-func plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }
 
 // columns prints aligned rows.

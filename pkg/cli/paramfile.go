@@ -66,7 +66,10 @@ func keepParameters(path string, values map[string]string) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		value := values[name]
-		if strings.ContainsAny(value, "\"'#\\ \t\r\n") {
+		if name == "" || needsQuotes(name) || strings.Contains(name, "=") {
+			return fmt.Errorf("%s: the parameter %q cannot be kept there; rename it", path, name)
+		}
+		if needsQuotes(value) {
 			value = strconv.Quote(value)
 		}
 		fmt.Fprintf(&lines, "%s=%s\n", name, value)
@@ -77,4 +80,8 @@ func keepParameters(path string, values map[string]string) error {
 	}
 	_, err = file.WriteString(lines.String())
 	return errors.Join(err, file.Close())
+}
+
+func needsQuotes(text string) bool {
+	return strings.ContainsAny(text, "'# ") || strconv.Quote(text) != `"`+text+`"`
 }

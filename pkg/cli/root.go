@@ -23,7 +23,9 @@ import (
 
 // plugin is what all commands share. The clients are there once connect has run.
 type plugin struct {
+	// IOStreams escape control characters. raw is for applications' logs, and for our own drawing.
 	genericiooptions.IOStreams
+	raw   genericiooptions.IOStreams
 	flags *genericclioptions.ConfigFlags
 
 	kube      kubernetes.Interface
@@ -33,7 +35,8 @@ type plugin struct {
 
 // NewCommand returns the plugin's root command.
 func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
-	p := &plugin{IOStreams: streams, flags: genericclioptions.NewConfigFlags(true)}
+	escaping := genericiooptions.IOStreams{In: streams.In, Out: &controlEscaper{out: streams.Out}, ErrOut: &controlEscaper{out: streams.ErrOut}}
+	p := &plugin{IOStreams: escaping, raw: streams, flags: genericclioptions.NewConfigFlags(true)}
 	root := &cobra.Command{
 		Use:           "kubectl-dc",
 		Short:         "Work with DeploymentConfigs",

@@ -37,10 +37,10 @@ func (p *plugin) status() *cobra.Command {
 			deadline = time.Now().Add(*timeout)
 		}
 		if output.printer == nil {
-			_, err := p.follow(ctx, config, *pinned, deadline, newDisplay(p.Out))
+			_, err := p.follow(ctx, config, *pinned, deadline, newDisplay(p.raw.Out))
 			return err
 		}
-		config, err := p.follow(ctx, config, *pinned, deadline, newDisplay(p.ErrOut))
+		config, err := p.follow(ctx, config, *pinned, deadline, newDisplay(p.raw.ErrOut))
 		return errors.Join(err, output.printer.PrintObj(config, p.Out))
 	})
 }

@@ -15,8 +15,11 @@ import (
 
 const (
 	maxGenerated = 255
-	letters      = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	digits       = "0123456789"
+	// maxExpressionBytes and maxRange bound the work: each character of a range is listed.
+	maxExpressionBytes = 1024
+	maxRange           = 1024
+	letters            = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	digits             = "0123456789"
 )
 
 var (
@@ -27,13 +30,16 @@ var (
 
 // generate makes a value from an expression such as user[A-Z0-9]{3}.
 func generate(expression string, random io.Reader) (string, error) {
+	if len(expression) > maxExpressionBytes {
+		return "", fmt.Errorf("its expression is longer than the limit of %d bytes", maxExpressionBytes)
+	}
 	var errs []error
 	value := randomRun.ReplaceAllStringFunc(expression, func(run string) string {
 		match := randomRun.FindStringSubmatch(run)
 		alphabet := alphabetOf(match[1])
 		length, err := strconv.Atoi(match[2])
 		if err != nil || length < 1 || length > maxGenerated || len(alphabet) == 0 {
-			errs = append(errs, fmt.Errorf("%s must name some characters, and a length from 1 to %d", run, maxGenerated))
+			errs = append(errs, fmt.Errorf("%s must name some characters, in ranges of at most %d, and a length from 1 to %d", run, maxRange, maxGenerated))
 			return ""
 		}
 		picked := make([]rune, length)
@@ -55,6 +61,9 @@ func alphabetOf(class string) []rune {
 	for _, part := range classPart.FindAllString(class, -1) {
 		runes := []rune(part)
 		if len(runes) == 3 {
+			if runes[2]-runes[0] >= maxRange {
+				return nil
+			}
 			for r := runes[0]; r <= runes[2]; r++ {
 				alphabet.Insert(r)
 			}

@@ -4,15 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
-)
-
-var (
-	textReference  = regexp.MustCompile(`\$\{([a-zA-Z0-9_]+)\}`)
-	valueReference = regexp.MustCompile(`^\$\{\{([a-zA-Z0-9_]+)\}\}$`)
 )
 
 // expand replaces each Template by its objects.
@@ -50,14 +43,18 @@ func (im *importer) process(template Object) ([]Object, error) {
 			im.drop(Object{template.File, object}, metadata, "metadata", "a Template's objects go where it is applied", "namespace")
 		}
 	}
-	objects, err := open(nil, template.File, substitute(template.fields["objects"], values), "")
+	filler := substitution{values: values, budget: MaxFileBytes}
+	objects, err := open(nil, template.File, filler.apply(template.fields["objects"]), "")
 	if err != nil {
 		return nil, template.errorf("objects", "%v", err)
 	}
 	for _, o := range objects {
 		for key, value := range template.at("labels") {
-			maps.Copy(o.ensure("metadata", "labels"), substitute(map[string]any{key: value}, values).(map[string]any))
+			maps.Copy(o.ensure("metadata", "labels"), filler.apply(map[string]any{key: value}).(map[string]any))
 		}
+	}
+	if filler.budget < 0 {
+		return nil, template.errorf("objects", "the parameters add more than the limit of %d MiB to them", MaxFileBytes>>20)
 	}
 	im.add(Changed, template, "", "replaced by its %d objects, with its parameters and labels", len(objects))
 	return objects, nil
@@ -111,45 +108,4 @@ func (im *importer) defaultOf(template Object, parameter fields, field string) (
 		im.add(Changed, template, field, "generated a value for %s", name)
 	}
 	return im.generated[name], nil
-}
-
-// substitute returns a copy with the parameters filled in. A value is never searched for further references.
-func substitute(node any, values map[string]string) any {
-	fill := func(text string) string {
-		return textReference.ReplaceAllStringFunc(text, func(reference string) string {
-			if value, known := values[reference[2:len(reference)-1]]; known {
-				return value
-			}
-			return reference
-		})
-	}
-	switch node := node.(type) {
-	case map[string]any:
-		filled := make(map[string]any, len(node))
-		for key, child := range node {
-			filled[fill(key)] = substitute(child, values)
-		}
-		return filled
-	case []any:
-		filled := make([]any, len(node))
-		for i, child := range node {
-			filled[i] = substitute(child, values)
-		}
-		return filled
-	case string:
-		match := valueReference.FindStringSubmatch(node)
-		if match == nil {
-			return fill(node)
-		}
-		value, known := values[match[1]]
-		if !known {
-			return node
-		}
-		var parsed any
-		if utiljson.Unmarshal([]byte(value), &parsed) != nil {
-			return value
-		}
-		return parsed
-	}
-	return node
 }

@@ -1,0 +1,77 @@
+package migrate
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+// FuzzImport checks that any file gives an error, or objects that can be written and read again.
+func FuzzImport(f *testing.F) {
+	f.Add(config(following("app:latest", "lastTriggeredImage: a,")+` strategy: {type: Recreate, recreateParams: {pre: {tagImages: [{to: {kind: ImageStreamTag, name: "app:a"}}]}}},`, "image: ' '") +
+		`{kind: ImageStream, metadata: {name: app}, spec: {tags: [{name: latest, from: {kind: DockerImage, name: "a.example/app:2"}}]}, status: {tags: [{tag: a, items: [{}]}]}}`)
+	f.Add(`{kind: List, items: [{kind: Route, metadata: {name: a}, spec: {host: a.example, to: {name: a}, port: {targetPort: 80}, tls: {termination: edge, key: a, certificate: b}}},
+		{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: 80}]}}]}`)
+	f.Add(`[{apiVersion: v1, kind: RoleBinding, metadata: {name: a}, roleRef: {name: edit}, userNames: ["system:serviceaccount:a:b"], subjects: [{kind: ServiceAccount}]},
+		{apiVersion: v1, kind: Role, metadata: {name: a}, rules: [{resources: [pods], verbs: [get]}]}]`)
+	f.Add(`{kind: Template, labels: {a: "${A}"}, parameters: [{name: A, generate: expression, from: "[a-z]{4}"}, {name: B, value: "{}"}],
+		objects: [{apiVersion: extensions/v1beta1, kind: Deployment, metadata: {name: "${A}"}, spec: {template: "${{B}}"}}]}`)
+	f.Add(`{apiVersion: extensions/v1beta1, kind: Ingress, metadata: {name: a, annotations: {a: b}}, spec: {backend: {serviceName: a, servicePort: 80}, rules: [{http: {paths: [{}]}}]}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		result, err := importText(text, Options{Namespace: "new", RunAs: 1000, Paused: true, FollowImages: len(text)%2 == 0})
+		if err != nil {
+			return
+		}
+		for _, object := range result.Objects {
+			written, err := json.Marshal(object.fields)
+			if err == nil {
+				_, _, err = Read("out.json", bytes.NewReader(written))
+			}
+			if err != nil {
+				t.Errorf("%s: %v", written, err)
+			}
+		}
+	})
+}
+
+// FuzzGenerate checks that a value is valid text of bounded length.
+func FuzzGenerate(f *testing.F) {
+	for _, seed := range []string{"user[A-Z0-9]{3}", `[\w\A]{255}`, "[z-a]{1}", "[a]{99999999999999999999}", "[\x00-\U0010ffff]{1}"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, expression string) {
+		value, err := generate(expression, rand.NewChaCha8([32]byte{}))
+		if err == nil && (utf8.ValidString(expression) && !utf8.ValidString(value) || utf8.RuneCountInString(value) > len(expression)*maxGenerated) {
+			t.Errorf("%q gives %q", expression, value)
+		}
+	})
+}
+
+// FuzzSubstitution checks that a value arrives as it is, whatever it holds and whatever stands before it.
+func FuzzSubstitution(f *testing.F) {
+	f.Add("${B} ${", "${B}")
+	f.Add("$", `"}, $1`)
+	f.Fuzz(func(t *testing.T, before, value string) {
+		filler := substitution{values: map[string]string{"A": value, "B": "b"}, budget: MaxFileBytes}
+		if got := filler.apply(before + "${A}"); !strings.HasSuffix(got.(string), value) {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
+func TestTemplateLimits(t *testing.T) {
+	for want, template := range map[string]string{
+		"limit of 128 MiB": fmt.Sprintf(`{kind: Template, parameters: [{name: A, value: %s}], objects: [{kind: A, a: [%s]}]}`,
+			strings.Repeat("a", 100_000), strings.Repeat(`"${A}",`, 1400)),
+		"ranges of at most 1024": `{kind: Template, parameters: [{name: A, generate: expression, from: "[a-\U0010ffff]{1}"}]}`,
+		"limit of 1024 bytes":    `{kind: Template, parameters: [{name: A, generate: expression, from: "` + strings.Repeat("[a]{1}", 200) + `"}]}`,
+	} {
+		if _, err := importText(template, Options{}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %.200v, want %s", err, want)
+		}
+	}
+}
