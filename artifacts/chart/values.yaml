@@ -53,6 +53,9 @@ registries:
 port: 10250
 hostNetwork: false
 
+# Set it to false where the cluster forbids a RoleBinding in kube-system. The server's ClusterRole then does its job.
+kubeSystemRoleBinding: true
+
 # The request suits 500 configs, and the limit 5,000.
 resources:
   requests:

@@ -25,7 +25,9 @@ import (
 
 func TestTwoReplicas(t *testing.T) {
 	r := start(t)
-	r.helm("install dc-apiserver " + currentChart + " --create-namespace")
+	r.helm("install dc-apiserver " + currentChart + " --create-namespace --set kubeSystemRoleBinding=false")
+	_, err := r.Kube.RbacV1().RoleBindings(metav1.NamespaceSystem).Get(t.Context(), "dc-apiserver-authentication-reader", metav1.GetOptions{})
+	harness.Refused(t, err, http.StatusNotFound)
 	r.Create(fixture.Config("counter", fixture.Manual))
 	replicas := r.node.Endpoints()
 	harness.Equal(t, "replicas", len(replicas), 2)

@@ -122,6 +122,8 @@ metadata:
     {{- include "labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: dc-apiserver}
 {{ include "subjects" . }}
+{{- /* The value is absent after an upgrade with --reuse-values. */}}
+{{- if ne (toString .Values.kubeSystemRoleBinding) "false" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -132,3 +134,4 @@ metadata:
     {{- include "labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
 {{ include "subjects" . }}
+{{- end }}
