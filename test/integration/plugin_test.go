@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -103,4 +104,20 @@ func TestPluginHousekeeping(t *testing.T) {
 	c.Run("kubectl dc delete web-4")
 	harness.Equal(t, "revisions and pods", len(c.Sizes())+len(c.PodUIDs("")), 0)
 	c.Fails("kubectl dc delete web-4")
+}
+
+func TestPluginPrintsNoControlCharacters(t *testing.T) {
+	c := cluster.Parallel(t)
+	const steering = "before\x1b]0;title\a\u009b2J\rafter"
+	c.Deploy(fixture.Config("web", fixture.Annotated("kubernetes.io/change-cause", steering), fixture.Hook("pre", abort, steering),
+		fixture.Container(func(c *corev1.Container) { c.Args = []string{steering} })))
+	printed, _ := c.Try("kubectl dc import -f -", `{"kind":"Route\u001b[2J","metadata":{"name":"\u001b[2J"}}{"kind":"\u001b[2J"}`)
+	for _, command := range []string{"list", "describe web", "history web", "history web --revision=1", "status web", "status web -o json", "pause web -o yaml",
+		"resume web -o jsonpath={.metadata.annotations}{.spec.template.spec.containers[0].args[0]}"} {
+		printed += c.Run("kubectl dc " + command)
+	}
+	harness.Contains(t, printed, "[2J", "before", "after")
+	if strings.ContainsAny(printed, "\x1b\a\u009b\r") {
+		t.Errorf("it printed %q", printed)
+	}
 }

@@ -213,3 +213,37 @@ func TestReload(t *testing.T) {
 	c.StaysAt("web", 3)
 	harness.Equal(t, "version without reload", c.Get("plain").Status.LatestVersion, 1)
 }
+
+func TestOCSetTriggersKeepsTheKind(t *testing.T) {
+	c := cluster.Parallel(t)
+	public.Push(t, c.Namespace+"/app:latest")
+	c.Deploy(following(public.Host + "/" + c.Namespace + "/app:latest"))
+	c.Create(fixture.Config("short", fixture.Follows("DockerImage", "app:1", false)))
+	for _, name := range []string{"web", "short"} {
+		before := c.Get(name).Spec.ImageTriggers()[0].From
+		// Only web is ever automatic: the short name means Docker Hub.
+		for _, flags := range map[string][]string{"web": {"--manual", "--auto", "--from-config --remove"}, "short": {"--manual", "--from-config --remove"}}[name] {
+			c.Run("oc set triggers dc/" + name + " " + flags)
+			harness.Equal(t, name+" after "+flags, c.Get(name).Spec.ImageTriggers()[0].From, before)
+		}
+	}
+	pushed := public.Push(t, c.Namespace+"/app:latest")
+	harness.Equal(t, "image", imageOf(c.RolledOut("web", 2)), pushed)
+	edited := c.Edit("short", func(c *config) { c.Spec.ImageTriggers()[0].From.Kind = "ImageStreamTag" })
+	harness.Equal(t, "kind after an edit", edited.Spec.ImageTriggers()[0].From.Kind, "ImageStreamTag")
+}
+
+func TestReloadIgnoresUnusedKeys(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.Run("kubectl create configmap settings --from-literal=USED=1 --from-literal=OTHER=1")
+	c.Deploy(fixture.Config("web", fixture.Annotated(extension.ReloadAnnotation, "true"), fixture.Container(func(c *corev1.Container) {
+		c.Env = []corev1.EnvVar{{Name: "USED", ValueFrom: &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{
+			LocalObjectReference: corev1.LocalObjectReference{Name: "settings"}, Key: "USED",
+		}}}}
+	})))
+	c.Await("web", "its source is on record", func(c *config) bool { return strings.Contains(c.Annotations[extension.ReloadStateAnnotation], "used") })
+	c.Run(`kubectl patch configmap settings -p {"data":{"OTHER":"2"}}`)
+	c.StaysAt("web", 1)
+	c.Run(`kubectl patch configmap settings -p {"data":{"USED":"2"}}`)
+	c.RolledOut("web", 2)
+}
