@@ -10,7 +10,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/internal/share"
+	"github.com/dc-apiserver/dc-apiserver/internal/share"
 )
 
 const (

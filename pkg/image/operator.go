@@ -17,7 +17,7 @@ import (
 	imagename "github.com/google/go-containerregistry/pkg/name"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/internal/share"
+	"github.com/dc-apiserver/dc-apiserver/internal/share"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/time/rate"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/internal/share"
+	"github.com/dc-apiserver/dc-apiserver/internal/share"
 )
 
 const (

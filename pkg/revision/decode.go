@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/utils/lru"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/tally"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/internal/tally"
 )
 
 // Tenants can edit a revision's annotations, so both what is decoded and what is kept are bounded.

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/tally"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
-	"github.com/dc-apiserver/dc-apiserver/pkg/internal/tally"
 )
 
 func withAnnotation(key, value string) *Revision {

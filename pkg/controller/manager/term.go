@@ -13,11 +13,11 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/crashlog"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployerpod"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/internal/crashlog"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"

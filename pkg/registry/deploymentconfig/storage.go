@@ -16,9 +16,9 @@ import (
 	"k8s.io/apiserver/pkg/storage/names"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/share"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/internal/share"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 

@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
-	"github.com/dc-apiserver/dc-apiserver/pkg/internal/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/recovery"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )

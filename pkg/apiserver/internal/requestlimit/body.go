@@ -21,8 +21,8 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/internal/share"
-	"github.com/dc-apiserver/dc-apiserver/pkg/internal/tally"
+	"github.com/dc-apiserver/dc-apiserver/internal/share"
+	"github.com/dc-apiserver/dc-apiserver/internal/tally"
 )
 
 const (
