@@ -81,7 +81,19 @@ rules:
     verbs: [update]
   - apiGroups: [""]
     resources: [secrets, configmaps]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes]
+    verbs: [get, list, watch, update]
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [get, list, watch, create]
@@ -194,6 +206,24 @@ rules:
     verbs: [update, patch]
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry]
+    verbs: [create]
+---
+# Source: dc-apiserver/templates/rbac-users.yaml
+# To approve is apart from edit, so that a change can need a second person. Bind this role to those who approve.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dc-apiserver-approve
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [get]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/approve]
     verbs: [create]
 ---
 # Source: dc-apiserver/templates/rbac-users.yaml

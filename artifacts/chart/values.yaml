@@ -49,6 +49,13 @@ registries:
   # A Secret of type kubernetes.io/dockerconfigjson, tried after a config's own pull secrets.
   credentialsSecret: ""
 
+# For the checks of release plans.
+prometheus:
+  # It serves the namespaces that name no other in their annotation dc-apiserver.io/prometheus.
+  url: ""
+  # A Secret with token, ca.crt or both. The token goes only to url.
+  secret: ""
+
 # The kubelet has 10250 on the node, so hostNetwork needs another port.
 port: 10250
 hostNetwork: false

@@ -2,6 +2,8 @@
 package references
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -76,4 +78,60 @@ func Of(template *corev1.PodTemplateSpec) (found []Reference) {
 		}
 	}
 	return found
+}
+
+// Object is a ConfigMap or Secret of the template's namespace.
+type Object struct {
+	Kind Kind
+	Name string
+}
+
+func (o Object) String() string { return string(o.Kind) + " " + o.Name }
+
+// Object is what the reference names.
+func (r Reference) Object() Object { return Object{r.Kind, *r.Name} }
+
+// Renames maps the objects of a config's template to the other names, if any, that a revision's template has for them.
+func Renames(original, renamed *corev1.PodTemplateSpec) map[Object]string {
+	renames, before, after := map[Object]string{}, Of(original), Of(renamed)
+	if len(before) != len(after) {
+		return renames
+	}
+	for i, ref := range before {
+		if ref.Kind == after[i].Kind && *ref.Name != *after[i].Name {
+			renames[ref.Object()] = *after[i].Name
+		}
+	}
+	return renames
+}
+
+// Rename changes the template in place.
+func Rename(template *corev1.PodTemplateSpec, renames map[Object]string) {
+	for _, ref := range Of(template) {
+		*ref.Name = cmp.Or(renames[ref.Object()], *ref.Name)
+	}
+}
+
+// Claims lists the PersistentVolumeClaims that the template's volumes name.
+func Claims(template *corev1.PodTemplateSpec) (names []string) {
+	for _, volume := range ptr.Deref(template, corev1.PodTemplateSpec{}).Spec.Volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			names = append(names, claim.ClaimName)
+		}
+	}
+	return names
+}
+
+// Required maps the objects that a template refers to, to whether its pods need them to start.
+func Required(template *corev1.PodTemplateSpec) map[Object]bool {
+	required := map[Object]bool{}
+	for _, ref := range Of(template) {
+		required[ref.Object()] = required[ref.Object()] || !ref.Optional
+	}
+	return required
+}
+
+// Sorted lists a map's objects by kind and name.
+func Sorted(objects map[Object]bool) []Object {
+	return slices.SortedFunc(maps.Keys(objects), func(a, b Object) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/component-base/metrics/legacyregistry"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/query"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/metrics"
@@ -32,7 +33,12 @@ func (o *Options) controllers(host *hostCluster, config *genericapiserver.Recomm
 	observer := metrics.Register(legacyregistry.Registerer())
 	registries.Observe = observer.RegistryRequest
 	namespaces, accounts := config.SharedInformerFactory.Core().V1().Namespaces(), config.SharedInformerFactory.Core().V1().ServiceAccounts()
+	prometheus, err := query.NewClient(o.prometheus, namespaces.Lister())
+	if err != nil {
+		return nil, fmt.Errorf("--prometheus-ca-file: %w", err)
+	}
 	return &manager.Manager{
+		Dynamic: host.dynamic, Prometheus: prometheus,
 		Host: host.client, Metadata: versions, Configs: configs, Namespace: o.Namespace, Identity: identity,
 		DefaultExecutor: extension.Executor(o.DefaultExecutor), Deployer: o.deployerSettings(),
 		Metrics: observer, Health: leaderelection.NewLeaderHealthzAdaptor(time.Minute),

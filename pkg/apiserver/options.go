@@ -15,6 +15,7 @@ import (
 	genericoptions "k8s.io/apiserver/pkg/server/options"
 	logsapi "k8s.io/component-base/logs/api/v1"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/query"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
@@ -55,6 +56,8 @@ type Options struct {
 	Images        image.Options
 	ImageRegistry string
 	PollInterval  time.Duration
+
+	prometheus query.Options
 }
 
 // NewOptions returns the defaults.
@@ -101,6 +104,10 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		"The only registries to contact, as HOST, HOST:PORT or *.DOMAIN; * admits all others too. Listed ones may use plain HTTP and loopback or link-local addresses.")
 	flags.StringVar(&o.Images.CAFile, "registry-ca-file", o.Images.CAFile, "CAs of registries, to trust beside the system's.")
 	flags.StringVar(&o.Images.DockerConfig, "registry-config", o.Images.DockerConfig, "A Docker config.json, credential helpers included, to resolve tags with when a config's own pull secrets do not.")
+
+	flags.StringVar(&o.prometheus.URL, "prometheus-url", "", "The Prometheus that the checks of release plans ask, unless a namespace names another.")
+	flags.StringVar(&o.prometheus.TokenFile, "prometheus-token-file", "", "A bearer token for --prometheus-url, and no other address. It is used if the file exists.")
+	flags.StringVar(&o.prometheus.CAFile, "prometheus-ca-file", "", "CAs of Prometheus servers, to trust beside the system's. They are used if the file exists.")
 }
 
 func addDataDirFlag(flags *pflag.FlagSet, dir *string) {
@@ -132,6 +139,9 @@ func (o *Options) Validate() error {
 	}
 	if _, err := reference.ParseNamed(strings.TrimSuffix(o.ImageRegistry, "/") + "/namespace/name"); o.ImageRegistry != "" && err != nil {
 		errs = append(errs, fmt.Errorf("--image-registry must be HOST[:PORT][/PATH]: %w", err))
+	}
+	if err := query.CheckURL(o.prometheus.URL); o.prometheus.URL != "" && err != nil {
+		errs = append(errs, fmt.Errorf("--prometheus-url %w", err))
 	}
 	if o.CertificateLifetime < certificate.MinLifetime {
 		errs = append(errs, fmt.Errorf("--certificate-lifetime must be at least %s", certificate.MinLifetime))

@@ -33,7 +33,8 @@ type permission struct {
 	local bool
 }
 
-// permissions must be granted by the chart, which every test on the local cluster shows.
+// permissions must be granted by the chart, which every test on the local cluster shows. The rights for traffic, snapshots
+// and preflights are not among them: without one, the config that needs it says so in a condition.
 var permissions = []permission{
 	{verbs: "get list watch create update delete", resource: "replicationcontrollers"},
 	{verbs: "get list watch create patch delete", resource: "pods"},

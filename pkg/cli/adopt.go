@@ -38,6 +38,9 @@ func (p *plugin) adopt() *cobra.Command {
 	}
 	flags := addChange(command)
 	timeout := command.Flags().Duration("timeout", 5*time.Minute, "How long to try; 0 is for ever")
+	unfinished := func(err error) error {
+		return fmt.Errorf("%w\nthe pods still run; run the command again to finish", err)
+	}
 	command.RunE = p.online(func(ctx context.Context, args []string) error {
 		name, err := nameOf(args[0], []string{"rc", "replicationcontroller", "replicationcontrollers"})
 		if err != nil {
@@ -46,15 +49,18 @@ func (p *plugin) adopt() *cobra.Command {
 		ctx, cancel := withTimeout(ctx, *timeout)
 		defer cancel()
 		config, err := p.beginAdoption(ctx, name, flags.option())
+		if err != nil && ctx.Err() != nil {
+			return unfinished(err) // The config may have been stored.
+		}
 		if err != nil {
 			return err
 		}
-		if _, unfinished := config.Annotations[adoptingAnnotation]; !unfinished {
+		if _, adopting := config.Annotations[adoptingAnnotation]; !adopting {
 			return p.report(flags, config, "already a config")
 		}
 		if !flags.dryRun {
 			if config, err = p.finishAdoption(ctx, config); err != nil {
-				return fmt.Errorf("%w\nthe pods still run; run the command again to finish", err)
+				return unfinished(err)
 			}
 		}
 		return p.report(flags, config, fmt.Sprintf("adopted %d pods as revision 1", config.Spec.Replicas))

@@ -62,7 +62,8 @@ func (p *plugin) check() *cobra.Command {
 		Use:   "check (-f FILE | NAME... | --all)",
 		Short: "Say for each config whether it can roll out, before it does",
 		Long: "Checks a server-side dry run, the images, the Secrets, ConfigMaps, service account and claims that the template\n" +
-			"refers to, and the namespace's Pod Security level. It changes nothing, and exits with 1 if a config has a problem.",
+			"refers to, the release plan's Service and route, and the namespace's Pod Security level.\n" +
+			"It changes nothing, and exits with 1 if a config has a problem.",
 		Example:           "  kubectl dc import -f template.yaml | kubectl dc check -f -\n  kubectl dc check --all -o json",
 		ValidArgsFunction: p.completeNames,
 	}
@@ -87,6 +88,7 @@ func (p *plugin) check() *cobra.Command {
 			i := &inspection{plugin: p, config: config, beside: beside, verdict: verdict{config.Namespace, config.Name, passed, []finding{}}}
 			if manifest == nil || i.dryRun(ctx, manifest) {
 				i.references(ctx)
+				i.traffic(ctx)
 				i.podSecurity(ctx)
 				i.images(ctx, registry, manifest == nil)
 			}

@@ -10,11 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	restclient "k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/references"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
@@ -23,10 +25,8 @@ import (
 // fetch finds an object among those that will be applied with the config, or else in the cluster.
 // It reports a missing one at this level, unless that is passed.
 func (i *inspection) fetch(ctx context.Context, kind, name string, level severity, into runtime.Object) bool {
-	for _, object := range i.beside {
-		if manifest := object.Unstructured(); manifest.GetKind() == kind && manifest.GetName() == name && cmp.Or(manifest.GetNamespace(), i.Namespace) == i.Namespace {
-			return runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, into) == nil
-		}
+	if manifest := i.findBeside(kind, name); manifest != nil {
+		return runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, into) == nil
 	}
 	err := i.kube.CoreV1().RESTClient().Get().Namespace(i.Namespace).Resource(strings.ToLower(kind) + "s").Name(name).Do(ctx).Into(into)
 	switch {
@@ -37,6 +37,15 @@ func (i *inspection) fetch(ctx context.Context, kind, name string, level severit
 		i.found("references", doubt, "the %s %s cannot be checked: %v", kind, name, err)
 	}
 	return err == nil
+}
+
+func (i *inspection) findBeside(kind, name string) *unstructured.Unstructured {
+	for _, object := range i.beside {
+		if manifest := object.Unstructured(); manifest.GetKind() == kind && manifest.GetName() == name && cmp.Or(manifest.GetNamespace(), i.Namespace) == i.Namespace {
+			return manifest
+		}
+	}
+	return nil
 }
 
 func (i *inspection) references(ctx context.Context) {
@@ -59,10 +68,8 @@ func (i *inspection) references(ctx context.Context) {
 			}
 		}
 	}
-	for _, volume := range pod.Volumes {
-		if claim := volume.PersistentVolumeClaim; claim != nil {
-			i.fetch(ctx, "PersistentVolumeClaim", claim.ClaimName, problem, &corev1.PersistentVolumeClaim{})
-		}
+	for _, claim := range references.Claims(spec.Template) {
+		i.fetch(ctx, "PersistentVolumeClaim", claim, problem, &corev1.PersistentVolumeClaim{})
 	}
 	for _, secret := range pod.ImagePullSecrets {
 		i.fetch(ctx, "Secret", secret.Name, doubt, &corev1.Secret{})

@@ -45,7 +45,7 @@ func (p *plugin) delete() *cobra.Command {
 	return command
 }
 
-func (p *plugin) remove(ctx context.Context, arg string, flags *change) error {
+func (p *plugin) remove(ctx context.Context, arg string, flags *changeFlags) error {
 	name, err := nameOf(arg, configKinds)
 	if err != nil {
 		return err

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/release"
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
@@ -48,7 +50,10 @@ func (p *plugin) describe() *cobra.Command {
 		table.section("Containers", containerRows(config))
 		table.section("Triggers", triggerRows(config))
 		table.section("Hooks", hookRows(config))
-		table.section("Revisions", revisionRows(revisions), "NAME", "PHASE", "DESIRED", "CURRENT", "READY", "AVAILABLE", "AGE", "CAUSE")
+		if rows := planRows(config); len(rows) > 0 {
+			table.section("Release plan", rows)
+		}
+		table.section("Revisions", revisionRows(revisions), "NAME", "PHASE", "DESIRED", "CURRENT", "READY", "AVAILABLE", "AGE", "BY", "CAUSE")
 		table.section("Conditions", conditionRows(status), "TYPE", "STATUS", "REASON", "MESSAGE")
 		table.section("Events", eventRows(events.Items), "AGE", "TYPE", "REASON", "MESSAGE")
 		return table.Flush()
@@ -121,6 +126,29 @@ func hookRows(config *appsv1.DeploymentConfig) (rows [][]string) {
 	return rows
 }
 
+func planRows(config *appsv1.DeploymentConfig) (rows [][]string) {
+	plan, _ := release.Of(config)
+	for i, step := range plan.Steps {
+		rows = append(rows, []string{fmt.Sprint("step ", i+1), steps.Describe(step, int(config.Spec.Replicas))})
+	}
+	for _, check := range plan.Checks {
+		if check.Run != nil {
+			rows = append(rows, []string{"check " + check.Name, fmt.Sprintf("run %q", check.Run.Command)})
+		} else {
+			rows = append(rows, []string{"check " + check.Name, check.Query.Text})
+		}
+	}
+	for _, row := range [][]string{{"service", plan.Service}, {"route", plan.Route}, {"header", plan.Header}} {
+		if row[1] != "" {
+			rows = append(rows, row)
+		}
+	}
+	if plan.Holds {
+		rows = append(rows, []string{"on failure", "hold"})
+	}
+	return rows
+}
+
 func revisionRows(revisions revision.List) (rows [][]string) {
 	for _, r := range slices.Backward(revisions) {
 		phase := string(r.Phase())
@@ -129,7 +157,7 @@ func revisionRows(revisions revision.List) (rows [][]string) {
 		}
 		rows = append(rows, []string{
 			r.Name, phase, fmt.Sprint(r.Size()), fmt.Sprint(r.Status.Replicas), fmt.Sprint(r.Status.ReadyReplicas),
-			fmt.Sprint(r.Status.AvailableReplicas), age(r.CreationTimestamp), causeOf(r),
+			fmt.Sprint(r.Status.AvailableReplicas), age(r.CreationTimestamp), authorOf(r), causeOf(r),
 		})
 	}
 	return rows

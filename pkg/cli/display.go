@@ -31,6 +31,8 @@ func newDisplay(out io.Writer) display {
 type lineDisplay struct {
 	out  io.Writer
 	last string
+	// steps is what was last printed of the steps, less the time left.
+	steps string
 }
 
 func (d *lineDisplay) show(m moment) {
@@ -40,11 +42,36 @@ func (d *lineDisplay) show(m moment) {
 		if old := m.config.Status.Replicas - m.config.Status.UpdatedReplicas; old > 0 {
 			line += fmt.Sprintf(", %d old", old)
 		}
+		if percent, steered := m.trafficOf(m.target); steered {
+			line += fmt.Sprintf(", %d%% of the traffic", percent)
+		}
 	}
 	if obstacle := m.waitsFor(); obstacle != "" {
 		line += "; " + obstacle
 	}
+	if over, _ := m.outcome(); over {
+		d.showSteps(m) // The outcome is the last line.
+	}
 	d.print(line)
+	d.showSteps(m)
+}
+
+func (d *lineDisplay) showSteps(m moment) {
+	if steps := plainLines(stepLines(m, 0)); steps != d.steps {
+		d.steps = steps
+		fmt.Fprint(d.out, plainLines(stepLines(m, m.timeLeft())))
+	}
+}
+
+func plainLines(lines [][]span) string {
+	var text strings.Builder
+	for _, line := range lines {
+		for _, part := range line {
+			text.WriteString(plain(part.text))
+		}
+		text.WriteString("\n")
+	}
+	return text.String()
 }
 
 func (d *lineDisplay) trouble(err error) { d.print("trying again: " + err.Error()) }

@@ -15,6 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/change"
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -47,24 +49,48 @@ func (p *plugin) history() *cobra.Command {
 
 func printHistory(out io.Writer, revisions revision.List, serving *revision.Revision) error {
 	table := newColumns(out)
-	table.row("REVISION", "PHASE", "SERVING", "AGE", "DURATION", "IMAGES", "CAUSE")
+	table.row("REVISION", "PHASE", "SERVING", "AGE", "DURATION", "IMAGES", "BY", "CAUSE")
 	for _, r := range revisions {
 		mark := ""
 		if r == serving {
 			mark = "*"
 		}
-		table.row(fmt.Sprint(r.Number), string(r.Phase()), mark, age(r.CreationTimestamp), timeTaken(r), imagesOf(r.Spec.Template), causeOf(r))
+		table.row(fmt.Sprint(r.Number), string(r.Phase()), mark, age(r.CreationTimestamp), timeTaken(r), imagesOf(r.Spec.Template), authorOf(r), causeOf(r))
 	}
 	return table.Flush()
 }
 
 func causeOf(r *revision.Revision) string {
 	cause := cmp.Or(r.Annotations[revision.ChangeCauseAnnotation], r.Cause(), r.Reason())
-	if r.Phase() == revision.Failed && r.Reason() != cause {
-		cause += "; " + r.Reason()
+	parts := []string{cause}
+	switch undo := changeOf(r); {
+	case undo.Now:
+		parts = append(parts, fmt.Sprintf("undo --now to revision %d", undo.BackTo))
+	case undo.BackTo > 0:
+		parts = append(parts, fmt.Sprintf("undo to revision %d", undo.BackTo))
 	}
-	return revision.OneLine(cause)
+	for _, approval := range steps.Of(r).Approvals {
+		parts = append(parts, steps.DescribeApproval(approval))
+	}
+	if r.Phase() == revision.Failed && r.Reason() != cause {
+		parts = append(parts, r.Reason())
+	}
+	for i, part := range parts {
+		parts[i] = revision.OneLine(part)
+	}
+	return strings.Join(parts, "; ")
 }
+
+func changeOf(r *revision.Revision) change.Change {
+	config, err := r.Config()
+	if err != nil {
+		return change.Change{}
+	}
+	return change.Of(config)
+}
+
+// authorOf is a dash for a rollout that a trigger started by itself.
+func authorOf(r *revision.Revision) string { return cmp.Or(changeOf(r).By, "-") }
 
 func timeTaken(r *revision.Revision) string {
 	state, _ := r.State()

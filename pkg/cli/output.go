@@ -108,20 +108,20 @@ func (f *format) printRevisions(revisions revision.List, out io.Writer) error {
 	return f.printer.PrintObj(list, out)
 }
 
-// change has the flags of a command that changes a config.
-type change struct {
+// changeFlags has the flags of a command that changes a config.
+type changeFlags struct {
 	dryRun
 	*format
 }
 
-func addChange(command *cobra.Command) *change {
-	c := &change{format: addFormat(command)}
+func addChange(command *cobra.Command) *changeFlags {
+	c := &changeFlags{format: addFormat(command)}
 	c.addFlag(command.Flags())
 	return c
 }
 
 // report prints the config under -o, and else what has happened to it.
-func (p *plugin) report(c *change, config *appsv1.DeploymentConfig, outcome string) error {
+func (p *plugin) report(c *changeFlags, config *appsv1.DeploymentConfig, outcome string) error {
 	if c.printer != nil {
 		return c.printer.PrintObj(config, p.Out)
 	}

@@ -19,7 +19,7 @@ var hookMarks = map[rollout.HookPhase]span{
 	rollout.HookWaiting: {faint, "·"}, rollout.HookRunning: {yellow, "▸"}, rollout.HookDone: {green, "✓"}, rollout.HookFailed: {red, "✗"}, rollout.HookIgnored: {faint, "✗"},
 }
 
-// picture lays out the live view: a bar for each revision that matters, the hooks, and the obstacle.
+// picture lays out the live view: a bar for each revision that matters, the hooks, the steps, and the obstacle.
 func picture(m moment, obstacle string, width int) [][]span {
 	lines := [][]span{{{bold, m.headline()}}}
 	if m.target != nil {
@@ -28,7 +28,11 @@ func picture(m moment, obstacle string, width int) [][]span {
 	serving := m.revisions.Serving()
 	for _, r := range slices.Backward(m.revisions) {
 		if r == m.target || r == serving || !r.Idle() {
-			lines = append(lines, barLine(r, max(int(m.config.Spec.Replicas), 1), len(fmt.Sprint(m.revisions.Newest().Number)), width))
+			line := barLine(r, max(int(m.config.Spec.Replicas), 1), len(fmt.Sprint(m.revisions.Newest().Number)), width)
+			if percent, steered := m.trafficOf(r); steered {
+				line = append(line, span{bold, fmt.Sprintf("  %3d%% of the traffic", percent)})
+			}
+			lines = append(lines, append(line, span{faint, "  " + imagesOf(r.Spec.Template)}))
 		}
 	}
 	if m.target != nil {
@@ -41,6 +45,7 @@ func picture(m moment, obstacle string, width int) [][]span {
 			lines = append(lines, line)
 		}
 	}
+	lines = append(lines, stepLines(m, m.timeLeft())...)
 	if obstacle != "" {
 		for _, text := range wrap("waiting: "+obstacle, width-2) {
 			lines = append(lines, []span{{yellow, "  " + text}})
@@ -62,8 +67,7 @@ func barLine(r *revision.Revision, replicas, digits, width int) []span {
 	asked := max(share(r.Size()), available)
 	return append(line,
 		span{green, strings.Repeat("█", available)}, span{yellow, strings.Repeat("▒", asked-available)}, span{faint, strings.Repeat("·", cells-asked)},
-		span{normal, fmt.Sprintf(" %*d/%-*d available", len(fmt.Sprint(replicas)), r.Status.AvailableReplicas, len(fmt.Sprint(replicas)), r.Size())},
-		span{faint, "  " + imagesOf(r.Spec.Template)})
+		span{normal, fmt.Sprintf(" %*d/%-*d available", len(fmt.Sprint(replicas)), r.Status.AvailableReplicas, len(fmt.Sprint(replicas)), r.Size())})
 }
 
 func wrap(text string, width int) []string {

@@ -56,7 +56,7 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Daily work:", p.list(), p.latest(), p.status(), p.history(), p.undo(), p.cancel(), p.retry(), p.pause(), p.resume(), p.logs(), p.describe())
+	group("Daily work:", p.list(), p.latest(), p.status(), p.approve(), p.history(), p.undo(), p.cancel(), p.retry(), p.pause(), p.resume(), p.logs(), p.describe())
 	group("Housekeeping:", p.prune(), p.delete())
 	group("Moving in and out:", p.importManifests(), p.check(), p.adopt(), p.export())
 	return root

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/health"
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -23,7 +24,7 @@ func (p *plugin) status() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Wait for the outcome of a rollout",
-		Long: "Waits until the rollout succeeds, and exits with 1 if it fails, its pods have failed since, or the timeout passes.\n" +
+		Long: "Waits until the rollout succeeds, and exits with 1 if it fails or is held, its pods have failed since, or the timeout passes.\n" +
 			"Without --revision it moves on to a newer rollout that supersedes the one in hand.\n" +
 			"A terminal gets a live view, and a pipe plain lines.",
 		Example: "  kubectl dc status web\n  kubectl dc status web --revision=4 --timeout=10m\n  kubectl dc status --all",
@@ -111,6 +112,9 @@ func (m moment) outcome() (over bool, failure error) {
 		return true, errors.New("it has never been rolled out; 'kubectl dc latest' starts its first rollout")
 	case m.target == nil && m.number != status.LatestVersion:
 		return true, fmt.Errorf("it has no revision %d; 'kubectl dc history' lists those that are kept", m.number)
+	case m.isHeld():
+		return true, fmt.Errorf("revision %d is held: %s; it goes on once the cause is gone, 'kubectl dc approve' overrules a check, and 'kubectl dc cancel' goes back",
+			m.number, revision.OneLine(steps.Of(m.target).HeldBy()))
 	case m.target == nil || m.target.Phase().Active() || m.holdsPausedChange():
 		return false, nil
 	case m.target.Phase() == revision.Complete:
@@ -121,6 +125,15 @@ func (m moment) outcome() (over bool, failure error) {
 		advice = fmt.Sprintf("revision %d serves", serving.Number)
 	}
 	return true, fmt.Errorf("revision %d failed: %s; %s, and 'kubectl dc logs --revision=%[1]d' has the details", m.number, revision.OneLine(m.target.Reason()), advice)
+}
+
+// isHeld is false once someone has overruled the failure, which the controller is about to act on.
+func (m moment) isHeld() bool {
+	if m.target == nil || !m.target.Phase().Active() || m.target.Cancelled() {
+		return false
+	}
+	progress := steps.Of(m.target)
+	return progress.HeldBy() != "" && !progress.Overruled()
 }
 
 func (m moment) holdsPausedChange() bool {
@@ -163,6 +176,8 @@ func (m moment) headline() string {
 		return fmt.Sprintf("%s: revision %d successfully rolled out", m.label, m.number)
 	case m.target != nil && m.target.Phase() == revision.Complete && m.config.Status.ObservedGeneration == m.config.Generation && !m.holdsPausedChange():
 		return fmt.Sprintf("%s: revision %d lacks available pods", m.label, m.number)
+	case m.isHeld():
+		return fmt.Sprintf("%s: revision %d is held", m.label, m.number)
 	case over && m.target != nil:
 		return fmt.Sprintf("%s: revision %d failed", m.label, m.number)
 	case m.target == nil || !m.target.Phase().Active():

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/change"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
@@ -22,11 +23,16 @@ func (p *plugin) undo() *cobra.Command {
 		Use:   "undo",
 		Short: "Roll out the template of an earlier revision",
 		Long: "Rolls out the template of the newest complete revision before the latest, or of the one named.\n" +
-			"Automatic image triggers become manual, so that they do not bring the unwanted image back.",
-		Example: "  kubectl dc undo web\n  kubectl dc undo web --to-revision=3 --dry-run -o yaml",
+			"Automatic image triggers become manual, so that they do not bring the unwanted image back.\n" +
+			"With --now it also resumes a paused config, and skips steps, gates, checks and hooks.",
+		Example: "  kubectl dc undo web\n  kubectl dc undo web --now\n  kubectl dc undo web --to-revision=3 --dry-run -o yaml",
 	}
 	flags, to := addChange(command), command.Flags().Int64("to-revision", 0, "The revision to go back to")
+	now := command.Flags().Bool("now", false, "Go back at once from any state, within the strategy's bounds")
 	return p.forOne(command, func(ctx context.Context, config *appsv1.DeploymentConfig) error {
+		if config.Spec.Paused && !*now {
+			return fmt.Errorf("%s is paused, so an undo would not roll out; end its rollout with 'kubectl dc cancel', resume it first, or add --now", config.Name)
+		}
 		number, err := p.undoTarget(ctx, config, *to)
 		if err != nil {
 			return err
@@ -41,6 +47,10 @@ func (p *plugin) undo() *cobra.Command {
 			}
 			if proposed.Status.LatestVersion != version+1 {
 				return errors.New("another rollout has started meanwhile; look at 'kubectl dc history' and try again")
+			}
+			if *now {
+				proposed.Spec.Paused = false
+				change.Change{Revision: version + 1, BackTo: number, Now: true}.NoteOn(proposed)
 			}
 			stored, err := configs.Update(ctx, proposed, metav1.UpdateOptions{DryRun: flags.option()})
 			if err == nil {
@@ -59,9 +69,6 @@ func (p *plugin) undo() *cobra.Command {
 }
 
 func (p *plugin) undoTarget(ctx context.Context, config *appsv1.DeploymentConfig, chosen int64) (int64, error) {
-	if config.Spec.Paused {
-		return 0, fmt.Errorf("%s is paused, so an undo would not roll out; end its rollout with 'kubectl dc cancel', or resume it first", config.Name)
-	}
 	if chosen != 0 {
 		return chosen, nil
 	}

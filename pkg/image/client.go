@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"crypto/x509"
 	"fmt"
 	"net/http"
 	"slices"
@@ -17,9 +16,9 @@ import (
 	imagename "github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
-	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/utils/ptr"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/trust"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 )
 
@@ -67,18 +66,9 @@ type Client struct {
 
 // NewClient reads the CA file, if there is one.
 func NewClient(options Options) (*Client, error) {
-	roots, err := x509.SystemCertPool()
+	roots, err := trust.SystemAnd(options.CAFile)
 	if err != nil {
 		return nil, err
-	}
-	if options.CAFile != "" {
-		extra, err := certutil.CertsFromFile(options.CAFile)
-		if err != nil {
-			return nil, err
-		}
-		for _, ca := range extra {
-			roots.AddCert(ca)
-		}
 	}
 	return &Client{
 		options: options, transport: newTransport(options.Policy, roots), timeout: lookupTimeout, Observe: func(string, Reason) {},

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/change"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 )
@@ -73,7 +74,10 @@ func For(config *appsv1.DeploymentConfig, defaultExecutor extension.Executor) (*
 }
 
 func executorFor(config *appsv1.DeploymentConfig, fallback extension.Executor) extension.Executor {
-	if config.Spec.Strategy.CustomParams != nil {
+	switch {
+	case change.Of(config).Now:
+		return extension.Controller // Like going back, it waits for no pod and runs no script.
+	case config.Spec.Strategy.CustomParams != nil:
 		return extension.Pod
 	}
 	return cmp.Or(extension.Executor(config.Annotations[extension.ExecutorAnnotation]), fallback)
@@ -143,3 +147,9 @@ func SameTemplate(a, b *appsv1.DeploymentConfig) bool {
 func Because(trigger appsv1.DeploymentTriggerType, message string) *appsv1.DeploymentDetails {
 	return &appsv1.DeploymentDetails{Message: message, Causes: []appsv1.DeploymentCause{{Type: trigger}}}
 }
+
+// HasCopies reports whether the revision's template names copies in place of its config's ConfigMaps or Secrets.
+func (r *Revision) HasCopies() bool { return r.Annotations[extension.SnapshotAnnotation] != "" }
+
+// MarkCopies records that it does.
+func (r *Revision) MarkCopies() { r.annotate(extension.SnapshotAnnotation, "true") }

@@ -15,7 +15,8 @@ const (
 	// The formats of a State. A deployer pod of an older release drops fields that it does not know, but refuses
 	// a higher format. So a state has the lowest format that has all the fields that it uses.
 	firstFormat  = 1
-	latestFormat = 2
+	secondFormat = 2
+	latestFormat = 3
 
 	maxStateBytes = 24 << 10
 	maxLineBytes  = 768
@@ -69,11 +70,28 @@ type State struct {
 	ScaledToZero bool `json:"scaledToZero,omitempty"`
 	// HookSidecars names the template's native sidecars that hook pods get.
 	HookSidecars []string `json:"hookSidecars,omitempty"`
+
+	// These need format 3.
+
+	Course    Course     `json:"course,omitzero"`
+	Preflight *Preflight `json:"preflight,omitempty"`
+	Step      *Step      `json:"step,omitempty"`
+	Approvals []Approval `json:"approvals,omitempty"`
+	Traffic   *Traffic   `json:"traffic,omitempty"`
+	// Restarts counts the restarts of the revision's containers that are already judged.
+	Restarts int32 `json:"restarts,omitempty"`
+	// Held is the timeout that would have failed the rollout. The next progress ends it.
+	Held string `json:"held,omitempty"`
+	// WaitingSince is set while the rollout is held or stands at a step. That time is then added to PausedFor.
+	WaitingSince time.Time `json:"waitingSince,omitzero"`
 }
 
 func (s State) lowestFormat() int {
-	if s.ScaledToZero || len(s.HookSidecars) > 0 || s.Gate != nil && (!s.Gate.UnavailableSince.IsZero() || s.Gate.UnavailableFor != 0) {
+	if s.Course != (Course{}) || s.Preflight != nil || s.Step != nil || len(s.Approvals) > 0 || s.Traffic != nil || s.Restarts != 0 || s.Held != "" || !s.WaitingSince.IsZero() {
 		return latestFormat
+	}
+	if s.ScaledToZero || len(s.HookSidecars) > 0 || s.Gate != nil && (!s.Gate.UnavailableSince.IsZero() || s.Gate.UnavailableFor != 0) {
+		return secondFormat
 	}
 	return firstFormat
 }
@@ -162,15 +180,17 @@ func (r *Revision) State() (State, error) {
 
 func (s State) clone() State {
 	s.Leaving, s.PassedGates, s.IgnoredHooks, s.Log = slices.Clone(s.Leaving), slices.Clone(s.PassedGates), slices.Clone(s.IgnoredHooks), slices.Clone(s.Log)
-	s.HookSidecars = slices.Clone(s.HookSidecars)
-	// What these two point to in turn is only ever replaced whole.
-	if s.Hook != nil {
-		s.Hook = new(*s.Hook)
-	}
-	if s.Gate != nil {
-		s.Gate = new(*s.Gate)
-	}
+	s.HookSidecars, s.Approvals = slices.Clone(s.HookSidecars), slices.Clone(s.Approvals)
+	// What these point to in turn is only ever replaced whole.
+	s.Hook, s.Gate, s.Preflight, s.Step, s.Traffic = copyOf(s.Hook), copyOf(s.Gate), copyOf(s.Preflight), copyOf(s.Step), copyOf(s.Traffic)
 	return s
+}
+
+func copyOf[T any](original *T) *T {
+	if original == nil {
+		return nil
+	}
+	return new(*original)
 }
 
 // SetState stores the rollout's state. A log that has grown too long loses entries from its middle,

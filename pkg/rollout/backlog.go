@@ -11,7 +11,7 @@ import (
 // AwaitsStart reports whether the config has a rollout that Input.Crowded would hold back.
 func AwaitsStart(in Input) bool {
 	newest := in.Revisions.Newest()
-	return newest != nil && newest.Phase() == revision.New
+	return newest != nil && newest.Phase() == revision.New && !isImmediate(newest)
 }
 
 // Backlogged reports whether work for the config stands in one of the cluster's queues: the replication manager

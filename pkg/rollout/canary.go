@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,18 +30,39 @@ func canaryPods(f *facts, stop *revision.GateStop) int {
 //	4/1  it recovers         → 3/1
 //	3/1  scaled to 8         → 7/2, and 6/2 once the second canary is available
 func holdCanary(f *facts, d *draft) {
-	next := d.fleet.clone()
-	// Pods beyond the gate, as a retry finds them, stay until old ones are available in their place.
-	size := max(canaryPods(f, d.state.Gate), min(next.to.specReplicas, f.replicas-next.old().available))
-	next.to.shrink(next.to.specReplicas - size)
-	next.to.specReplicas = size
-
-	rest := f.replicas - next.to.available
-	next.shrinkOld(next.old().specReplicas - rest)
-	next, _ = scaleUpOld(next, size+rest, !f.Config.Spec.Test)
-	if d.state.Refusal = ""; next.to.specReplicas != d.fleet.to.specReplicas || next.old().specReplicas != d.fleet.old().specReplicas {
+	next := sizeCanary(f, d.fleet, canaryPods(f, d.state.Gate))
+	next = fillWithOld(f, next, f.replicas-next.to.available)
+	if d.state.Refusal = ""; !next.sameSizes(d.fleet) {
 		d.resize(f, next)
 	}
+}
+
+// sizeCanary gives the target this many pods. Any beyond, as a retry finds them, stay until old ones are available in their place.
+func sizeCanary(f *facts, current fleet, canary int) fleet {
+	next := current.clone()
+	size := max(canary, min(next.to.specReplicas, f.replicas-next.old().available))
+	next.to.shrink(next.to.specReplicas - size)
+	next.to.specReplicas = size
+	return next
+}
+
+// fillWithOld brings the old revisions to this many pods in all.
+func fillWithOld(f *facts, next fleet, old int) fleet {
+	next.shrinkOld(next.old().specReplicas - old)
+	next, _ = scaleUpOld(next, next.to.specReplicas+old, !f.Config.Spec.Test)
+	return next
+}
+
+// fillWithServing is fillWithOld, but also replaces what a superseded rollout has left, which nothing judges any more.
+func fillWithServing(f *facts, next fleet, old int) fleet {
+	at := slices.IndexFunc(next.from, func(c replicaCounts) bool { return c.serving })
+	if at < 0 || f.Config.Spec.Test {
+		return fillWithOld(f, next, old)
+	}
+	among := fleet{to: next.from[at], from: slices.Delete(slices.Clone(next.from), at, at+1)}
+	among = rollingMove(among, bounds{replicas: old, surge: max(rollingBounds(f.settings.RollingParams, f.replicas).surge, 1)}, old)
+	next.from = slices.Insert(among.from, at, among.to)
+	return next
 }
 
 // enforceCanaryTimeout runs timeoutSeconds while the canary lacks pods, although the config is paused. The times add up,
@@ -52,7 +74,7 @@ func enforceCanaryTimeout(f *facts, d *draft) outcome {
 		return proceed
 	case whole:
 		stop.UnavailableFor += max(f.Now.Sub(latest(stop.UnavailableSince, f.Since)), 0)
-		stop.UnavailableSince, d.state.ProgressAt = time.Time{}, f.Now
+		stop.UnavailableSince, d.state.ProgressAt, d.state.Held = time.Time{}, f.Now, ""
 		return proceed
 	case stop.UnavailableSince.IsZero():
 		if stop.UnavailableSince = f.Now; f.Now.Sub(d.state.ProgressAt) >= f.timeout() {
@@ -64,5 +86,5 @@ func enforceCanaryTimeout(f *facts, d *draft) outcome {
 		return proceed
 	}
 	cause := cmp.Or(d.state.Refusal, Trouble(f.Input, f.target), fmt.Sprintf("%d of %s available", d.fleet.to.available, pods(wanted)))
-	return failed("its pods at the gate were unavailable for %s: %s", f.timeout(), cause)
+	return failOrHold(d, "its pods at the gate were unavailable for %s: %s", f.timeout(), cause)
 }

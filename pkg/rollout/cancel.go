@@ -67,7 +67,7 @@ func failUnreadable(in Input, r *revision.Revision, damage error) []Step {
 func asFailed(in Input, r *revision.Revision, line, failure string) *revision.Revision {
 	state, err := r.State()
 	if err != nil || r.Phase() == revision.New {
-		state = revision.State{}
+		state = revision.State{Traffic: state.Traffic} // An earlier try may still have traffic to hand back.
 	}
 	state.EndedAt, state.Failure = in.Now, failure
 	state.Append(revision.LogEntry{At: in.Now, Text: line})

@@ -32,6 +32,10 @@ type DeployerSettings struct {
 	Env        []corev1.EnvVar
 }
 
+func unprivileged() *corev1.SecurityContext {
+	return &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}
+}
+
 func deployerPod(f *facts, settings DeployerSettings) *corev1.Pod {
 	template := ptr.Deref(f.target.Spec.Template.DeepCopy(), corev1.PodTemplateSpec{}).Spec
 	params := ptr.Deref(f.settings.CustomParams, appsv1.CustomDeploymentStrategyParams{})
@@ -48,10 +52,7 @@ func deployerPod(f *facts, settings DeployerSettings) *corev1.Pod {
 		Env:                      overlay(identity, settings.Env, params.Environment, identity),
 		Resources:                f.settings.Resources,
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
-		SecurityContext: &corev1.SecurityContext{
-			AllowPrivilegeEscalation: new(false),
-			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-		},
+		SecurityContext:          unprivileged(),
 	}
 	if container.Image == "" {
 		container.Image, container.ImagePullPolicy = settings.Image, settings.PullPolicy

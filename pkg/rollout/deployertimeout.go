@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +15,7 @@ const deployerSlack = 15 * time.Second
 // enforceDeployerTimeout fails a rollout whose deployer runs but stores nothing, as when it cannot reach the API server.
 // A script may be silent for as long as it likes.
 func enforceDeployerTimeout(f *facts, d *draft, pod *corev1.Pod) outcome {
-	if f.usesScript() || clocksStopped(f, d.state) || d.state.Gate != nil || pod.DeletionTimestamp != nil {
+	if f.usesScript() || clocksStopped(f, d.state) || d.state.Gate != nil || waitsByPlan(d.state) || pod.DeletionTimestamp != nil {
 		return wait
 	}
 	since, span, work := d.state.ProgressAt, f.timeout(), deployerWork{due: true}
@@ -32,8 +33,8 @@ func enforceDeployerTimeout(f *facts, d *draft, pod *corev1.Pod) outcome {
 		// The deployer may be about to act. Replacing it is safe, and the next one has a timeout that is known.
 		d.add(DeletePod{Pod: pod})
 	default:
-		return failed("no progress for %s: pod %s runs but does not update %s; its log may say why, such as a network policy or missing rights of the service account %s",
-			f.timeout(), pod.Name, f.target.Name, DeployerAccount)
+		return cmp.Or(failOrHold(d, "no progress for %s: pod %s runs but does not update %s; its log may say why, such as a network policy or missing rights of the service account %s",
+			f.timeout(), pod.Name, f.target.Name, DeployerAccount), wait)
 	}
 	return wait
 }
@@ -50,7 +51,7 @@ func workOfDeployer(f *facts, state revision.State) deployerWork {
 	hook := state.Hook
 	switch {
 	case hook == nil:
-		return deployerWork{due: true, since: state.GrewAt.Add(f.strategy.updatePeriod())}
+		return deployerWork{due: true, since: latest(state.GrewAt.Add(f.strategy.updatePeriod()), drainEnd(f.plan, state.Traffic))}
 	case hook.Tags:
 		return deployerWork{due: hook.Tagged != nil, undated: true}
 	case hook.PodUID == "":

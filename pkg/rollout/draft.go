@@ -50,6 +50,16 @@ func (d *draft) resize(f *facts, next fleet) {
 	d.fleet = next
 }
 
+// resizeTo is resize for sizes that mostly stay as they are, and reports whether any changes.
+func (d *draft) resizeTo(f *facts, next fleet) bool {
+	if next.sameSizes(d.fleet) {
+		return false
+	}
+	d.resize(f, next)
+	d.state.Refusal = "" // This is stored only along with the new sizes.
+	return true
+}
+
 func (d *draft) logResize(name string, before, after int) {
 	switch {
 	case after > before:

@@ -3,6 +3,7 @@ package rollout
 import (
 	"fmt"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -21,7 +22,11 @@ type facts struct {
 	replicas int
 	settings *appsv1.DeploymentStrategy
 	strategy strategy
+	plan     *release.Plan
 	stages   []stage
+	// course is the stored one, or the one that a New revision would start with. stepsSkipped says why that has no steps.
+	course       revision.Course
+	stepsSkipped string
 	// hookSidecars is the revision's hook-sidecars annotation.
 	hookSidecars string
 	// driver is set if a deployer pod runs this pass.
@@ -35,16 +40,23 @@ func loadRollout(in Input, target *revision.Revision) (*facts, error) {
 		return nil, err
 	}
 	f := &facts{Input: in, target: target, replicas: int(in.Config.Spec.Replicas), settings: &config.Spec.Strategy, strategy: strategyOf(config)}
+	plan, mistakes := release.Of(config)
+	if len(mistakes) > 0 {
+		return nil, fmt.Errorf("the release plan of %s cannot be read: %w", target.Name, mistakes[0])
+	}
+	f.plan = plan
 	f.observed, f.others = countReplicas(in, target)
 	f.hookSidecars = config.Annotations[extension.HookSidecarsAnnotation]
 	if target.Phase() == revision.New || target.Ignored() {
-		f.stages = f.strategy.stages(in.Revisions.Serving() == nil)
+		f.course, f.stepsSkipped = decideCourse(f, config)
+		f.stages = stagesOf(f.strategy, plan, in.Revisions.Serving() == nil, f.course)
 		return f, nil
 	}
 	if f.stored, err = target.State(); err != nil {
 		return nil, err
 	}
-	if f.stages = f.strategy.stages(f.stored.First); indexOfStage(f.stages, f.stored.Stage) < 0 {
+	f.course = f.stored.Course
+	if f.stages = stagesOf(f.strategy, plan, f.stored.First, f.course); indexOfStage(f.stages, f.stored.Stage) < 0 {
 		return nil, fmt.Errorf("the annotation %s of %s names a stage %q that its strategy lacks", revision.StateAnnotation, target.Name, f.stored.Stage)
 	}
 	return f, nil

@@ -47,6 +47,11 @@ func (f fleet) old() replicaCounts {
 	return sum
 }
 
+func (f fleet) sameSizes(other fleet) bool {
+	return f.to.specReplicas == other.to.specReplicas &&
+		slices.EqualFunc(f.from, other.from, func(a, b replicaCounts) bool { return a.specReplicas == b.specReplicas })
+}
+
 func (f fleet) total() int { return f.to.specReplicas + f.old().specReplicas }
 
 // shrink removes up to most pods and returns how many. The cluster deletes the unavailable ones first.
@@ -125,14 +130,19 @@ func readyPodsByOwner(pods []*corev1.Pod) map[types.UID]int {
 }
 
 // resizedRevisions returns copies, with the new size, of the revisions whose counts ask for another size.
+// Those that shrink come first, so that the surge bound holds between their updates.
 func resizedRevisions(revisions revision.List, counts []replicaCounts) []*revision.Revision {
-	var changed []*revision.Revision
-	for i, r := range revisions {
-		if r.Size() != counts[i].specReplicas {
-			r = r.Copy()
-			r.SetSize(counts[i].specReplicas)
-			changed = append(changed, r)
+	var shrunk, grown []*revision.Revision
+	for i, before := range revisions {
+		if before.Size() == counts[i].specReplicas {
+			continue
+		}
+		r := before.Copy()
+		if r.SetSize(counts[i].specReplicas); r.Size() < before.Size() {
+			shrunk = append(shrunk, r)
+		} else {
+			grown = append(grown, r)
 		}
 	}
-	return changed
+	return append(shrunk, grown...)
 }

@@ -3,11 +3,13 @@ package rollout
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -32,9 +34,34 @@ func helpersToRemove(in Input) []*corev1.Pod {
 			found = append(found, pod)
 		case running && phase.Finished() && !outlastedDeadline(owner, pod):
 			found = append(found, pod)
+		case outlivesItsStage(owner, pod, running):
+			found = append(found, pod)
 		}
 	}
 	return found
+}
+
+// helpersInTheWay lists those that a New revision waits for. One that runs no hook need not wait for hooks.
+func helpersInTheWay(in Input, target *revision.Revision) []*corev1.Pod {
+	found := helpersToRemove(in)
+	if len(found) > 0 && isImmediate(target) {
+		found = slices.DeleteFunc(found, func(pod *corev1.Pod) bool { return ownContainer(pod) != revision.DeployerContainer })
+	}
+	return found
+}
+
+// outlivesItsStage is for the pods of preflights and checks, whose type is the name of their stage. A check's log is kept.
+func outlivesItsStage(owner *revision.Revision, pod *corev1.Pod, running bool) bool {
+	kind := pod.Labels[revision.HelperTypeLabel]
+	if kind == "" || isHookPod(pod) || !running && kind != steps.StagePreflight {
+		return false
+	}
+	state, _ := owner.State()
+	return state.Stage != kind || owner.Phase().Finished()
+}
+
+func isHookPod(pod *corev1.Pod) bool {
+	return strings.HasPrefix(pod.Labels[revision.HelperTypeLabel], hookTypePrefix)
 }
 
 // helper returns the revision's deployer or hook pod of this name as our own container has left it, or nil.
@@ -61,7 +88,7 @@ func nodeTimeLeft(pod *corev1.Pod, now time.Time) time.Duration {
 
 // mayStillRun reports whether a hook pod's node has failed to confirm its deletion, as a node does that is cut off.
 func mayStillRun(pod *corev1.Pod, now time.Time) bool {
-	return ownContainer(pod) == revision.HookContainer && pod.DeletionTimestamp != nil && !revision.PodEnded(withoutSidecars(pod)) && nodeTimeLeft(pod, now) <= 0
+	return isHookPod(pod) && pod.DeletionTimestamp != nil && !revision.PodEnded(withoutSidecars(pod)) && nodeTimeLeft(pod, now) <= 0
 }
 
 func mayStillRunMessage(podName string) string {

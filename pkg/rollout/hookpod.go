@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/references"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -18,12 +19,27 @@ const (
 	NamespaceVariable = "OPENSHIFT_DEPLOYMENT_NAMESPACE"
 )
 
-const helperGraceSeconds int64 = 10
+const (
+	helperGraceSeconds int64 = 10
+	hookTypePrefix           = "hook-"
+)
 
-// hookPod starts from the whole template and takes things away, so that whatever a pod needs in order
-// to run, today or in a later Kubernetes, carries over. docs/hooks.md lists what goes.
 func hookPod(owner *revision.Revision, strategy *appsv1.DeploymentStrategy, stage execStage, state revision.State) (*corev1.Pod, error) {
-	action := stage.action
+	pod, err := commandPod(owner, stage.action, state.HookSidecars)
+	if err != nil {
+		return nil, err
+	}
+	pod.ObjectMeta = owner.HelperMeta(state.Hook.Pod, strategy)
+	pod.Labels[revision.HelperTypeLabel] = hookTypePrefix + stage.point
+	if stage.retries() {
+		pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
+	}
+	return pod, nil
+}
+
+// commandPod is the pod of a hook or a check, without metadata. It starts from the whole template and takes things away, so that whatever a pod needs in order
+// to run, today or in a later Kubernetes, carries over. docs/hooks.md lists what goes.
+func commandPod(owner *revision.Revision, action *appsv1.ExecNewPodHook, sidecarNames []string) (*corev1.Pod, error) {
 	template := appsv1.DeploymentConfigSpec{Template: owner.Spec.Template.DeepCopy()}
 	container := template.Container(action.ContainerName).DeepCopy()
 	if container == nil {
@@ -35,14 +51,13 @@ func hookPod(owner *revision.Revision, strategy *appsv1.DeploymentStrategy, stag
 	container.LivenessProbe, container.ReadinessProbe, container.StartupProbe = nil, nil, nil
 	container.Ports, container.Lifecycle = nil, nil
 	container.RestartPolicy, container.RestartPolicyRules, container.ResizePolicy = nil, nil, nil
-	container.Env = overlay(container.Env, action.Env, revisionEnv(owner))
+	container.Env = overlay(container.Env, usingCopies(owner, action.Env), revisionEnv(owner))
 	renameContainerInEnv(container.Env, action.ContainerName)
 	container.VolumeMounts = slices.DeleteFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return unlisted(m.Name) })
 	container.VolumeDevices = slices.DeleteFunc(container.VolumeDevices, func(d corev1.VolumeDevice) bool { return unlisted(d.Name) })
 
-	pod := &corev1.Pod{ObjectMeta: owner.HelperMeta(state.Hook.Pod, strategy), Spec: template.Template.Spec}
-	pod.Labels[revision.HelperTypeLabel] = "hook-" + stage.point
-	sidecars := hookSidecars(pod.Spec.InitContainers, state.HookSidecars, action.ContainerName)
+	pod := &corev1.Pod{Spec: template.Template.Spec}
+	sidecars := hookSidecars(pod.Spec.InitContainers, sidecarNames, action.ContainerName)
 	pod.Spec.Containers, pod.Spec.InitContainers = []corev1.Container{*container}, sidecars
 	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return unlisted(v.Name) && !usesVolume(sidecars, v.Name) })
 	for _, volume := range pod.Spec.Volumes {
@@ -54,10 +69,18 @@ func hookPod(owner *revision.Revision, strategy *appsv1.DeploymentStrategy, stag
 	}
 	pod.Spec.TerminationGracePeriodSeconds = new(helperGraceSeconds)
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
-	if stage.retries() {
-		pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
-	}
 	return pod, nil
+}
+
+// usingCopies has a hook's own variables read the revision's copy of a ConfigMap or Secret, where it has one.
+func usingCopies(owner *revision.Revision, env []corev1.EnvVar) []corev1.EnvVar {
+	config, err := owner.Config()
+	if err != nil {
+		return env
+	}
+	holder := (&corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Env: env}}}}).DeepCopy()
+	references.Rename(holder, references.Renames(config.Spec.Template, owner.Spec.Template))
+	return holder.Spec.Containers[0].Env
 }
 
 // hookSidecars keeps the named init containers whole, but for host ports, which the application's pods hold.

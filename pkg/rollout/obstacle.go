@@ -15,7 +15,10 @@ func Obstacle(in Input, target *revision.Revision) string {
 		return "the annotation " + revision.IgnoreAnnotation + " keeps it from being rolled out"
 	}
 	if target.Phase() == revision.New {
-		if left := helpersToRemove(in); len(left) > 0 {
+		if waitsFor := trafficReturn(in); waitsFor != "" {
+			return waitsFor
+		}
+		if left := helpersInTheWay(in, target); len(left) > 0 {
 			return fmt.Sprintf("pod %s of an earlier rollout has yet to stop", left[0].Name)
 		}
 		return ""

@@ -10,7 +10,7 @@ func runPass(f *facts, decide rule) (Result, outcome) {
 
 // rollOut takes the rollout through as many stages as the cluster's present state allows.
 func rollOut(f *facts, d *draft) outcome {
-	return applyRules(f, d, trackPause, observeStage, enforceActiveDeadline, handleRefusal, followScale, awaitReplicas, advanceStages)
+	return applyRules(f, d, trackPause, trackWaiting, observeStage, enforceActiveDeadline, judgeStep, handleRefusal, followScale, awaitReplicas, advanceStages)
 }
 
 func observeStage(f *facts, d *draft) outcome {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -58,10 +59,12 @@ func Plan(in Input, deployer DeployerSettings) Result {
 		return Result{Steps: steps}
 	}
 	var result Result
-	switch delay := crashLogDelay(in); {
+	switch delay, steerer := crashLogDelay(in), traffic.Steerer(in.Revisions); {
 	case delay > 0:
 		// No pod is deleted by force meanwhile, since a New revision has to learn of that first.
 		return Result{After: delay}
+	case steerer != nil && !traffic.RollsOut(steerer):
+		result, _ = runPass(loadSteadyState(in), func(f *facts, d *draft) outcome { return returnTraffic(f, d, steerer) })
 	case newest.Phase().Active():
 		result = planRollout(in, newest, deployer)
 	default:

@@ -219,7 +219,7 @@ func TestDeployerRefuses(t *testing.T) {
 }
 
 func TestDeployerLeavesAStateOfALaterReleaseAlone(t *testing.T) {
-	for state, want := range map[string]string{`{"format":3,"stage":"shift"}`: "format 3", `{"format":1,"stage":"check"}`: `a stage "check"`} {
+	for state, want := range map[string]string{`{"format":4,"stage":"shift"}`: "format 4", `{"format":1,"stage":"check"}`: `a stage "check"`} {
 		s := newStand()
 		target := s.Revisions[1]
 		target.SetPhase(revision.Running)
@@ -236,7 +236,7 @@ func FuzzDamagedAnnotations(f *testing.F) {
 	keys := []string{revision.StateAnnotation, revision.EncodedConfigAnnotation, revision.PhaseAnnotation, revision.DesiredReplicasAnnotation}
 	for key := range keys {
 		for _, value := range []string{
-			"", "null", "[]", "-1", "99999999999", `{"format":1,"stage":"pre","hook":{}}`, `{"format":1,"stage":"done","gate":{}}`, `{"format":3}`,
+			"", "null", "[]", "-1", "99999999999", `{"format":1,"stage":"pre","hook":{}}`, `{"format":1,"stage":"done","gate":{}}`, `{"format":4}`,
 			`{"spec":{"template":{"spec":{"containers":[{}]}},"strategy":{"type":"?","recreateParams":{"pre":{}}}}}`,
 			`{"spec":{"template":{"spec":{"containers":[{}]}},"strategy":{"rollingParams":{"maxSurge":"x","timeoutSeconds":-1,"pre":{"execNewPod":{}}}}}}`,
 		} {

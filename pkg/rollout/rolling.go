@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -132,7 +133,7 @@ func (s rolling) scaleUp(f *facts, at position, current fleet, before int) fleet
 	if before >= 0 {
 		surge = min(max(current.total()-before, 0), current.to.unavailable(), rollingBounds(s.params, f.replicas).surge)
 	}
-	gateAhead := !f.stored.First && nextGate(f, f.stored).pods != noGate.pods
+	gateAhead := !f.stored.First && nextGate(f, f.stored).pods != noGate.pods || steps.Remain(f.stored)
 	next, grown := scaleUpOld(current, f.replicas+surge, (gateAhead || before == 0 && current.total() == 0) && !f.Config.Spec.Test)
 	if !grown && !gateAhead && next.to.specReplicas > 0 {
 		next.to.specReplicas = max(next.to.specReplicas, f.replicas)

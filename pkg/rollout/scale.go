@@ -17,9 +17,18 @@ func followScale(f *facts, d *draft) outcome {
 		d.recordProgress()
 	}
 	d.state.Refusal, d.state.ScaledToZero = "", f.replicas == 0 && d.state.Stage != "" && d.state.Stage != stageDone
+	step, atStep := currentStage(f.stages, d.state).(stepStage)
 	switch {
 	case d.state.Gate != nil && f.replicas > 0:
 		holdCanary(f, d)
+	case atStep && d.state.Step.Reached() && f.replicas > 0:
+		d.resizeTo(f, step.standingFleet(f, d.fleet))
+	case d.state.Traffic.Steers() && !d.state.Traffic.Promoted && f.replicas > 0:
+		canary := min(d.fleet.to.specReplicas, f.replicas)
+		if atStep {
+			canary = min(canary, step.Pods.Of(f.replicas))
+		}
+		d.resizeTo(f, besideServing(f, d.fleet, canary))
 	case f.replicas < before:
 		d.resize(f, scaleDown(d.fleet, f.replicas))
 	default:

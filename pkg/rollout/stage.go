@@ -3,6 +3,7 @@ package rollout
 import (
 	"slices"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -66,11 +67,13 @@ func storedStages(r *revision.Revision) ([]stage, revision.State) {
 	if configErr != nil || stateErr != nil || r.Phase() == revision.New || state.Stage == "" {
 		return nil, state
 	}
-	return strategyOf(config).stages(state.First), state
+	plan, _ := release.Of(config)
+	return stagesOf(strategyOf(config), plan, state.First, state.Course), state
 }
 
 func enterNextStage(f *facts, d *draft) {
 	d.state.Stage, d.state.Hook = f.stages[indexOfStage(f.stages, d.state.Stage)+1].at().name, nil
+	d.state.Step, d.state.Preflight = nil, nil
 	d.recordProgress()
 	if d.state.Stage == stageDone {
 		d.log("--> Success")

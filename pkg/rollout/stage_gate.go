@@ -33,7 +33,7 @@ var noGate = gate{pods: math.MaxInt}
 func nextGate(f *facts, state revision.State) gate {
 	next := noGate
 	list, set := f.Config.Annotations[extension.PauseAtAnnotation]
-	if !set || f.replicas == 0 {
+	if !set || f.replicas == 0 || f.course.Immediate {
 		return next
 	}
 	gates, _ := extension.ParseGates(list) // The API has refused what does not parse.

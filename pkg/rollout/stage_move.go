@@ -17,8 +17,10 @@ type moveStage struct {
 	gated bool
 }
 
+const stageShift = "shift"
+
 func shiftStage(gated bool) stage {
-	return moveStage{position: position{name: "shift", part: shifting}, gated: gated}
+	return moveStage{position: position{name: stageShift, part: shifting}, gated: gated}
 }
 
 func (s moveStage) advance(f *facts, d *draft) outcome {
@@ -27,22 +29,9 @@ func (s moveStage) advance(f *facts, d *draft) outcome {
 		gate = nextGate(f, d.state)
 	}
 	goal := min(whole, gate.pods, untilPods(f, s.part))
-
-	before, step := d.fleet, f.strategy.move(d.fleet, moveRequest{replicas: f.replicas, goal: goal, sinceScaleUp: f.Now.Sub(d.state.GrewAt)})
-	d.state.Refusal = "" // This is stored only along with the new sizes.
-	d.requeueAfter(step.delay)
-	d.resize(f, step.next)
-	if step.next.to.specReplicas > before.to.specReplicas {
-		d.state.GrewAt = f.Now
-	}
-	resized := step.next.to.specReplicas != before.to.specReplicas || step.next.old().specReplicas != before.old().specReplicas
-
-	switch {
-	case resized || !step.arrived:
-		if recordMarks(f, d); !resized && !step.paced {
-			return waitUntilTimeout(f, d)
-		}
-		return wait
+	switch decided := moveTowards(f, d, goal); {
+	case decided != proceed:
+		return decided
 	case gate.pods == goal:
 		reachGate(d, gate)
 		return wait
@@ -51,6 +40,25 @@ func (s moveStage) advance(f *facts, d *draft) outcome {
 	}
 	enterNextStage(f, d)
 	return proceed
+}
+
+// moveTowards takes the strategy's next step, and proceeds once the target has goal available pods.
+func moveTowards(f *facts, d *draft, goal int) outcome {
+	before, step := d.fleet, f.strategy.move(d.fleet, moveRequest{replicas: f.replicas, goal: goal, sinceScaleUp: f.Now.Sub(d.state.GrewAt)})
+	d.state.Refusal = "" // This is stored only along with the new sizes.
+	d.requeueAfter(step.delay)
+	d.resize(f, step.next)
+	if step.next.to.specReplicas > before.to.specReplicas {
+		d.state.GrewAt = f.Now
+	}
+	resized := step.next.to.specReplicas != before.to.specReplicas || step.next.old().specReplicas != before.old().specReplicas
+	if !resized && step.arrived {
+		return proceed
+	}
+	if recordMarks(f, d); !resized && !step.paced {
+		return waitUntilTimeout(f, d)
+	}
+	return wait
 }
 
 func (s moveStage) obstacle(in Input, target *revision.Revision, _ revision.State) string {

@@ -15,14 +15,27 @@ var _ stage = restoreStage{}
 
 func (restoreStage) advance(f *facts, d *draft) outcome {
 	newest := f.Revisions.Newest()
-	deployer := f.helper(newest, newest.DeployerPodName())
-	if awaitsNewRevision(f.Input) || awaitsDeployerOutcome(f.Revisions) || deployer != nil && deployer.Status.Phase == corev1.PodRunning {
+	if awaitsNewRevision(f.Input) || awaitsDeployerOutcome(f.Revisions) || deployerRuns(f.Input, newest) {
 		return wait
 	}
 	if newest.Phase() == revision.Unknown && f.observed.old().specReplicas > 0 {
 		return wait // Without its phase, nothing says whether to go back.
 	}
 	d.fleet = f.strategy.restore(f.observed, f.replicas, newest.Phase())
+	if f.target != nil {
+		d.target.Spec.MinReadySeconds = f.Config.Spec.MinReadySeconds
+	}
+	announceSizes(f, d)
+	return wait
+}
+
+func deployerRuns(in Input, r *revision.Revision) bool {
+	deployer := in.helper(r, r.DeployerPodName())
+	return deployer != nil && deployer.Status.Phase == corev1.PodRunning
+}
+
+// announceSizes sends events for the resizes outside a rollout, where no log takes them.
+func announceSizes(f *facts, d *draft) {
 	announce := func(r *revision.Revision, size int) {
 		if r.Size() != size {
 			d.event(corev1.EventTypeNormal, "ReplicationControllerScaled", "Scaled %s from %d to %d", r.Name, r.Size(), size)
@@ -32,10 +45,8 @@ func (restoreStage) advance(f *facts, d *draft) outcome {
 		announce(other, d.fleet.from[i].specReplicas)
 	}
 	if f.target != nil {
-		d.target.Spec.MinReadySeconds = f.Config.Spec.MinReadySeconds
 		announce(f.target, d.fleet.to.specReplicas)
 	}
-	return wait
 }
 
 // awaitsNewRevision reports whether a new revision may be on its way. Replicas that came with the same

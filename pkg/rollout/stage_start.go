@@ -25,13 +25,17 @@ func (startStage) advance(f *facts, d *draft) outcome {
 	if awaitsDeployerOutcome(f.others) || !refused && followScale(f, d) != proceed {
 		return wait
 	}
-	if f.Crowded || f.paused() || f.target.Ignored() || len(helpersToRemove(f.Input)) > 0 {
+	if f.Crowded || f.paused() || f.target.Ignored() || len(helpersInTheWay(f.Input, f.target)) > 0 {
 		return wait
 	}
 	d.state = revision.State{
 		Stage: f.stages[0].at().name, First: f.Revisions.Serving() == nil, StartedAt: f.Now, ProgressAt: f.Now, Best: marksOf(f, d.fleet),
+		Course: f.course,
 	}
-	if runsHookPods {
+	if f.course.Steps {
+		d.state.Restarts, _ = restartsOf(f)
+	}
+	if runsHookPods || f.course.Steps {
 		d.state.HookSidecars, _ = extension.ParseHookSidecars(f.hookSidecars) // It is unset, or the API has checked it.
 	}
 	if _, hasState := f.target.Annotations[revision.StateAnnotation]; hasState && (unreadable != nil || !earlier.EndedAt.IsZero()) {
@@ -41,6 +45,11 @@ func (startStage) advance(f *facts, d *draft) outcome {
 	d.target.ForgetDeployer()
 	d.target.ForgetCrashLog()
 	d.log("--> Rolling out %s with %s", d.target.Name, pods(f.replicas))
+	if f.course.Immediate {
+		d.log("--> This is an immediate undo, without steps, gates, checks or hooks")
+	} else if f.stepsSkipped != "" {
+		d.log("--> Skipping the steps: %s", f.stepsSkipped)
+	}
 	if f.usesDeployerPod() {
 		d.target.SetPhase(revision.Pending)
 		return wait

@@ -3,17 +3,18 @@ package rollout
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 // superviseDeployer is the deployment controller's share of a rollout that a deployer pod runs: it creates the pod,
-// enforces the deadlines, pauses the config at gates, and follows scaling while no deployer runs.
+// enforces the deadlines, runs the preflight, judges steps, pauses the config at gates, and follows scaling while no deployer runs.
 func superviseDeployer(f *facts, d *draft, settings DeployerSettings) outcome {
 	pod := f.helper(f.target, f.target.DeployerPodName())
 	if pod != nil && revision.PodEnded(pod) && !interrupted(pod) {
 		return wait // MirrorDeployer gives the revision its outcome.
 	}
-	if decided := applyRules(f, d, trackPause, enforceActiveDeadline); decided != proceed {
+	if decided := applyRules(f, d, trackPause, trackWaiting, enforceActiveDeadline, judgeStep, enforceAnswerTimeout); decided != proceed {
 		return decided
 	}
 	if d.state.Gate != nil {
@@ -35,6 +36,8 @@ func superviseDeployer(f *facts, d *draft, settings DeployerSettings) outcome {
 	case d.state.Gate != nil:
 		holdCanary(f, d)
 	case f.paused():
+	case d.state.Step.Reached() || d.state.Stage == steps.StagePreflight:
+		return currentStage(f.stages, d.state).advance(f, d)
 	case pod == nil && d.state.DeployerUID == "":
 		d.add(ProvideDeployerAccount{f.target}, CreatePod{Pod: deployerPod(f, settings), Revision: f.target})
 	case pod != nil && pod.UID == d.state.DeployerUID && pod.DeletionTimestamp == nil:

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -18,7 +20,9 @@ func seconds(count int64) time.Duration {
 // timeout is how long the rollout may go without progress.
 func (f *facts) timeout() time.Duration { return seconds(f.settings.TimeoutSeconds()) }
 
-func (d *draft) recordProgress() { d.state.ProgressAt, d.state.Resumed = d.now, false }
+func (d *draft) recordProgress() {
+	d.state.ProgressAt, d.state.Resumed, d.state.Held = d.now, false, ""
+}
 
 func marksOf(f *facts, current fleet) revision.Marks {
 	return revision.Marks{NewAsked: current.to.specReplicas, NewAvailable: current.to.available, OldLeft: f.strategy.oldPodsLeft(current)}
@@ -50,7 +54,25 @@ func enforceTimeout(f *facts, d *draft) outcome {
 		return proceed
 	}
 	cause := cmp.Or(obstacle(f.Input, f.target, f.stages, d.state), fmt.Sprintf("%d of %s available", d.fleet.to.available, pods(f.replicas)))
-	return failed("no progress for %s: %s", f.timeout(), cause)
+	return failOrHold(d, "no progress for %s: %s", f.timeout(), cause)
+}
+
+// failOrHold is the outcome of a timeout. A rollout that is held goes on as before, and its next progress ends the hold.
+func failOrHold(d *draft, format string, args ...any) outcome {
+	switch {
+	case !d.state.Course.Holds:
+		return failed(format, args...)
+	case d.state.Held != "":
+		return proceed
+	}
+	d.state.Held = revision.OneLine(fmt.Sprintf(format, args...))
+	announceHold(d, d.state.Held)
+	return wait
+}
+
+func announceHold(d *draft, cause string) {
+	d.log("--> Held: %s", cause)
+	d.event(corev1.EventTypeWarning, "RolloutHeld", "The rollout of %s is held: %s", d.target.Name, cause)
 }
 
 func waitUntilTimeout(f *facts, d *draft) outcome { return cmp.Or(enforceTimeout(f, d), wait) }
@@ -79,6 +101,20 @@ func trackPause(f *facts, d *draft) outcome {
 	return proceed
 }
 
+// waitsByPlan says that the rollout stands at a step or is held, for which activeDeadlineSeconds does not run.
+func waitsByPlan(state revision.State) bool { return state.Step.Reached() || state.HeldBy() != "" }
+
+// trackWaiting records when such a wait begins and ends. A pause within it is counted by trackPause.
+func trackWaiting(f *facts, d *draft) outcome {
+	switch waits, since := waitsByPlan(d.state) && !clocksStopped(f, d.state), d.state.WaitingSince; {
+	case waits && since.IsZero():
+		d.state.WaitingSince = f.Now
+	case !waits && !since.IsZero():
+		d.state.WaitingSince, d.state.PausedFor = time.Time{}, d.state.PausedFor+max(f.Now.Sub(since), 0)
+	}
+	return proceed
+}
+
 func activeDeadlineLeft(f *facts, state revision.State) time.Duration {
 	return state.StartedAt.Add(seconds(*f.settings.ActiveDeadlineSeconds) + state.PausedFor).Sub(f.Now)
 }
@@ -89,7 +125,7 @@ func podDeadline(f *facts, state revision.State) *int64 {
 }
 
 func enforceActiveDeadline(f *facts, d *draft) outcome {
-	if clocksStopped(f, d.state) {
+	if clocksStopped(f, d.state) || waitsByPlan(d.state) {
 		return proceed
 	}
 	if left := activeDeadlineLeft(f, d.state); left > 0 {

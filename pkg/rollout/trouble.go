@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/references"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -31,13 +34,28 @@ func Failure(in Input, r *revision.Revision) string {
 	unready := unreadyPods(in, r)
 	for _, pod := range unready {
 		if trouble := podTrouble(in, pod); trouble != "" {
-			return revision.OneLine(trouble)
+			return revision.OneLine(claimConflict(in, r, trouble) + trouble)
 		}
 	}
 	for _, pod := range unready {
 		// The Ready condition of a pod that has never been ready dates from before its containers started.
 		if container := unreadyContainer(pod); container != nil && revision.PodCondition(pod, corev1.PodReady).LastTransitionTime.After(container.State.Running.StartedAt.Time) {
 			return fmt.Sprintf("pod %s: container %s runs but is not ready any more", pod.Name, container.Name)
+		}
+	}
+	return ""
+}
+
+// claimConflict names the claims behind a pod's trouble with a volume that pods of another revision hold.
+// The cluster's own messages name only the volume, or nothing.
+func claimConflict(in Input, r *revision.Revision, trouble string) string {
+	if !slices.ContainsFunc([]string{"Multi-Attach", "ReadWriteOncePod", "Unable to attach or mount"}, func(sign string) bool { return strings.Contains(trouble, sign) }) {
+		return ""
+	}
+	for _, holder := range in.Revisions {
+		shared := sets.New(references.Claims(r.Spec.Template)...).Intersection(sets.New(references.Claims(holder.Spec.Template)...))
+		if holder.Number != r.Number && holder.Status.Replicas > 0 && shared.Len() > 0 {
+			return fmt.Sprintf("pods of %s still use the claim %s, and if it is ReadWriteOnce, only Recreate or maxSurge 0 frees it: ", holder.Name, strings.Join(sets.List(shared), ", "))
 		}
 	}
 	return ""

@@ -103,3 +103,17 @@ func changedSources(config *appsv1.DeploymentConfig) []string {
 	slices.Sort(changed)
 	return changed
 }
+
+// ChangedSince lists the sources whose data is not known to be what it was for an earlier revision's config,
+// although it has changed since. Without reload no change is seen.
+func ChangedSince(config, earlier *appsv1.DeploymentConfig) (changed []Source) {
+	now, then := reloadStateOf(config), reloadStateOf(earlier)
+	for source := range Sources(&config.Spec) {
+		is, was := now.Sources[source.String()], then.Sources[source.String()]
+		restored := now.Key == then.Key && (is.Digest == was.Digest || is.Used != "" && is.Used == was.Used)
+		if is.ChangedAt >= earlier.Status.LatestVersion && !restored {
+			changed = append(changed, source)
+		}
+	}
+	return changed
+}

@@ -27,9 +27,8 @@ func (s Source) String() string { return string(s.Kind) + " " + s.Name }
 // Sources maps the ConfigMaps and Secrets that a template refers to, to whether its pods need them to start.
 func Sources(spec *appsv1.DeploymentConfigSpec) map[Source]bool {
 	required := map[Source]bool{}
-	for _, ref := range references.Of(spec.Template) {
-		source := Source{SourceKind(ref.Kind), *ref.Name}
-		required[source] = required[source] || !ref.Optional
+	for object, needed := range references.Required(spec.Template) {
+		required[Source{SourceKind(object.Kind), object.Name}] = needed
 	}
 	return required
 }

@@ -30,7 +30,7 @@ func TestDiscoveryAndOpenAPI(t *testing.T) {
 	}
 	harness.Equal(t, "kinds", kinds, map[string]string{
 		"": "DeploymentConfig", "/status": "DeploymentConfig", "/scale": "Scale", "/log": "DeploymentLog", "/rollback": "DeploymentConfigRollback",
-		"/instantiate": "DeploymentRequest", "/cancel": "DeploymentRequest", "/retry": "DeploymentRequest",
+		"/instantiate": "DeploymentRequest", "/cancel": "DeploymentRequest", "/retry": "DeploymentRequest", "/approve": "DeploymentApproval",
 	})
 	for _, output := range []string{"plaintext", "plaintext-openapiv2"} {
 		c.Until("kubectl explains a field in "+output, func() bool {

@@ -105,6 +105,7 @@ func (c controllerClient) Create(_ context.Context, rc *corev1.ReplicationContro
 		before := c.measure(nil)
 		stored = c.storeController(*rc, false)
 		c.startAttempt(stored)
+		c.checkCopy(stored)
 		asNew := revision.From(stored).Copy()
 		asNew.SetPhase(revision.New)
 		asNew.SetSize(0)
@@ -129,12 +130,15 @@ func (c controllerClient) Update(_ context.Context, rc *corev1.ReplicationContro
 		}
 		if r := revision.From(rc); c.traced {
 			state, _ := r.State()
-			c.note("%s: %s is %s at %d, stage %q %s", c.name, r.Name, r.Phase(), r.Size(), state.Stage, state.Failure)
+			c.note("%s: %s is %s at %d, stage %q %s", c.name, r.Name, r.Phase(), r.Size(), state.Stage, cmp.Or(state.Failure, state.HeldBy()))
 		}
 		before := c.measure(rc)
 		stored = c.storeController(*rc, false)
 		if *old.Spec.Replicas != *rc.Spec.Replicas {
 			c.checkBounds(before, c.measure(nil), stored)
+		}
+		if *old.Spec.Replicas > 0 && *rc.Spec.Replicas == 0 {
+			c.checkDrained(stored)
 		}
 		c.checkOutcome(revision.From(old), revision.From(stored))
 		return nil

@@ -30,7 +30,7 @@ func (w *world) injectFault() {
 func (w *world) stall(span time.Duration) {
 	w.note("fault: everything stalls for %s", span)
 	w.delayRollouts(span)
-	w.clock.SetTime(w.clock.Now().Add(span))
+	w.setClock(w.clock.Now().Add(span))
 	w.movedAt, w.stalled = w.clock.Now(), true
 }
 
@@ -51,9 +51,10 @@ func (w *world) strike(pod *corev1.Pod) {
 	case w.isCutOff(pod):
 	case !isHelper(pod):
 		if revision.PodReady(pod) {
+			w.disturbedAt = w.clock.Now()
 			w.setReady(pod, corev1.ConditionFalse)
 		}
-	case !isHook(pod) && pod.Status.Phase == corev1.PodRunning && w.chance(4):
+	case isDeployer(pod) && pod.Status.Phase == corev1.PodRunning && w.chance(4):
 		w.disconnect(pod)
 	case w.chance(4):
 		w.note("fault: the node of %s is cut off", pod.Name)

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
+	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -108,8 +111,21 @@ func (p *process) checkBounds(before, after capacity, resized *corev1.Replicatio
 	}
 	most, fewest := boundsOf(&p.attempts[newest.UID].config.Spec.Strategy, int(known.Config.Spec.Replicas))
 	// At a gate, old pods stand in for those of the canary that are unavailable.
-	if state, _ := newest.State(); state.Gate != nil && newest.Phase().Active() {
-		most = max(most, int(known.Config.Spec.Replicas)+max(newest.Size(), p.revisions().Get(newest.Number).Size()))
+	state, _ := newest.State()
+	replicas, canary := int(known.Config.Spec.Replicas), max(newest.Size(), cmp.Or(p.revisions().Get(newest.Number), newest).Size())
+	switch steerer := traffic.Steerer(known.Revisions); {
+	case steerer != nil && !traffic.RollsOut(steerer):
+		return // Its pods get no requests, and checkDrained judges their removal.
+	case !newest.Phase().Active():
+	case state.Gate != nil:
+		most = max(most, replicas+canary)
+	case state.Traffic.Steers() && !state.Traffic.Promoted && resized.UID == newest.UID:
+		most = after.asked // The old pods have their full size beside it, and checkRelease bounds it by its step.
+	case state.Course.Steps && state.Stage != "shift" && state.Stage != "post" && state.Stage != "confirm":
+		// So they do at a step, where the serving revision also keeps its size for traffic, and replaces superseded pods.
+		most = max(most, replicas+1) + canary
+	case state.Stage == steps.StagePreflight && newest.Phase() != revision.New:
+		fewest = replicas
 	}
 	if after.asked > max(before.asked, most) {
 		p.violate("%d pods are asked for, and the bound is %d", after.asked, most)

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,30 +47,43 @@ func (w *world) kubeletMove(pod *corev1.Pod) func() {
 func (w *world) setReady(pod *corev1.Pod, ready corev1.ConditionStatus) {
 	w.note("kubelet: %s ready %s", pod.Name, ready)
 	next := *pod
-	next.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}}
+	next.Status = corev1.PodStatus{Phase: corev1.PodRunning, PodIP: "10.1.0.1", Conditions: []corev1.PodCondition{{
+		Type: corev1.PodReady, Status: ready, LastTransitionTime: metav1.NewTime(w.clock.Now()),
+	}}}
 	w.proven.Insert(pod.UID)
 	w.storePod(next, false)
 }
 
 func (w *world) crash(pod *corev1.Pod) {
 	w.note("kubelet: %s crashes", pod.Name)
+	w.disturbedAt = w.clock.Now()
 	next := *pod
 	next.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse}}
 	next.Status.ContainerStatuses = []corev1.ContainerStatus{{
-		Name: "app", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
+		Name: "app", RestartCount: 1, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
 		LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 42}},
 	}}
 	w.storePod(next, false)
 }
 
-func isHook(pod *corev1.Pod) bool { return pod.Labels[revision.HelperTypeLabel] != "" }
+func isHook(pod *corev1.Pod) bool {
+	return strings.HasPrefix(pod.Labels[revision.HelperTypeLabel], "hook-")
+}
+
+func isDeployer(pod *corev1.Pod) bool {
+	return isHelper(pod) && pod.Labels[revision.HelperTypeLabel] == ""
+}
 
 func (w *world) helperMove(pod *corev1.Pod) func() {
 	switch {
+	case isPreflight(pod):
+		return w.pull(pod)
 	case pod.Status.Phase == corev1.PodPending:
 		return func() { w.startHelper(pod) }
 	case w.pastDeadline(pod):
 		return func() { w.killAtDeadline(pod) }
+	case stepOfCheck(pod) > 0 && ownStatus(pod).State.Running != nil:
+		return func() { w.endCheck(pod) }
 	case isHook(pod) && ownStatus(pod).State.Running != nil:
 		return func() {
 			succeeds := pod.Spec.RestartPolicy != corev1.RestartPolicyNever || !w.chance(8)
@@ -110,6 +124,8 @@ func (w *world) startHelper(pod *corev1.Pod) {
 	}
 	if pod = w.storePod(next, false); isHook(pod) {
 		w.checkHookMayRun(pod)
+	} else if !isDeployer(pod) {
+		w.checkCheckMayRun(pod)
 	} else if w.startDeployer(pod, scriptOf(pod)); w.faulty && w.chance(30) {
 		w.disconnect(pod)
 	}

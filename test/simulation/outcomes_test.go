@@ -9,6 +9,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/change"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -32,12 +33,23 @@ type attempt struct {
 	mayRun map[string]*corev1.Pod
 	// hooksRun and hooksOver hold pre, mid and post. A hook is over once it has succeeded, or has failed under Ignore.
 	hooksRun, hooksOver sets.Set[string]
+
+	// immediate says that it is an `undo --now`, and pulled that a node has its image.
+	immediate, retried, pulled bool
+	// These are what a person has said of its steps. The preflight is step 0.
+	approvedSteps, overruled sets.Set[int]
+	skipsAll                 bool
+	// passedAt is when each check was last right.
+	passedAt map[checkAt]time.Time
 }
 
 func (w *world) startAttempt(rc *corev1.ReplicationController) {
 	config, err := revision.From(rc).Config()
 	utilruntime.Must(err)
-	w.attempts[rc.UID] = &attempt{config: config, mayRun: map[string]*corev1.Pod{}, hooksRun: sets.New[string](), hooksOver: sets.New[string]()}
+	w.attempts[rc.UID] = &attempt{
+		config: config, mayRun: map[string]*corev1.Pod{}, hooksRun: sets.New[string](), hooksOver: sets.New[string](),
+		immediate: change.Of(config).Now, retried: w.attempts[rc.UID] != nil, approvedSteps: sets.New[int](), overruled: sets.New[int](), passedAt: map[checkAt]time.Time{},
+	}
 	w.delay(rc, max(w.refusal.until.Sub(w.clock.Now()), 0))
 }
 
@@ -54,6 +66,15 @@ func (w *world) delay(rc *corev1.ReplicationController, span time.Duration) {
 	a.excused = a.excused || a.delayed >= timeout/2
 }
 
+// excuseLongUnready is for the built-in check of a step.
+func (w *world) excuseLongUnready() {
+	for _, pod := range w.pods {
+		if ready := revision.PodCondition(pod, corev1.PodReady); w.steps != "" && ready.Status == corev1.ConditionFalse && w.clock.Since(ready.LastTransitionTime.Time) >= 30*time.Second {
+			w.attempts[pod.OwnerReferences[0].UID].excused = true
+		}
+	}
+}
+
 // hooks lists the points that have a hook, in their order, and returns each one's policy.
 func (a *attempt) hooks() (points []string, policies map[string]appsv1.LifecycleHookFailurePolicy) {
 	var hooks [3]*appsv1.LifecycleHook
@@ -64,7 +85,7 @@ func (a *attempt) hooks() (points []string, policies map[string]appsv1.Lifecycle
 	}
 	policies = map[string]appsv1.LifecycleHookFailurePolicy{}
 	for i, point := range []string{"pre", "mid", "post"} {
-		if hooks[i] != nil {
+		if hooks[i] != nil && !a.immediate {
 			points, policies[point] = append(points, point), hooks[i].FailurePolicy
 		}
 	}
@@ -92,7 +113,7 @@ func (w *world) checkHookMayRun(pod *corev1.Pod) {
 	}
 	points, policies := a.hooks()
 	at := slices.Index(points, point)
-	if !a.hooksOver.HasAll(points[:at]...) || a.hooksRun.HasAny(points[at+1:]...) {
+	if at < 0 || !a.hooksOver.HasAll(points[:at]...) || a.hooksRun.HasAny(points[at+1:]...) {
 		w.violate("%s runs out of order", pod.Name)
 	}
 	state, _ := revision.From(w.ownerOf(pod)).State()
@@ -129,7 +150,7 @@ func (w *world) noteLost(pod *corev1.Pod) {
 		if a != nil && w.isCutOff(pod) && pod.Status.Phase == corev1.PodRunning && ownStatus(pod).State.Running != nil {
 			a.mayRun[pointOf(pod)] = pod
 		}
-	} else if a != nil && a.config.Spec.Strategy.CustomParams != nil {
+	} else if a != nil && isDeployer(pod) && a.config.Spec.Strategy.CustomParams != nil {
 		a.excused = true
 	}
 }
@@ -153,11 +174,15 @@ func (p *process) checkOutcome(before, after *revision.Revision) {
 		if healthy(after.ReplicationController) && !a.excused && !superseded && !earlierHookMayRun {
 			p.violate("%s is healthy and fails with no cause: %s", after.Name, after.Reason())
 		}
+		if state.Course.Holds && !after.Cancelled() && (strings.Contains(after.Reason(), "no progress") || strings.Contains(after.Reason(), "the check")) {
+			p.violate("%s fails, and should be held: %s", after.Name, after.Reason())
+		}
 		return
 	}
 	if after.Phase() == revision.New {
 		return
 	}
+	p.checkRelease(before, after, was, state)
 	if points, _ := a.hooks(); after.Phase() == revision.Complete && !a.hooksOver.HasAll(points...) {
 		p.violate("%s completes with only the hooks %v over", after.Name, sets.List(a.hooksOver))
 	}
@@ -169,7 +194,7 @@ func (p *process) checkOutcome(before, after *revision.Revision) {
 	if gate, gated := p.gateOf(after); gated && !a.approved && after.Size() > max(before.Size(), gate.Pods(replicas)) && state.Stage == "shift" {
 		p.violate("%s grows past its gate to %d pods", after.Name, after.Size())
 	}
-	if usesNothingNew := state.Gate == nil && after.Desired() > 0; usesNothingNew && state.Format != 1 {
+	if usesNothingNew := state.Gate == nil && after.Desired() > 0 && state.Course == (revision.Course{}); usesNothingNew && state.Format != 1 {
 		p.violate("%s has a state of format %d, which the first release's deployer refuses", after.Name, state.Format)
 	}
 	if len(state.PassedGates) > 0 && !a.approved {
@@ -186,7 +211,7 @@ func (w *world) gateOf(r *revision.Revision) (_ extension.Gate, gated bool) {
 	config := w.attempts[r.UID].config
 	gates, err := extension.ParseGates(config.Annotations[extension.PauseAtAnnotation])
 	hasServing := slices.ContainsFunc(w.revisions(), func(old *revision.Revision) bool { return old.Number < r.Number && old.Phase() == revision.Complete })
-	if err != nil || !hasServing || config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRecreate {
+	if err != nil || !hasServing || w.attempts[r.UID].immediate || config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRecreate {
 		return extension.Gate{}, false
 	}
 	return gates[0], true
@@ -197,7 +222,7 @@ func (w *world) checkNotHung(next time.Time) {
 	// A write that got no answer adds a minute to the timeout, and a silent deployer gets most of another.
 	const patience = timeout + 2*time.Minute
 	newest := w.revisions().Newest()
-	if newest != nil && newest.Phase().Active() && !w.config.Spec.Paused && w.config.Spec.Replicas > 0 && next.Sub(w.movedAt) > patience && !next.Before(w.outageEnd.Add(patience)) {
+	if newest != nil && newest.Phase().Active() && !w.config.Spec.Paused && w.needsPerson() == nil && w.config.Spec.Replicas > 0 && next.Sub(w.movedAt) > patience && !next.Before(w.outageEnd.Add(patience)) {
 		w.violate("%s has neither moved nor failed since %s", newest.Name, w.movedAt.Format(time.TimeOnly))
 	}
 }

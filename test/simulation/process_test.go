@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
@@ -28,7 +29,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 )
 
-type change struct {
+type watchEvent struct {
 	object  metav1.Object
 	deleted bool
 }
@@ -40,7 +41,7 @@ type process struct {
 	// pod is a deployer's own.
 	pod     types.UID
 	cache   *snapshot.Cache
-	unseen  [snapshot.Warning][]change
+	unseen  [snapshot.Warning][]watchEvent
 	loops   []*loop
 	crashed bool
 }
@@ -57,13 +58,13 @@ type loop struct {
 func (w *world) newProcess(name string) (*process, *executor.Executor) {
 	p := &process{world: w, name: name, cache: snapshot.New(w.clock)}
 	if w.movedAt = w.clock.Now(); w.config != nil {
-		p.see(snapshot.Config, change{object: w.config})
+		p.see(snapshot.Config, watchEvent{object: w.config})
 	}
 	for _, rc := range w.controllers {
-		p.see(snapshot.Revision, change{object: rc})
+		p.see(snapshot.Revision, watchEvent{object: rc})
 	}
 	for _, pod := range w.pods {
-		p.see(kindOf(pod), change{object: pod})
+		p.see(kindOf(pod), watchEvent{object: pod})
 	}
 	for kind := range snapshot.Warning {
 		p.store(kind).Bookmark(strconv.Itoa(w.version))
@@ -78,10 +79,12 @@ func (w *world) startServer() *process {
 		{name: "config", due: true, delays: configcontroller.Delays, syncer: &configcontroller.Controller{
 			Cache: p.cache, Host: steps.Host, Configs: steps.Configs, Recorder: steps.Recorder, DefaultExecutor: extension.Controller,
 			Status: configClient{process: p}, Routine: configcontroller.RoutineAllowance(w.clock), Deployments: deployments,
+			Copies: &copies.Keeper{Store: sourceStore{p}},
 		}},
 		{name: "deployment", due: true, delays: deployment.Delays, syncer: deployments},
 		{name: "deployerpod", due: true, delays: deployerpod.Delays, syncer: &deployerpod.Controller{Cache: p.cache, Executor: steps}},
 	}
+	p.loops = append(p.loops, w.releaseLoops(p, steps)...)
 	return p
 }
 
@@ -112,7 +115,7 @@ func (p *process) store(kind snapshot.Kind) cache.Indexer {
 	return [...]cache.Indexer{p.cache.Configs, p.cache.Controllers, p.cache.Pods, p.cache.Helpers}[kind]
 }
 
-func (p *process) see(kind snapshot.Kind, c change) {
+func (p *process) see(kind snapshot.Kind, c watchEvent) {
 	if c.deleted {
 		utilruntime.Must(p.store(kind).Delete(c.object))
 	} else {

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -44,8 +45,9 @@ func (w *world) checkStatusIsTrue() {
 		w.violate("the status has %d updated pods, and %s has %d", status.UpdatedReplicas, latest.Name, latest.Status.Replicas)
 	}
 	pausedChange := !revision.SameTemplate(w.attempts[latest.UID].config, w.config)
-	expect(appsv1.DeploymentStalled, latest.Phase() == revision.Failed && !pausedChange)
-	expect(appsv1.DeploymentReconciling, pausedChange || latest.Phase().Active() || latest.Phase() == revision.Complete && (ready != spec.SteadyReplicas() || pods != ready))
+	held := latest.Phase().Active() && steps.Of(latest).HeldBy() != ""
+	expect(appsv1.DeploymentStalled, held || latest.Phase() == revision.Failed && !pausedChange)
+	expect(appsv1.DeploymentReconciling, pausedChange && !held || latest.Phase().Active() && !held || latest.Phase() == revision.Complete && (ready != spec.SteadyReplicas() || pods != ready))
 }
 
 // checkWaitsWhole looks at a rollout that rests at its gate.
@@ -54,7 +56,7 @@ func (w *world) checkWaitsWhole() {
 	if newest == nil || !newest.Phase().Active() || newest.Phase() == revision.New || w.attempts[newest.UID].disconnected {
 		return
 	}
-	if state, _ := newest.State(); state.Gate == nil {
+	if state, _ := newest.State(); state.Gate == nil || state.Held != "" {
 		return
 	}
 	gate, _ := w.gateOf(newest)
@@ -90,6 +92,8 @@ func (w *world) checkConverged() {
 	if slices.ContainsFunc(w.pods, func(pod *corev1.Pod) bool { return isHelper(pod) && !revision.PodEnded(pod) }) {
 		w.violate("a deployer or hook pod still runs")
 	}
+	w.checkHandedBack()
+	w.checkNoCopyIsLeft()
 
 	// A restart much later must find nothing to do either.
 	writes := w.writes

@@ -6,6 +6,7 @@ import (
 	"flag"
 	goruntime "runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -13,6 +14,9 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
+	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
@@ -72,13 +76,17 @@ func run(seed uint64, traced bool) (trace string, err error) {
 
 	w.faulty = false
 	w.note("faults end")
-	for w.comeToRest(); w.violation == nil && (w.config.Spec.Paused || w.waitsAtZero()); w.comeToRest() {
+	for w.comeToRest(); w.violation == nil && (w.config.Spec.Paused || w.waitsAtZero() || w.needsPerson() != nil); w.comeToRest() {
 		// This outlasts activeDeadlineSeconds, which such a wait must not count towards.
-		w.clock.SetTime(w.clock.Now().Add(pick(w, 0, 7*time.Hour)))
-		if w.comeToRest(); w.config.Spec.Paused {
+		w.setClock(w.clock.Now().Add(pick(w, 0, 7*time.Hour)))
+		w.comeToRest()
+		switch waiting := w.needsPerson(); {
+		case w.config.Spec.Paused:
 			w.editConfig("resumes", fixture.Paused(false))
-		} else {
+		case w.waitsAtZero():
 			w.editConfig("scales from zero", fixture.Replicas(2))
+		case waiting != nil && !w.approve(waiting, false):
+			w.cancel(waiting)
 		}
 	}
 	w.checkConverged()
@@ -94,14 +102,33 @@ func (w *world) pass(steps int) {
 	}
 }
 
+// comeToRest also ends once a rollout has long needed a person, since its checks go on for ever.
 func (w *world) comeToRest() {
+	unattendedSince := w.clock.Now()
 	for steps := 0; w.violation == nil && w.step(); steps++ {
 		if steps > maxSteps {
 			w.violate("it never comes to rest")
 		}
+		if w.needsPerson() == nil && !w.pausedAtStep() || w.refusal.until.After(w.clock.Now()) {
+			unattendedSince = w.clock.Now()
+		} else if w.clock.Since(unattendedSince) > 3*time.Minute && w.isCalm() {
+			break
+		}
 	}
+	w.checkStepIsWhole()
+	w.checkTrafficIsAsPlanned()
 	w.checkStatusIsTrue()
 	w.checkWaitsWhole()
+}
+
+func (w *world) pausedAtStep() bool {
+	return w.config.Spec.Paused && slices.ContainsFunc(w.revisions(), func(r *revision.Revision) bool { return traffic.RollsOut(r) && steps.MayQuery(r) })
+}
+
+// isCalm reports that nothing moves, and that no sync is merely delayed.
+func (w *world) isCalm() bool {
+	return len(w.moves()) == 0 && w.gatewayDue.IsZero() &&
+		!slices.ContainsFunc(w.processes[0].loops, func(l *loop) bool { return !l.wakeAt.IsZero() && w.clock.Since(l.wakeAt) >= -time.Second })
 }
 
 func (w *world) waitsAtZero() bool {

@@ -8,6 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/change"
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
@@ -22,7 +25,7 @@ func (w *world) createConfig() {
 	edits := []fixture.Edit{
 		w.pickStrategy(), fixture.Replicas(w.random.Int32N(5)), fixture.Annotated(extension.ExecutorAnnotation, pick(w, "controller", "controller", "pod")),
 	}
-	if w.chance(3) {
+	if w.steps == "" && w.chance(3) {
 		edits = append(edits, fixture.Annotated(extension.PauseAtAnnotation, pick(w, "1", "50%")))
 	}
 	config := fixture.Config(key.Name, edits...)
@@ -34,7 +37,7 @@ func (w *world) createConfig() {
 func (w *world) pickStrategy() fixture.Edit {
 	var edits []fixture.Edit
 	points, custom := []string{"pre", "post"}, w.chance(12)
-	if w.chance(3) {
+	if w.chance(3) && (w.steps == "" || w.chance(3)) {
 		edits, points = append(edits, fixture.Recreate), []string{"pre", "mid", "post"}
 	} else {
 		edits = append(edits, fixture.Bounds(pick(w, "0", "1", "25%", "100%"), pick(w, "0", "1", "50%")))
@@ -77,6 +80,9 @@ func (w *world) editConfig(what string, edits ...fixture.Edit) {
 }
 
 func (w *world) storeEdit(what string, config *appsv1.DeploymentConfig) {
+	if w.annotate(config); w.config != nil && config.Spec.Replicas != w.config.Spec.Replicas {
+		w.disturbedAt = w.clock.Now()
+	}
 	if w.traced {
 		spec := config.Spec
 		strategy, _ := json.Marshal(spec.Strategy)
@@ -89,7 +95,15 @@ func (w *world) storeEdit(what string, config *appsv1.DeploymentConfig) {
 func (w *world) actAsUser() {
 	revisions := w.revisions()
 	latest := revisions.Get(w.config.Status.LatestVersion)
+	switch {
+	case w.snapshots && w.chance(2):
+		w.editSettings()
+	case w.hasTraffic && w.chance(8):
+		w.applyNetwork()
+	}
 	switch action := w.random.IntN(14); {
+	case latest != nil && steps.Of(latest).Course.Steps && latest.Phase().Active() && w.chance(3):
+		w.approve(latest, w.chance(4))
 	case action < 2:
 		w.editConfig("scales", fixture.Replicas(w.random.Int32N(6)))
 	case action < 4 && (w.config.Spec.Paused || w.chance(2)):
@@ -97,20 +111,19 @@ func (w *world) actAsUser() {
 	case action < 7 && latest != nil && latest.Phase() == revision.Failed:
 		w.retry(latest.Copy())
 	case action < 6 && latest != nil && latest.Phase().Active():
-		w.note("user: cancels %s", latest.Name)
-		latest = latest.Copy()
-		latest.Cancel(revision.ReasonCancelled)
-		w.attempts[latest.UID].excused = true
-		w.storeController(*latest.ReplicationController, false)
+		w.cancel(latest)
 	case action == 7 && len(revisions) > 1:
-		earlier := w.attempts[revisions[len(revisions)-2].UID].config
+		earlier, now := w.attempts[revisions[len(revisions)-2].UID].config, w.chance(3)
 		w.editConfig("undoes", func(c *appsv1.DeploymentConfig) {
 			c.Spec.Template, c.Spec.Selector = earlier.Spec.Template, earlier.Spec.Selector
 			c.Status.LatestVersion++
+			c.Spec.Paused = c.Spec.Paused && !now
+			change.Change{Revision: c.Status.LatestVersion, BackTo: earlier.Status.LatestVersion, Now: now}.NoteOn(c)
 		})
 	case action == 8 && w.chance(2):
 		w.note("user: deletes the config")
 		w.stamp(snapshot.Config, new(*w.config), true)
+		w.configMaps = slices.DeleteFunc(w.configMaps, func(content *copies.Content) bool { return content.Name != settings })
 		w.createConfig()
 	case action == 9:
 		w.editConfig("scales to zero", fixture.Replicas(0))
@@ -121,8 +134,19 @@ func (w *world) actAsUser() {
 	}
 }
 
+func (w *world) cancel(r *revision.Revision) {
+	w.note("user: cancels %s", r.Name)
+	r = r.Copy()
+	r.Cancel(revision.ReasonCancelled)
+	w.attempts[r.UID].excused = true
+	w.storeController(*r.ReplicationController, false)
+}
+
 func (w *world) editTemplate() {
-	edits := []fixture.Edit{fixture.Version(w.version), fixture.Image(pick(w, fixture.ImageV1, fixture.ImageV2, fixture.ImageV2, fixture.ImageBroken, imageCrashing))}
+	edits := []fixture.Edit{
+		fixture.Version(w.version), fixture.Image(pick(w, fixture.ImageV1, fixture.ImageV2, imageWrong, fixture.ImageV2, fixture.ImageBroken, imageCrashing)),
+		change.Change{Revision: w.config.Status.LatestVersion + 1}.NoteOn,
+	}
 	if w.chance(5) {
 		edits = append(edits, w.pickStrategy())
 	}

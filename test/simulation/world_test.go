@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	clocktesting "k8s.io/utils/clock/testing"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -41,6 +42,9 @@ type world struct {
 	cutOff map[types.UID]time.Time
 	// pausedByGate holds from the server's pause of the config to the user's resume.
 	pausedByGate bool
+	configMaps   []*copies.Content
+	features
+	network
 	history
 
 	traced    bool
@@ -53,7 +57,14 @@ func newWorld(seed uint64, traced bool) *world {
 		random: rand.New(rand.NewPCG(seed, 0)), clock: clocktesting.NewFakePassiveClock(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)),
 		faulty: true, cutOff: map[types.UID]time.Time{}, traced: traced, history: newHistory(),
 	}
+	w.features, w.endpoints = w.pickFeatures(), map[string][]*corev1.Pod{}
 	w.processes, w.meshed = []*process{w.startServer()}, w.chance(4)
+	if w.snapshots {
+		w.editSettings()
+	}
+	if w.hasTraffic {
+		w.applyNetwork()
+	}
 	return w
 }
 
@@ -74,19 +85,24 @@ func (w *world) violate(format string, args ...any) {
 	}
 }
 
-// step does one of the things that could happen now. If there is none it moves the clock on to the
-// next timer, and without a timer it reports false.
-func (w *world) step() bool {
-	moves := w.clusterMoves()
+func (w *world) moves() []func() {
+	moves := w.networkMoves(w.clusterMoves())
 	for _, p := range w.processes {
 		moves = p.addMoves(moves)
 	}
-	if len(moves) > 0 {
+	return moves
+}
+
+// step does one of the things that could happen now. If there is none it moves the clock on to the
+// next timer, and without a timer it reports false.
+func (w *world) step() bool {
+	if moves := w.moves(); len(moves) > 0 {
 		pick(w, moves...)()
 		w.checkAlways()
 		return true
 	}
-	timers := append(slices.Collect(maps.Values(w.cutOff)), w.refusal.until, w.outageEnd)
+	w.checkTrafficIsServed()
+	timers := append(slices.Collect(maps.Values(w.cutOff)), w.refusal.until, w.outageEnd, w.gatewayDue)
 	for _, p := range w.processes {
 		for _, l := range p.loops {
 			timers = append(timers, l.wakeAt)
@@ -97,8 +113,14 @@ func (w *world) step() bool {
 	}
 	next := slices.MinFunc(timers, time.Time.Compare)
 	w.checkNotHung(next)
-	w.clock.SetTime(next)
+	w.setClock(next)
 	return true
+}
+
+func (w *world) setClock(now time.Time) {
+	w.clock.SetTime(now)
+	w.followWithGateway()
+	w.excuseLongUnready()
 }
 
 // stamp gives an object its next resource version, and sends the change to every process's watch.
@@ -112,7 +134,7 @@ func (w *world) stamp(kind snapshot.Kind, object metav1.Object, deleted bool) {
 		object.SetGeneration(1)
 	}
 	for _, p := range w.processes {
-		p.unseen[kind] = append(p.unseen[kind], change{object, deleted})
+		p.unseen[kind] = append(p.unseen[kind], watchEvent{object, deleted})
 	}
 }
 

@@ -102,6 +102,13 @@ spec:
             {{- if .Values.registries.credentialsSecret }}
             - --registry-config=/etc/dc-apiserver/registry-config/.dockerconfigjson
             {{- end }}
+            {{- with (.Values.prometheus).url }}
+            - {{ printf "--prometheus-url=%s" . | quote }}
+            {{- end }}
+            {{- if (.Values.prometheus).secret }}
+            - --prometheus-token-file=/etc/dc-apiserver/prometheus/token
+            - --prometheus-ca-file=/etc/dc-apiserver/prometheus/ca.crt
+            {{- end }}
             {{- with .Values.etcd.servers }}
             - {{ printf "--etcd-servers=%s" (join "," .) | quote }}
             {{- end }}

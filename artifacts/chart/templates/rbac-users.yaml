@@ -33,6 +33,22 @@ rules:
     resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry]
     verbs: [create]
 ---
+# To approve is apart from edit, so that a change can need a second person. Bind this role to those who approve.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dc-apiserver-approve
+  labels:
+    {{- include "labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [get]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/approve]
+    verbs: [create]
+---
 # The server binds this to the service account "deployer", in the namespaces that need a deployer pod.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

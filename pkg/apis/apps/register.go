@@ -14,7 +14,7 @@ var SchemeGroupVersion = schema.GroupVersion{Group: GroupName, Version: runtime.
 // AddToScheme registers the internal types.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(SchemeGroupVersion,
-		&DeploymentConfig{}, &DeploymentConfigList{}, &DeploymentRequest{},
+		&DeploymentConfig{}, &DeploymentConfigList{}, &DeploymentRequest{}, &DeploymentApproval{},
 		&DeploymentConfigRollback{}, &DeploymentLog{}, &DeploymentLogOptions{})
 	return nil
 }

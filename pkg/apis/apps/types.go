@@ -182,6 +182,18 @@ type DeploymentRequest struct {
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
+// DeploymentApproval is the internal form of v1.DeploymentApproval.
+type DeploymentApproval struct {
+	metav1.TypeMeta
+
+	Name     string
+	Revision int64
+	Step     int32
+	AllSteps bool
+}
+
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
 // DeploymentConfigRollback is the internal form of v1.DeploymentConfigRollback.
 type DeploymentConfigRollback struct {
 	metav1.TypeMeta

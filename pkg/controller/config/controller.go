@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/utils/clock"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
@@ -50,6 +51,8 @@ type Controller struct {
 	DefaultExecutor extension.Executor
 	// Deployments, if set, may start a revision's rollout before the revision is created.
 	Deployments *deployment.Controller
+	// Copies, if set, serves the snapshot annotation.
+	Copies *copies.Keeper
 }
 
 var _ controller.Syncer = (*Controller)(nil)
@@ -67,6 +70,9 @@ const podEventDelay = 500 * time.Millisecond
 
 // Sync brings a config's status and its set of revisions up to date.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	if c.Cache.Config(key) == nil {
+		c.Copies.Forget(key)
+	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
 		if claimed, err := c.claim(ctx, in); claimed || err != nil {
 			return 0, err
@@ -88,7 +94,10 @@ func (c *Controller) apply(ctx context.Context, in rollout.Input, status appsv1.
 	if needsRevision(config, in.Revisions) {
 		return c.createRevision(ctx, in, config)
 	}
-	return c.prune(ctx, config, in)
+	if err := c.prune(ctx, config, in); err != nil || in.Revisions.Get(config.Status.LatestVersion) == nil {
+		return err // A revision whose creation got no answer may use copies that the cache does not tell of.
+	}
+	return c.Copies.Prune(ctx, config, c.Cache.ControllersOf(snapshot.KeyOf(config)))
 }
 
 func (c *Controller) writeStatus(ctx context.Context, config *appsv1.DeploymentConfig, status appsv1.DeploymentConfigStatus) (*appsv1.DeploymentConfig, error) {

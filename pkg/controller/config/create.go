@@ -30,16 +30,20 @@ func (c *Controller) createRevision(ctx context.Context, in rollout.Input, confi
 	}
 	controllers := c.Host.CoreV1().ReplicationControllers(config.Namespace)
 	in.Config = config
+	lost, err := c.Copies.Attach(ctx, config, in.Revisions, r)
+	if err != nil {
+		return c.reportUncreated(ctx, in, r, err)
+	}
 	created, events, err := c.createStarted(ctx, in, r)
 	if err == nil {
+		for _, source := range lost {
+			c.Recorder.Eventf(config, corev1.EventTypeWarning, "SnapshotLost", "The copy of the %s has been deleted, so %s gets its present data", source, r.Name)
+		}
 		c.Cache.WroteRevision(created)
 		c.Recorder.Eventf(config, corev1.EventTypeNormal, "DeploymentCreated", "Created %s: %s", r.Name, cmp.Or(r.Reason(), "it was missing"))
 		for _, event := range events {
 			c.Recorder.Event(config, event.Type, event.Reason, event.Message)
 		}
-		return nil
-	}
-	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return nil
 	}
 	if apierrors.IsAlreadyExists(err) {
@@ -53,7 +57,14 @@ func (c *Controller) createRevision(ctx context.Context, in rollout.Input, confi
 		err = fmt.Errorf("a ReplicationController of that name exists and is not this config's; delete it, or label it %s=%s to have it adopted",
 			revision.ConfigLabel, config.Name)
 	}
+	return c.reportUncreated(ctx, in, r, err)
+}
 
+func (c *Controller) reportUncreated(ctx context.Context, in rollout.Input, r *revision.Revision, err error) error {
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return nil
+	}
+	config := in.Config
 	status := *config.Status.DeepCopy()
 	report(&status, in.Now, creationFailed(r.Name, err))
 	c.Recorder.Eventf(config, corev1.EventTypeWarning, "DeploymentCreationFailed", "Cannot create %s: %v", r.Name, err)

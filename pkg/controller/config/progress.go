@@ -82,15 +82,33 @@ func running(in rollout.Input, latest *revision.Revision, before appsv1.Deployme
 	state, _ := latest.State()
 	obstacle := rollout.Obstacle(in, latest)
 	says := func(what string) string { return explained(subject(latest.Name)+" "+what, obstacle) }
-	switch {
+	switch begun := latest.Phase() != revision.New; {
+	case begun && state.HeldBy() != "":
+		return held(latest, state, obstacle)
 	case in.Config.Spec.Paused:
 		return underWay(corev1.ConditionUnknown, appsv1.ReasonPaused, says("is paused"))
-	case before.Reason == appsv1.ReasonPaused || latest.Phase() != revision.New && (state.Resumed || !state.PausedAt.IsZero() && !state.ScaledToZero):
+	case begun && state.Step != nil && state.Step.AwaitsApproval:
+		result := underWay(corev1.ConditionTrue, appsv1.ReasonRevisionUpdated, says("is progressing"))
+		result.reconciling.reason = appsv1.ReasonAwaitingApproval
+		return result
+	case before.Reason == appsv1.ReasonPaused || begun && (state.Resumed && !state.Step.Reached() || !state.PausedAt.IsZero() && !state.ScaledToZero):
 		return underWay(corev1.ConditionUnknown, appsv1.ReasonResumed, says("is resumed"))
 	case obstacle == "" && (latest.Phase() != revision.Running || in.Config.Status.UpdatedReplicas == 0):
 		return started(latest.Name)
 	}
 	return underWay(corev1.ConditionTrue, appsv1.ReasonRevisionUpdated, says("is progressing"))
+}
+
+// held has the reason of a failure, as a Deployment past its deadline does. The obstacle is more recent than a timeout's cause.
+func held(latest *revision.Revision, state revision.State, obstacle string) progress {
+	cause := cmp.Or(obstacle, state.Held)
+	if step := state.Step; step != nil && step.Failure != "" {
+		cause = fmt.Sprintf("at step %d, %s", step.Number, step.Failure)
+	}
+	return progress{
+		status: corev1.ConditionFalse, reason: appsv1.ReasonRolloutFailed, stalled: true,
+		message: explained(subject(latest.Name)+" is held, and goes on once the cause is gone", cause),
+	}
 }
 
 func failed(in rollout.Input, latest *revision.Revision) progress {
@@ -100,6 +118,9 @@ func failed(in rollout.Input, latest *revision.Revision) progress {
 		if trouble := rollout.Trouble(in, serving); trouble != "" {
 			outlook += ", but lacks pods: " + trouble
 		}
+	}
+	if asked := latest.Traffic(); asked.Steers() {
+		outlook += explained("; the traffic is being handed back", asked.Problem)
 	}
 	result := progress{status: corev1.ConditionFalse, stalled: true}
 	if latest.Cancelled() {

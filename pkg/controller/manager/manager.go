@@ -8,6 +8,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/dynamic"
 	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/utils/ptr"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/query"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/metrics"
@@ -49,6 +51,10 @@ type Manager struct {
 	Metrics *metrics.Observer
 	// Health fails if this server holds the lease and has long stopped renewing it.
 	Health *leaderelection.HealthzAdaptor
+
+	// Without these two, release plans get no traffic and no queries.
+	Dynamic    dynamic.Interface
+	Prometheus *query.Client
 
 	Images       *image.Locator
 	PollInterval time.Duration

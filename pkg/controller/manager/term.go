@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,7 +14,9 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
 	"github.com/dc-apiserver/dc-apiserver/internal/controller/crashlog"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployerpod"
@@ -33,14 +36,17 @@ type term struct {
 	watcher  *snapshot.Watcher
 	recorder record.EventRecorder
 	executor *executor.Executor
+	sources  copies.Store
 }
 
 func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	t := &term{Manager: m, watcher: snapshot.NewWatcher(m.Host, m.Configs, types.NamespacedName{}), recorder: controller.NewRecorder(ctx, m.Host, Component)}
 	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.watcher.Cache}
 	t.watcher.OnRevisionChange(m.Metrics.RevisionChanged)
-	rollouts := t.rolloutLoops()
-	outside, startSources := t.triggerLoops(ctx)
+	t.sources = &copies.HostStore{Host: m.Host, Metadata: m.Metadata, Namespace: m.Namespace}
+	configs, others := t.rolloutLoops()
+	rollouts := slices.Concat([]*controller.Loop{configs}, others, t.releaseLoops(ctx))
+	outside, startSources := t.triggerLoops(ctx, configs)
 
 	// A loop whose context has ended returns at once, and has then released its queue.
 	var running sync.WaitGroup
@@ -76,7 +82,7 @@ func (t *term) loop(name string, syncer controller.Syncer, watched delays) *cont
 	return loop
 }
 
-func (t *term) rolloutLoops() []*controller.Loop {
+func (t *term) rolloutLoops() (configs *controller.Loop, others []*controller.Loop) {
 	view := t.watcher.Cache
 	deployments := &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer}
 	deploymentLoop := t.loop("deployment", deployments, deployment.Delays)
@@ -84,18 +90,17 @@ func (t *term) rolloutLoops() []*controller.Loop {
 	crashLogs := &crashlog.Controller{Cache: view, Executor: t.executor}
 	crashLogLoop := t.loop("crashlog", crashLogs, delays{snapshot.Revision: 0})
 	crashLogs.Wake = crashLogLoop.Add
-	return []*controller.Loop{
-		t.loop("config", &configcontroller.Controller{
-			Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, Routine: configcontroller.RoutineAllowance(clock.RealClock{}),
-			Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor, Deployments: deployments,
-		}, configcontroller.Delays),
-		deploymentLoop, crashLogLoop,
-		t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor}, deployerpod.Delays),
+	configs = t.loop("config", &configcontroller.Controller{
+		Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, Routine: configcontroller.RoutineAllowance(clock.RealClock{}),
+		Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor, Deployments: deployments, Copies: &copies.Keeper{Store: t.sources},
+	}, configcontroller.Delays)
+	return configs, []*controller.Loop{
+		deploymentLoop, crashLogLoop, t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor}, deployerpod.Delays),
 	}
 }
 
 // triggerLoops also returns a function that waits for the caches that only they need.
-func (t *term) triggerLoops(ctx context.Context) ([]*controller.Loop, func()) {
+func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*controller.Loop, func()) {
 	view := t.watcher.Cache
 	images := &triggercontroller.Images{Cache: view, Editor: t.Store, Locator: t.Images, Interval: t.PollInterval}
 	reload := &triggercontroller.Reload{Cache: view, Editor: t.Store, Host: t.Host, Namespace: t.Namespace}
@@ -118,6 +123,10 @@ func (t *term) triggerLoops(ctx context.Context) ([]*controller.Loop, func()) {
 		for _, config := range view.ConfigsIn(namespace) {
 			if trigger.Reloads(config) {
 				reloadLoop.Add(snapshot.KeyOf(config))
+			}
+			// Its revision may wait for this object, to copy it.
+			if config.Status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionCreateError {
+				configs.Add(snapshot.KeyOf(config))
 			}
 		}
 	})

@@ -13,6 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/release"
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
@@ -42,6 +44,7 @@ type Observer struct {
 	cache     atomic.Pointer[snapshot.Cache]
 	durations *prometheus.HistogramVec
 	hooks     *prometheus.CounterVec
+	checks    *prometheus.CounterVec
 	requests  *prometheus.CounterVec
 }
 
@@ -54,11 +57,14 @@ func Register(registry prometheus.Registerer) *Observer {
 		hooks: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "dc_apiserver_hook_results_total", Help: "Hooks that have ended.",
 		}, []string{"hook", "result"}),
+		checks: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "dc_apiserver_check_results_total", Help: "Outcomes of the checks of release plans.",
+		}, []string{"type", "outcome"}),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "dc_apiserver_registry_results_total", Help: "Operations on image registries.",
 		}, []string{"operation", "result"}),
 	}
-	registry.MustRegister(o, o.durations, o.hooks, o.requests)
+	registry.MustRegister(o, o.durations, o.hooks, o.checks, o.requests)
 	return o
 }
 
@@ -70,7 +76,7 @@ func (o *Observer) RegistryRequest(operation string, reason image.Reason) {
 	o.requests.WithLabelValues(operation, cmp.Or(string(reason), "Success")).Inc()
 }
 
-// RevisionChanged counts the hooks and the rollout that have ended with this change.
+// RevisionChanged counts the hooks, the checks and the rollout that have ended with this change.
 func (o *Observer) RevisionChanged(before, after *revision.Revision) {
 	if !before.Phase().Active() || maps.Equal(before.Annotations, after.Annotations) {
 		return
@@ -83,6 +89,9 @@ func (o *Observer) RevisionChanged(before, after *revision.Revision) {
 			}
 		}
 	}
+	if after.HasCourse() {
+		o.countChecks(steps.Of(before), steps.Of(after))
+	}
 	if !after.Phase().Finished() {
 		return
 	}
@@ -94,6 +103,27 @@ func (o *Observer) RevisionChanged(before, after *revision.Revision) {
 			strategy = appsv1.DeploymentStrategyTypeCustom
 		}
 		o.durations.WithLabelValues(string(strategy), outcome(after)).Observe(max(state.EndedAt.Sub(state.StartedAt)-state.PausedFor, 0).Seconds())
+	}
+}
+
+func (o *Observer) countChecks(before, after steps.Progress) {
+	if after.Step == nil {
+		return
+	}
+	types := map[string]string{release.PodsCheck: "pods"}
+	for _, check := range after.Plan.Checks {
+		if types[check.Name] = "run"; check.Query != nil {
+			types[check.Name] = "prometheus"
+		}
+	}
+	for _, verdict := range after.Step.Verdicts {
+		counted := before.Step != nil && before.Step.Number == after.Step.Number && before.Step.Verdict(verdict.Check).At.Equal(verdict.At)
+		running := types[verdict.Check] == "run" && verdict.Outcome == revision.CheckNoData
+		// Users can edit the annotation, and a label must not take any value.
+		known := slices.Contains([]revision.CheckOutcome{revision.CheckPassed, revision.CheckFailed, revision.CheckNoData, revision.CheckError}, verdict.Outcome)
+		if known && !counted && !running && types[verdict.Check] != "" {
+			o.checks.WithLabelValues(types[verdict.Check], strings.ReplaceAll(string(verdict.Outcome), " ", "_")).Inc()
+		}
 	}
 }
 

@@ -19,12 +19,24 @@ func trimController(rc *corev1.ReplicationController) {
 	}
 }
 
-// trimPod keeps what says whether a pod is available, and why not.
+// trimPod keeps what says where a pod runs, whether it is available, why not, and whether it has restarted.
 func trimPod(pod *corev1.Pod) {
-	pod.ManagedFields, pod.Labels, pod.Annotations, pod.Spec = nil, nil, nil, corev1.PodSpec{SchedulingGates: pod.Spec.SchedulingGates}
+	pod.ManagedFields, pod.Labels, pod.Annotations, pod.Spec = nil, nil, nil, corev1.PodSpec{NodeName: pod.Spec.NodeName, SchedulingGates: pod.Spec.SchedulingGates}
 	if revision.PodReady(pod) {
-		pod.Status = corev1.PodStatus{Phase: pod.Status.Phase, Conditions: []corev1.PodCondition{revision.PodCondition(pod, corev1.PodReady)}}
+		pod.Status = corev1.PodStatus{
+			Phase: pod.Status.Phase, PodIP: pod.Status.PodIP, Conditions: []corev1.PodCondition{revision.PodCondition(pod, corev1.PodReady)},
+			InitContainerStatuses: restarted(pod.Status.InitContainerStatuses), ContainerStatuses: restarted(pod.Status.ContainerStatuses),
+		}
 	}
+}
+
+func restarted(statuses []corev1.ContainerStatus) (kept []corev1.ContainerStatus) {
+	for _, status := range statuses {
+		if status.RestartCount > 0 {
+			kept = append(kept, status)
+		}
+	}
+	return kept
 }
 
 func trimHelper(pod *corev1.Pod) {

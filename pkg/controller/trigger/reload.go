@@ -2,23 +2,17 @@ package trigger
 
 import (
 	"context"
-	"crypto/hmac"
-	cryptorand "crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/digest"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
@@ -29,8 +23,7 @@ import (
 
 const (
 	// KeySecret is the Secret in the server's namespace that holds the key of the digests.
-	KeySecret = "dc-apiserver-reload-key"
-	keyField  = "key"
+	KeySecret = digest.KeySecret
 	// debounce is how long a change waits for others of the same apply, so that they make one rollout.
 	debounce = time.Second
 )
@@ -46,8 +39,7 @@ type Reload struct {
 	Namespace string
 
 	known   memory[*sourceCache]
-	keyLock sync.Mutex
-	key     []byte
+	keyring digest.Keyring
 }
 
 // sourceCache saves reading a config's sources on every sync.
@@ -105,11 +97,11 @@ func (c *Reload) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 }
 
 func (c *Reload) observe(ctx context.Context, config *appsv1.DeploymentConfig, known *sourceCache) (triggers.Observation, error) {
-	key, err := c.loadKey(ctx)
+	key, err := c.keyring.Load(ctx, c.Host.CoreV1().Secrets(c.Namespace))
 	if err != nil {
-		return triggers.Observation{}, fmt.Errorf("reading the Secret %s: %w", KeySecret, err)
+		return triggers.Observation{}, err
 	}
-	seen := triggers.Observation{Key: digest(key, "")[:8], Digests: map[triggers.Source]string{}, UsedDigests: map[triggers.Source]string{}}
+	seen := triggers.Observation{Key: key.Of("")[:8], Digests: map[triggers.Source]string{}, UsedDigests: map[triggers.Source]string{}}
 	readings, usedKeys := map[triggers.Source]reading{}, triggers.UsedKeys(&config.Spec)
 	for source := range triggers.Sources(&config.Spec) {
 		current, wasRead := known.readings[source]
@@ -131,7 +123,7 @@ func (c *Reload) observe(ctx context.Context, config *appsv1.DeploymentConfig, k
 }
 
 // read fills in the digests. The text under that of all keys is the first release's, whose digests are stored.
-func (c *Reload) read(ctx context.Context, config *appsv1.DeploymentConfig, source triggers.Source, key []byte, into *reading) error {
+func (c *Reload) read(ctx context.Context, config *appsv1.DeploymentConfig, source triggers.Source, key digest.Key, into *reading) error {
 	if len(utilvalidation.IsDNS1123Subdomain(source.Name)) > 0 {
 		return nil
 	}
@@ -149,8 +141,8 @@ func (c *Reload) read(ctx context.Context, config *appsv1.DeploymentConfig, sour
 		}
 		all, used = fmt.Sprintf("%q %q", configMap.Data, configMap.BinaryData), quoteKeys(configMap.Data, into.usedKeys)+quoteKeys(configMap.BinaryData, into.usedKeys)
 	}
-	if into.all = digest(key, fmt.Sprintf("%s %s %s", config.UID, source, all)); len(into.usedKeys) > 0 {
-		into.used = digest(key, fmt.Sprintf("%s %s %q %s", config.UID, source, into.usedKeys, used))
+	if into.all = key.Of(fmt.Sprintf("%s %s %s", config.UID, source, all)); len(into.usedKeys) > 0 {
+		into.used = key.Of(fmt.Sprintf("%s %s %q %s", config.UID, source, into.usedKeys, used))
 	}
 	return nil
 }
@@ -163,33 +155,4 @@ func quoteKeys[Value string | []byte](data map[string]Value, keys []string) stri
 		}
 	}
 	return fmt.Sprintf("%q", chosen)
-}
-
-func digest(key []byte, text string) string {
-	mac := hmac.New(sha256.New, key)
-	mac.Write([]byte(text))
-	return hex.EncodeToString(mac.Sum(nil)[:16])
-}
-
-func (c *Reload) loadKey(ctx context.Context) ([]byte, error) {
-	c.keyLock.Lock()
-	defer c.keyLock.Unlock()
-	if c.key != nil {
-		return c.key, nil
-	}
-	secrets := c.Host.CoreV1().Secrets(c.Namespace)
-	secret, err := secrets.Get(ctx, KeySecret, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		secret, err = secrets.Create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: KeySecret}, Immutable: new(true), Data: map[string][]byte{keyField: []byte(cryptorand.Text())},
-		}, metav1.CreateOptions{})
-	}
-	if err != nil {
-		return nil, err
-	}
-	if len(secret.Data[keyField]) == 0 {
-		return nil, errors.New("it has no key; delete it to have a new one made")
-	}
-	c.key = secret.Data[keyField]
-	return c.key, nil
 }

@@ -21,6 +21,7 @@ import (
 func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
 	return map[string]common.OpenAPIDefinition{
 		v1.CustomDeploymentStrategyParams{}.OpenAPIModelName():              schema_pkg_apis_apps_v1_CustomDeploymentStrategyParams(ref),
+		v1.DeploymentApproval{}.OpenAPIModelName():                          schema_pkg_apis_apps_v1_DeploymentApproval(ref),
 		v1.DeploymentCause{}.OpenAPIModelName():                             schema_pkg_apis_apps_v1_DeploymentCause(ref),
 		v1.DeploymentCauseImageTrigger{}.OpenAPIModelName():                 schema_pkg_apis_apps_v1_DeploymentCauseImageTrigger(ref),
 		v1.DeploymentCondition{}.OpenAPIModelName():                         schema_pkg_apis_apps_v1_DeploymentCondition(ref),
@@ -424,6 +425,64 @@ func schema_pkg_apis_apps_v1_CustomDeploymentStrategyParams(ref common.Reference
 		},
 		Dependencies: []string{
 			corev1.EnvVar{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_apps_v1_DeploymentApproval(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DeploymentApproval lets a rollout go past the step of its release plan at which it stands.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "name is the config's name, the same as in the URL.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"revision": {
+						SchemaProps: spec.SchemaProps{
+							Description: "revision is the number of the revision that is approved. Any but the latest is refused.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"step": {
+						SchemaProps: spec.SchemaProps{
+							Description: "step is the step that is approved, counted from 1. If it is set, the approval is refused at any other.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"allSteps": {
+						SchemaProps: spec.SchemaProps{
+							Description: "allSteps skips all remaining steps, with their waits and checks.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name", "revision"},
+			},
+		},
 	}
 }
 

@@ -17,7 +17,7 @@ var _ rest.NamedCreater = (*cancelREST)(nil)
 
 // Create asks the latest rollout to end.
 func (r *cancelREST) Create(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
-	return r.editLatest(ctx, name, body, validate, options, func(config *appsv1.DeploymentConfig, latest *revision.Revision) error {
+	return r.requestOnLatest(ctx, name, body, validate, options, func(config *appsv1.DeploymentConfig, latest *revision.Revision) error {
 		switch {
 		case config.Status.LatestVersion == 0:
 			return unfit(name, latestVersionPath, "there is nothing to cancel, because it has never been rolled out")

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/warning"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/change"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
@@ -131,5 +132,6 @@ func (r *instantiateREST) start(ctx context.Context, config *appsv1.DeploymentCo
 	}
 	config.Status.LatestVersion++
 	config.Status.Details = details
+	change.Change{Revision: config.Status.LatestVersion, By: userName(ctx)}.NoteOn(config)
 	return nil
 }

@@ -1,15 +1,12 @@
 package deploymentconfig
 
 import (
-	"context"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -67,12 +64,12 @@ func firstErrors(errs field.ErrorList) field.ErrorList {
 }
 
 // refuseManyMetadataErrors comes before an update's validation, in which the library reports all errors of the metadata itself.
-func refuseManyMetadataErrors(_ context.Context, object, _ runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
+func refuseManyMetadataErrors(object runtime.Object) error {
 	metadata := &object.(*apps.DeploymentConfig).ObjectMeta
 	if len(metadata.Labels)+len(metadata.Annotations)+len(metadata.Finalizers)+len(metadata.OwnerReferences)+len(metadata.ManagedFields) > maxErrors {
 		if errs := apivalidation.ValidateObjectMeta(metadata, true, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")); len(errs) > maxErrors {
-			return nil, apierrors.NewInvalid(appsv1.ConfigKind.GroupKind(), metadata.Name, firstErrors(errs))
+			return apierrors.NewInvalid(appsv1.ConfigKind.GroupKind(), metadata.Name, firstErrors(errs))
 		}
 	}
-	return func(context.Context, bool) {}, nil
+	return nil
 }

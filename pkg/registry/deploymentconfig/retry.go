@@ -18,7 +18,7 @@ var _ rest.NamedCreater = (*retryREST)(nil)
 
 // Create starts a failed rollout afresh. The deployment controller first removes the pods of the earlier try.
 func (r *retryREST) Create(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
-	return r.editLatest(ctx, name, body, validate, options, func(config *appsv1.DeploymentConfig, latest *revision.Revision) error {
+	return r.requestOnLatest(ctx, name, body, validate, options, func(config *appsv1.DeploymentConfig, latest *revision.Revision) error {
 		switch {
 		case config.Spec.Paused:
 			return unfit(name, field.NewPath("spec", "paused"), "it is paused; resume it, and then retry")

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/change"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -48,7 +49,9 @@ func (r *rollbackREST) Create(ctx context.Context, name string, body runtime.Obj
 		metav1.SetMetaDataAnnotation(&config.ObjectMeta, key, value)
 	}
 	trigger.Suspend(config)
-	config.Status.LatestVersion++
+	if config.Status.LatestVersion++; request.Spec.IncludeTemplate {
+		change.Change{Revision: config.Status.LatestVersion, BackTo: earlier.Status.LatestVersion}.NoteOn(config)
+	}
 	return asInternal(config), nil
 }
 

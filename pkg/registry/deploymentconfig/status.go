@@ -27,6 +27,9 @@ var _ rest.Patcher = (*statusREST)(nil)
 func newStatusREST(storage *Storage) *statusREST {
 	store, onlyStatus := *storage.Store, statusStrategy{storage.own.UpdateStrategy.(ownStrategy)}
 	store.UpdateStrategy, store.ResetFieldsStrategy = onlyStatus, onlyStatus
+	store.BeginUpdate = func(_ context.Context, object, _ runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
+		return func(context.Context, bool) {}, refuseManyMetadataErrors(object)
+	}
 	return &statusREST{store: &store}
 }
 

@@ -2,6 +2,7 @@
 package deploymentconfig
 
 import (
+	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
@@ -65,7 +66,6 @@ func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolv
 		UpdateStrategy:            users,
 		DeleteStrategy:            users,
 		ResetFieldsStrategy:       users,
-		BeginUpdate:               refuseManyMetadataErrors,
 		TableConvertor:            table{},
 	}
 	if err := store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options}); err != nil {
@@ -75,7 +75,18 @@ func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolv
 	own.UpdateStrategy = ownStrategy{users}
 	s := &Storage{Store: store, own: &own, host: host, images: images}
 	s.status = newStatusREST(s)
+	store.BeginCreate, store.BeginUpdate = s.beginCreate, s.beginUpdate
 	return s, nil
+}
+
+// These two come before validation, which can refuse only with 422.
+
+func (s *Storage) beginCreate(ctx context.Context, object runtime.Object, _ *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
+	return func(context.Context, bool) {}, s.reviewPlan(ctx, asV1(object), &appsv1.DeploymentConfig{})
+}
+
+func (s *Storage) beginUpdate(ctx context.Context, object, stored runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
+	return func(context.Context, bool) {}, cmp.Or(refuseManyMetadataErrors(object), s.reviewPlan(ctx, asV1(object), asV1(stored)))
 }
 
 // Routes maps the resource and its subresources to what serves them.
@@ -88,6 +99,7 @@ func (s *Storage) Routes() map[string]rest.Storage {
 		name + "/instantiate": &instantiateREST{action{subresource{s}}},
 		name + "/cancel":      &cancelREST{action{subresource{s}}},
 		name + "/retry":       &retryREST{action{subresource{s}}},
+		name + "/approve":     &approveREST{action{subresource{s}}},
 		name + "/rollback":    &rollbackREST{subresource{s}},
 		name + "/log":         &logREST{subresource{s}, share.NewSemaphores[string](maxLogStreams)},
 	}

@@ -46,12 +46,13 @@ func resetFields(paths ...fieldpath.Path) map[fieldpath.APIVersion]*fieldpath.Se
 	return map[fieldpath.APIVersion]*fieldpath.Set{fieldpath.APIVersion(appsv1.SchemeGroupVersion.String()): fieldpath.NewSet(paths...)}
 }
 
-func (strategy) PrepareForCreate(_ context.Context, object runtime.Object) {
+func (strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
 	edit(object, func(config *appsv1.DeploymentConfig) {
 		// The body may have lacked the namespace when it was defaulted.
 		appsv1.SetDefaults_DeploymentConfig(config)
 		config.Generation, config.Status = 1, appsv1.DeploymentConfigStatus{}
 		keepTriggerState(config, &appsv1.DeploymentConfig{})
+		noteChange(ctx, config, &appsv1.DeploymentConfig{}, false)
 	})
 }
 
@@ -71,12 +72,13 @@ func (strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Obj
 		for _, overruled := range keepTriggerState(config, old) {
 			warning.AddWarning(ctx, "", overruled)
 		}
+		// To raise the version by one is how `oc rollout undo` starts its rollout.
+		raised := config.Status.LatestVersion == old.Status.LatestVersion+1
+		noteChange(ctx, config, old, raised)
 		// The writer was given the fields that it seemed to change. It changed none, and must not cause later conflicts.
 		if differed && !specChanged(config, old) && maps.Equal(config.Labels, old.Labels) && maps.Equal(config.Annotations, old.Annotations) && !applied(config, old) {
 			config.ManagedFields = old.ManagedFields
 		}
-		// To raise the version by one is how `oc rollout undo` starts its rollout.
-		raised := config.Status.LatestVersion == old.Status.LatestVersion+1
 		config.Status = *old.Status.DeepCopy()
 		if raised {
 			config.Status.LatestVersion++
@@ -135,12 +137,12 @@ func (s strategy) validate(ctx context.Context, config, old *appsv1.DeploymentCo
 	return firstErrors(errs)
 }
 
-func (strategy) WarningsOnCreate(_ context.Context, object runtime.Object) []string {
-	return validation.Warnings(asV1(object))
+func (s strategy) WarningsOnCreate(ctx context.Context, object runtime.Object) []string {
+	return append(validation.Warnings(asV1(object)), s.host.claimWarnings(ctx, asV1(object), &appsv1.DeploymentConfig{})...)
 }
 
-func (strategy) WarningsOnUpdate(_ context.Context, object, _ runtime.Object) []string {
-	return validation.Warnings(asV1(object))
+func (s strategy) WarningsOnUpdate(ctx context.Context, object, stored runtime.Object) []string {
+	return append(validation.Warnings(asV1(object)), s.host.claimWarnings(ctx, asV1(object), asV1(stored))...)
 }
 
 // ownStrategy is for edits that the server makes itself and has already checked.

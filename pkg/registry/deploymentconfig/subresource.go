@@ -54,13 +54,18 @@ var latestVersionPath = field.NewPath("status", "latestVersion")
 // revisionRetries outlasts the burst of writes with which a rollout takes a step.
 var revisionRetries = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
 
-// editLatest has change edit the config's latest revision, which is nil if there is none, and stores it.
-func (a action) editLatest(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions,
+// requestOnLatest is editLatest for a DeploymentRequest.
+func (a action) requestOnLatest(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions,
 	change func(*appsv1.DeploymentConfig, *revision.Revision) error,
 ) (runtime.Object, error) {
 	if err := admit(ctx, name, body.(*apps.DeploymentRequest).Name, body, validate); err != nil {
 		return nil, err
 	}
+	return a.editLatest(ctx, name, options, change)
+}
+
+// editLatest has change edit the config's latest revision, which is nil if there is none, and stores it.
+func (a action) editLatest(ctx context.Context, name string, options *metav1.CreateOptions, change func(*appsv1.DeploymentConfig, *revision.Revision) error) (runtime.Object, error) {
 	config, err := a.storage.config(ctx, name)
 	if err != nil {
 		return nil, err

@@ -26,8 +26,14 @@ const (
 	PauseAtAnnotation = Prefix + "pause-at"
 	// PollIntervalAnnotation is how often the registry is asked about the config's automatic image triggers.
 	PollIntervalAnnotation = Prefix + "poll-interval"
+	// PreflightAnnotation, if "true", stops no pod until the new images are pulled and what the new pods need exists.
+	PreflightAnnotation = Prefix + "preflight"
 	// PushSecretAnnotation names the Secret with which tagImages hooks write to a registry.
 	PushSecretAnnotation = Prefix + "push-secret"
+	// ReleaseAnnotation holds the release plan: steps, checks and traffic.
+	ReleaseAnnotation = Prefix + "release"
+	// SnapshotAnnotation, if "configmaps" or "all", gives each revision immutable copies of its configuration.
+	SnapshotAnnotation = Prefix + "snapshot"
 	// ReloadAnnotation, if "true", starts a rollout when a ConfigMap or Secret of the template changes.
 	ReloadAnnotation = Prefix + "reload"
 )
@@ -36,6 +42,8 @@ const (
 const (
 	// ReloadStateAnnotation is what the server last saw of those ConfigMaps and Secrets.
 	ReloadStateAnnotation = Prefix + "reload-state"
+	// ChangeAnnotation says who asked for the latest rollout, and whether that is an undo.
+	ChangeAnnotation = Prefix + "change"
 	// PlaceholdersAnnotation lists, as CONTAINER=IMAGE, what image triggers have replaced in the user's manifest.
 	PlaceholdersAnnotation = Prefix + "placeholders"
 	// SuspendedAnnotation lists the tags of the image triggers that an undo has made manual.
@@ -44,6 +52,9 @@ const (
 
 // RegistryAnnotation is for a namespace, and names the REGISTRY/PATH under which its image streams are repositories.
 const RegistryAnnotation = Prefix + "image-registry"
+
+// PrometheusAnnotation is for a namespace, and is the URL at which the queries of its release plans are asked.
+const PrometheusAnnotation = Prefix + "prometheus"
 
 // ParsePollInterval reads the value of PollIntervalAnnotation.
 func ParsePollInterval(value string) (time.Duration, error) {
@@ -82,17 +93,24 @@ var checks = map[string]func(value string) error{
 		}
 		return nil
 	},
-	ReloadAnnotation: func(value string) error {
-		if value != "true" && value != "false" {
-			return errors.New(`must be "true" or "false"`)
+	PreflightAnnotation: oneOf("true", "false"),
+	ReloadAnnotation:    oneOf("true", "false"),
+	SnapshotAnnotation:  oneOf("configmaps", "all"),
+	ReleaseAnnotation:   func(string) error { return nil }, // Package validation checks it against the whole config.
+}
+
+func oneOf(first, second string) func(string) error {
+	return func(value string) error {
+		if value != first && value != second {
+			return fmt.Errorf("must be %q or %q", first, second)
 		}
 		return nil
-	},
+	}
 }
 
 // Unknown reports whether a key looks like one of ours and has no meaning on a config.
 func Unknown(key string) bool {
-	return strings.HasPrefix(key, Prefix) && checks[key] == nil && !slices.Contains([]string{ReloadStateAnnotation, PlaceholdersAnnotation, SuspendedAnnotation}, key)
+	return strings.HasPrefix(key, Prefix) && checks[key] == nil && !slices.Contains([]string{ChangeAnnotation, ReloadStateAnnotation, PlaceholdersAnnotation, SuspendedAnnotation}, key)
 }
 
 // Known lists the annotations that users may set on a config.

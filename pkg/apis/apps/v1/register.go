@@ -29,7 +29,7 @@ func Resource(resource string) schema.GroupResource {
 
 func addKnownTypes(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(SchemeGroupVersion,
-		&DeploymentConfig{}, &DeploymentConfigList{}, &DeploymentRequest{},
+		&DeploymentConfig{}, &DeploymentConfigList{}, &DeploymentRequest{}, &DeploymentApproval{},
 		&DeploymentConfigRollback{}, &DeploymentLog{}, &DeploymentLogOptions{})
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil

@@ -119,3 +119,6 @@ const (
 	ReasonResumed             = "DeploymentConfigResumed"
 	ReasonWaitingForImage     = "WaitingForImage"
 )
+
+// ReasonAwaitingApproval is the reason of Reconciling while a step of the release plan needs a person.
+const ReasonAwaitingApproval = "AwaitingApproval"

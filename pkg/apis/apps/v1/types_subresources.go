@@ -27,6 +27,24 @@ type DeploymentRequest struct {
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
+// DeploymentApproval lets a rollout go past the step of its release plan at which it stands.
+type DeploymentApproval struct {
+	metav1.TypeMeta `json:",inline"`
+
+	// name is the config's name, the same as in the URL.
+	Name string `json:"name" protobuf:"bytes,1,opt,name=name"`
+	// revision is the number of the revision that is approved. Any but the latest is refused.
+	Revision int64 `json:"revision" protobuf:"varint,2,opt,name=revision"`
+	// step is the step that is approved, counted from 1. If it is set, the approval is refused at any other.
+	// +optional
+	Step int32 `json:"step,omitempty" protobuf:"varint,3,opt,name=step"`
+	// allSteps skips all remaining steps, with their waits and checks.
+	// +optional
+	AllSteps bool `json:"allSteps,omitempty" protobuf:"varint,4,opt,name=allSteps"`
+}
+
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
 // DeploymentConfigRollback asks for the config as it would be with parts of an earlier revision.
 // Nothing is stored: updating the config with the answer starts the rollout.
 type DeploymentConfigRollback struct {

@@ -11,6 +11,11 @@ func (in CustomDeploymentStrategyParams) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DeploymentApproval) OpenAPIModelName() string {
+	return "com.github.openshift.api.apps.v1.DeploymentApproval"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in DeploymentCause) OpenAPIModelName() string {
 	return "com.github.openshift.api.apps.v1.DeploymentCause"
 }

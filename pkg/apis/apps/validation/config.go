@@ -35,7 +35,7 @@ func Config(config *appsv1.DeploymentConfig) field.ErrorList {
 			errs = append(errs, field.Invalid(metadata.Child("annotations").Key(key), config.Annotations[key], err.Error()))
 		}
 	}
-	return slices.Concat(errs, validateHookSidecars(config, metadata.Child("annotations").Key(extension.HookSidecarsAnnotation)), validateSpec(&config.Spec, field.NewPath("spec")))
+	return slices.Concat(errs, validateRelease(config), validateHookSidecars(config, metadata.Child("annotations").Key(extension.HookSidecarsAnnotation)), validateSpec(&config.Spec, field.NewPath("spec")))
 }
 
 func validateHookSidecars(config *appsv1.DeploymentConfig, at *field.Path) field.ErrorList {

@@ -1,0 +1,63 @@
+// Package digest makes digests of tenants' data. They are keyed, so reading one does not help to guess a value.
+package digest
+
+import (
+	"context"
+	"crypto/hmac"
+	cryptorand "crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+)
+
+const (
+	// KeySecret is the Secret in the server's namespace that holds the key.
+	KeySecret = "dc-apiserver-reload-key"
+	keyField  = "key"
+)
+
+// Key is the key of an installation.
+type Key []byte
+
+// Of returns the digest of a text, as 32 hexadecimal digits.
+func (k Key) Of(text string) string {
+	mac := hmac.New(sha256.New, k)
+	mac.Write([]byte(text))
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+// Keyring remembers the key. The zero value is ready.
+type Keyring struct {
+	lock sync.Mutex
+	key  Key
+}
+
+// Load reads the key from the server's namespace, and makes one if there is none.
+func (k *Keyring) Load(ctx context.Context, secrets corev1client.SecretInterface) (Key, error) {
+	k.lock.Lock()
+	defer k.lock.Unlock()
+	if k.key != nil {
+		return k.key, nil
+	}
+	secret, err := secrets.Get(ctx, KeySecret, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		secret, err = secrets.Create(ctx, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Name: KeySecret}, Immutable: new(true), Data: map[string][]byte{keyField: []byte(cryptorand.Text())},
+		}, metav1.CreateOptions{})
+	}
+	if err == nil && len(secret.Data[keyField]) == 0 {
+		err = errors.New("it has no key; delete it to have a new one made")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the Secret %s: %w", KeySecret, err)
+	}
+	k.key = secret.Data[keyField]
+	return k.key, nil
+}

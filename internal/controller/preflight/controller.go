@@ -1,0 +1,102 @@
+// Package preflight answers a preflight's question whether all that the new pods refer to exists.
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
+	"github.com/dc-apiserver/dc-apiserver/internal/references"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+)
+
+// recheck is the requeue while something is missing. Claims are not watched.
+const recheck = 2 * time.Second
+
+// Controller records the answer on the revision.
+type Controller struct {
+	Cache    *snapshot.Cache
+	Executor *executor.Executor
+	Sources  copies.Store
+}
+
+var _ controller.Syncer = (*Controller)(nil)
+
+func asks(r *revision.Revision) bool {
+	state, _ := r.State()
+	return state.Preflight != nil && !state.Preflight.Verified && r.Phase().Active() && r.Phase() != revision.New
+}
+
+// Sync looks for the objects of a revision that waits for them.
+func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
+		target := in.Revisions.Newest()
+		if target == nil || !asks(target) {
+			return 0, nil
+		}
+		missing, err := c.firstMissing(ctx, target)
+		if err != nil {
+			return 0, err
+		}
+		state, _ := target.State()
+		if missing != "" && missing == state.Preflight.Missing {
+			return recheck, nil
+		}
+		state.Preflight.Verified, state.Preflight.Missing, target = missing == "", missing, target.Copy()
+		target.SetState(state)
+		return 0, c.Executor.Run(ctx, in.Config, rollout.UpdateRevision{Revision: target})
+	})
+}
+
+func (c *Controller) firstMissing(ctx context.Context, r *revision.Revision) (string, error) {
+	required, needed := references.Required(r.Spec.Template), map[references.Object][]string{}
+	for _, ref := range references.Of(r.Spec.Template) {
+		if !ref.Optional {
+			needed[ref.Object()] = append(needed[ref.Object()], ref.Keys...)
+		}
+	}
+	for _, source := range references.Sorted(required) {
+		if !required[source] {
+			continue
+		}
+		content, err := c.Sources.Get(ctx, r.Namespace, source)
+		if err != nil {
+			return absence(source.String(), err)
+		}
+		for _, key := range needed[source] {
+			_, asText := content.Text[key]
+			if _, asBinary := content.Binary[key]; !asText && !asBinary {
+				return revision.OneLine(fmt.Sprintf("the %s has no key %s", source, key)), nil
+			}
+		}
+	}
+	for _, name := range references.Claims(r.Spec.Template) {
+		claim, err := c.Executor.Host.CoreV1().PersistentVolumeClaims(r.Namespace).Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return absence("PersistentVolumeClaim "+name, err)
+		}
+		if claim.DeletionTimestamp != nil {
+			return "the PersistentVolumeClaim " + name + " is being deleted", nil
+		}
+	}
+	return "", nil
+}
+
+func absence(object string, err error) (string, error) {
+	switch {
+	case apierrors.IsNotFound(err):
+		return revision.OneLine("the " + object + " does not exist"), nil
+	case apierrors.IsForbidden(err):
+		return revision.OneLine(fmt.Sprintf("the server cannot look for the %s: %v", object, err)), nil
+	}
+	return "", err
+}

@@ -1,0 +1,102 @@
+// Package release reads a config's release plan. docs/releases.md describes it.
+package release
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/lru"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+)
+
+// Plan is the value of extension.ReleaseAnnotation. Plans are shared, so nothing may change one.
+type Plan struct {
+	// Service is the user's Service, after which each new revision's own is made.
+	Service string
+	// Route is an HTTPRoute, and Header the request header that reaches the new revision through it.
+	Route, Header string
+	// Holds says that a failed check or a timeout keeps the pods instead of going back.
+	Holds bool
+	// Drain is how long pods keep running after the traffic has left them.
+	Drain  time.Duration
+	Steps  []Step
+	Checks []Check
+}
+
+// Step is one stop of a rollout. Pods and Traffic include what it takes over from the steps before.
+type Step struct {
+	Pods Pods
+	// Traffic is the new revision's percentage of the requests, or nil while the number of pods decides.
+	Traffic *int
+	For     time.Duration
+	Approve bool
+}
+
+// Pods is the larger of a count and a percentage of the replicas, so that it never falls from step to step.
+type Pods struct{ Count, Percent int }
+
+// Of rounds up, and never exceeds the replicas.
+func (p Pods) Of(replicas int) int { return min(max(p.Count, (p.Percent*replicas+99)/100), replicas) }
+
+// Check has either Run or Query.
+type Check struct {
+	Name  string
+	Run   *appsv1.ExecNewPodHook
+	Query *Query
+}
+
+// Query is a check of a Prometheus metric.
+type Query struct {
+	Text     string
+	Min, Max *float64
+	Every    time.Duration
+	// Tolerate is how many values of one step may be out of range.
+	Tolerate int
+}
+
+const (
+	// PodsCheck is the name of the built-in check.
+	PodsCheck = "pods"
+	// HostVariable gives a check's pod the cluster IP of the revision's own Service.
+	HostVariable = "REVISION_HOST"
+)
+
+// SteersTraffic reports whether a step sets traffic.
+func (p *Plan) SteersTraffic() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Traffic != nil })
+}
+
+// Expand fills in the query's variables. Their values are names of objects, which need no quoting.
+func (q *Query) Expand(namespace, revisionName, previousName string) string {
+	return strings.NewReplacer(
+		"$NAMESPACE", namespace, "${NAMESPACE}", namespace, "$REVISION", revisionName, "${REVISION}", revisionName,
+		"$PREVIOUS", previousName, "${PREVIOUS}", previousName,
+	).Replace(q.Text)
+}
+
+// Path is the annotation's place in a config.
+var Path = field.NewPath("metadata", "annotations").Key(extension.ReleaseAnnotation)
+
+// parsed maps an annotation's text to its plan, which every pass of a rollout needs.
+var parsed = lru.New(256)
+
+// Of returns the config's plan, which is empty if it has none or a bad one.
+func Of(config *appsv1.DeploymentConfig) (*Plan, field.ErrorList) {
+	text, set := config.Annotations[extension.ReleaseAnnotation]
+	if !set {
+		return &Plan{}, nil
+	}
+	if known, found := parsed.Get(text); found {
+		return known.(*Plan), nil
+	}
+	plan, errs := parse(text)
+	if len(errs) > 0 {
+		return &Plan{}, errs
+	}
+	parsed.Add(text, plan)
+	return plan, nil
+}

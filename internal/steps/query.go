@@ -1,0 +1,106 @@
+package steps
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/dc-apiserver/dc-apiserver/internal/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// retryPeriod is the longest wait for the next try of a query whose step has nothing else left to do.
+const retryPeriod = 30 * time.Second
+
+// QueryRequest is the next query of a step's checks.
+type QueryRequest struct {
+	Revision *revision.Revision
+	Check    release.Check
+	// Text has the variables filled in.
+	Text string
+	// ID differs for each query.
+	ID        string
+	NotBefore time.Time
+}
+
+// Reading is the answer to a query. At is when it was asked.
+type Reading struct {
+	Outcome revision.CheckOutcome
+	Detail  string
+	At      time.Time
+}
+
+// MayQuery is false for a revision for which NextQuery surely has none.
+func MayQuery(r *revision.Revision) bool {
+	state, _ := r.State()
+	return state.Step.Reached()
+}
+
+// NextQuery returns the query that is due first, or nil.
+func NextQuery(revisions revision.List, replicas int) (next *QueryRequest) {
+	target := revisions.Newest()
+	if target == nil || !target.Phase().Active() || target.Cancelled() {
+		return nil
+	}
+	p := Of(target)
+	if step, found := p.Current(); !found || !p.Step.Reached() || step.Pods.Of(replicas) == 0 {
+		return nil
+	}
+	for _, check := range p.Plan.Checks {
+		if check.Query == nil {
+			continue
+		}
+		last := p.Step.Verdict(check.Name)
+		if due := dueAt(check.Query, last, p.Step); next == nil || due.Before(next.NotBefore) {
+			next = &QueryRequest{
+				Revision: target, Check: check, NotBefore: due,
+				Text: check.Query.Expand(target.Namespace, target.Name, ptr.Deref(revisions.Serving(), *target).Name),
+				ID:   fmt.Sprint(target.UID, p.Step.ReachedAt.UnixNano(), check.Name, last.At.UnixNano(), p.Step.Number),
+			}
+		}
+	}
+	return next
+}
+
+func dueAt(query *release.Query, last revision.Verdict, step *revision.Step) time.Time {
+	switch {
+	case last.At.IsZero() || last.At.Before(step.EndingAt):
+		return last.At
+	case !step.EndingAt.IsZero() || step.Failure != "":
+		return last.At.Add(min(query.Every, retryPeriod))
+	}
+	return last.At.Add(query.Every)
+}
+
+// Answered returns the revision with the reading on record.
+func (q *QueryRequest) Answered(reading Reading) *revision.Revision {
+	r := q.Revision.Copy()
+	state, _ := r.State()
+	state.Step.Record(state.Step.Verdict(q.Check.Name).Next(reading.Outcome, reading.Detail, reading.At))
+	r.SetState(state)
+	return r
+}
+
+// Judge gives the outcome of a query's values, one for each series.
+func Judge(query *release.Query, values []float64) (revision.CheckOutcome, string) {
+	for _, value := range values {
+		switch {
+		case query.Max != nil && value > *query.Max:
+			return revision.CheckFailed, fmt.Sprintf("%.6g is above the maximum %g", value, *query.Max)
+		case query.Min != nil && value < *query.Min:
+			return revision.CheckFailed, fmt.Sprintf("%.6g is below the minimum %g", value, *query.Min)
+		}
+	}
+	switch {
+	case len(values) == 0:
+		return revision.CheckNoData, "the query returns no series; the pods may have had no requests yet, or its labels may be wrong"
+	case slices.ContainsFunc(values, math.IsNaN):
+		return revision.CheckNoData, "the query returns NaN, as a ratio does while there are no requests"
+	case len(values) == 1:
+		return revision.CheckPassed, fmt.Sprintf("%.6g", values[0])
+	}
+	return revision.CheckPassed, fmt.Sprintf("%.6g to %.6g in %d series", slices.Min(values), slices.Max(values), len(values))
+}

@@ -1,0 +1,58 @@
+package traffic
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// Selector is a Service's selector.
+type Selector = map[string]string
+
+// CheckService says why the Service cannot stand in front of pods with these labels, or returns nil.
+func CheckService(service *corev1.Service, podLabels labels.Set, whose string) error {
+	switch selector := service.Spec.Selector; {
+	case len(selector) == 0 || service.Spec.Type == corev1.ServiceTypeExternalName:
+		return fmt.Errorf("the Service %s has no selector", service.Name)
+	case !labels.SelectorFromValidatedSet(selector).Matches(podLabels):
+		return fmt.Errorf("the Service %s does not select the pods of %s: its selector is %s", service.Name, whose, labels.Set(selector))
+	}
+	return nil
+}
+
+// Pin narrows a selector to one revision's pods.
+func Pin(original Selector, to *revision.Revision) Selector {
+	return labels.Merge(original, labels.Set{revision.PodRevisionLabel: to.Name})
+}
+
+// Unpin takes our label out of a selector that someone has edited since we wrote it.
+func Unpin(edited, written Selector) Selector {
+	if edited = maps.Clone(edited); edited[revision.PodRevisionLabel] == written[revision.PodRevisionLabel] {
+		delete(edited, revision.PodRevisionLabel)
+	}
+	return edited
+}
+
+// OwnService is the revision's own Service: the ports of the user's, at a cluster IP.
+func OwnService(r *revision.Revision, users *corev1.Service) *corev1.Service {
+	ports := slices.Clone(users.Spec.Ports)
+	for i := range ports {
+		ports[i].NodePort = 0
+	}
+	return &corev1.Service{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
+		ObjectMeta: metav1.ObjectMeta{Name: r.Name, Namespace: r.Namespace, OwnerReferences: []metav1.OwnerReference{
+			{APIVersion: "v1", Kind: "ReplicationController", Name: r.Name, UID: r.UID, Controller: new(true)},
+		}},
+		Spec: corev1.ServiceSpec{
+			Selector: Selector{revision.PodConfigLabel: r.ConfigName, revision.PodRevisionLabel: r.Name},
+			Ports:    ports, IPFamilies: users.Spec.IPFamilies, IPFamilyPolicy: users.Spec.IPFamilyPolicy,
+		},
+	}
+}

@@ -1,0 +1,32 @@
+package deploymentconfig
+
+import (
+	"context"
+
+	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/dc-apiserver/dc-apiserver/internal/change"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+func userName(ctx context.Context) string {
+	if user, known := genericrequest.UserFrom(ctx); known {
+		return revision.OneLine(user.GetName())
+	}
+	return ""
+}
+
+// noteChange records who asks for the next rollout. Of the user's own form of the note, only what it says of an undo
+// counts, and only in the update that raises the version. The rollback subresource has written that.
+func noteChange(ctx context.Context, config, old *appsv1.DeploymentConfig, raised bool) {
+	next := change.Change{Revision: old.Status.LatestVersion + 1, By: userName(ctx)}
+	if asked := change.Of(config); raised && asked.Revision == next.Revision && asked.BackTo > 0 {
+		next.BackTo, next.Now = asked.BackTo, asked.Now
+	}
+	if raised || !revision.SameTemplate(config, old) {
+		next.NoteOn(config)
+	} else {
+		change.Keep(config, old)
+	}
+}

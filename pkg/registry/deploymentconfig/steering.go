@@ -1,0 +1,78 @@
+package deploymentconfig
+
+import (
+	"context"
+	"fmt"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/dc-apiserver/dc-apiserver/internal/release"
+	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+)
+
+// reviewPlan refuses a new or changed release plan that would lend its author the server's rights to a Service or
+// route, or that steers what another config's plan does.
+func (s *Storage) reviewPlan(ctx context.Context, config, old *appsv1.DeploymentConfig) error {
+	plan, _ := release.Of(config) // Validation refuses a bad one.
+	if plan.Service == "" || config.Annotations[extension.ReleaseAnnotation] == old.Annotations[extension.ReleaseAnnotation] {
+		return nil
+	}
+	if err := s.mayUpdate(ctx, config, corev1.Resource("services"), plan.Service); err != nil {
+		return err
+	}
+	if plan.Route != "" {
+		if err := s.mayUpdate(ctx, config, traffic.Routes.GroupResource(), plan.Route); err != nil {
+			return err
+		}
+	}
+	if !plan.SteersTraffic() {
+		return nil
+	}
+	list, err := s.Store.List(ctx, &metainternalversion.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, stored := range list.(*apps.DeploymentConfigList).Items {
+		switch other, _ := release.Of(asV1(&stored)); {
+		case stored.Name == config.Name || stored.DeletionTimestamp != nil || !other.SteersTraffic():
+		case other.Service == plan.Service:
+			return unfit(config.Name, release.Path.Child("service"), "the config %s already steers the Service %s", stored.Name, plan.Service)
+		case other.Route == plan.Route && plan.Route != "":
+			return unfit(config.Name, release.Path.Child("route"), "the config %s already steers the HTTPRoute %s", stored.Name, plan.Route)
+		}
+	}
+	return nil
+}
+
+func (s *Storage) mayUpdate(ctx context.Context, config *appsv1.DeploymentConfig, resource schema.GroupResource, name string) error {
+	user, known := genericrequest.UserFrom(ctx)
+	if !known {
+		return apierrors.NewUnauthorized("a release plan that names a Service needs a user")
+	}
+	extra := map[string]authorizationv1.ExtraValue{}
+	for key, values := range user.GetExtra() {
+		extra[key] = values
+	}
+	review, err := s.host.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: user.GetName(), UID: user.GetUID(), Groups: user.GetGroups(), Extra: extra,
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: "update", Namespace: genericrequest.NamespaceValue(ctx), Group: resource.Group, Resource: resource.Resource, Name: name,
+		},
+	}}, metav1.CreateOptions{})
+	if err != nil {
+		return apierrors.NewServiceUnavailable(fmt.Sprintf("asking whether you may update %s: %v", resource, err))
+	}
+	if !review.Status.Allowed {
+		return apierrors.NewForbidden(configResource, config.Name, fmt.Errorf("its release plan names %s %q, which %s may not update", resource, name, user.GetName()))
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package revision
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Course says where a rollout's way differs from its strategy's. It is decided at the start.
+type Course struct {
+	// Immediate says that it is an `undo --now`, which runs no hook and waits at no gate.
+	Immediate bool `json:"immediate,omitempty"`
+	// Preflight says that it begins with a preflight.
+	Preflight bool `json:"preflight,omitempty"`
+	// Steps says that the release plan's steps apply, and Holds that its onFailure is hold.
+	Steps bool `json:"steps,omitempty"`
+	Holds bool `json:"holds,omitempty"`
+}
+
+// HasCourse reports, at little cost, whether the revision's state has a Course.
+func (r *Revision) HasCourse() bool {
+	return strings.Contains(r.Annotations[StateAnnotation], `"course":`)
+}
+
+// Preflight is how far a preflight has come.
+type Preflight struct {
+	// Verified is the server's answer that all that the pods refer to exists. Until then Missing says what does not.
+	Verified bool   `json:"verified,omitempty"`
+	Missing  string `json:"missing,omitempty"`
+	// Pulled counts the pods whose images are on their node.
+	Pulled int `json:"pulled,omitempty"`
+	// WithResources says that the cluster has refused a pod that asks for none.
+	WithResources bool `json:"withResources,omitempty"`
+}
+
+// Step is the step of the release plan at which a rollout stands.
+type Step struct {
+	// Number counts from 1.
+	Number int `json:"number"`
+	// ReachedAt is when it had its pods and its traffic. The checks and the plan's `for` start then.
+	ReachedAt time.Time `json:"reachedAt,omitzero"`
+	// EndingAt is when nothing was left but the last value of each query.
+	EndingAt time.Time `json:"endingAt,omitzero"`
+	// StuckSince is set while it waits for pods or a verdict, which timeoutSeconds bounds.
+	StuckSince     time.Time `json:"stuckSince,omitzero"`
+	AwaitsApproval bool      `json:"awaitsApproval,omitempty"`
+	// Failure is why the step is held.
+	Failure  string    `json:"failure,omitempty"`
+	Verdicts []Verdict `json:"verdicts,omitempty"`
+}
+
+// Reached reports whether there is a step that has had its pods and its traffic.
+func (s *Step) Reached() bool { return s != nil && !s.ReachedAt.IsZero() }
+
+// Verdict returns a check's latest verdict in this step. Its Outcome is empty if there is none.
+func (s *Step) Verdict(check string) Verdict {
+	for _, verdict := range s.Verdicts {
+		if verdict.Check == check {
+			return verdict
+		}
+	}
+	return Verdict{Check: check}
+}
+
+// Record replaces a check's verdict.
+func (s *Step) Record(verdict Verdict) {
+	verdict.Detail = clip(OneLine(verdict.Detail), maxDetailBytes)
+	s.Verdicts = append(slices.DeleteFunc(slices.Clone(s.Verdicts), func(v Verdict) bool { return v.Check == verdict.Check }), verdict)
+}
+
+// These leave room for the log in the state of the largest plan.
+const (
+	maxDetailBytes = 400
+	maxUserBytes   = 200
+)
+
+// CheckOutcome is what a check has found.
+type CheckOutcome string
+
+// The last two make the step wait.
+const (
+	CheckPassed CheckOutcome = "passed"
+	CheckFailed CheckOutcome = "failed"
+	CheckNoData CheckOutcome = "no data"
+	CheckError  CheckOutcome = "error"
+)
+
+// Verdict is the latest outcome of one check.
+type Verdict struct {
+	Check   string       `json:"check"`
+	Outcome CheckOutcome `json:"outcome"`
+	// Detail is the value, or the cause.
+	Detail string    `json:"detail,omitempty"`
+	At     time.Time `json:"at"`
+	// Failures counts the failed verdicts of this step, and LastFailure is the Detail of the last.
+	Failures    int    `json:"failures,omitempty"`
+	LastFailure string `json:"lastFailure,omitempty"`
+	// PodUID is the check's pod that gave the verdict.
+	PodUID types.UID `json:"podUID,omitempty"`
+}
+
+// Next returns the verdict that follows this one.
+func (v Verdict) Next(outcome CheckOutcome, detail string, at time.Time) Verdict {
+	if v.Outcome, v.Detail, v.At = outcome, detail, at; outcome == CheckFailed {
+		v.Failures, v.LastFailure = v.Failures+1, clip(OneLine(detail), maxDetailBytes)
+	}
+	return v
+}
+
+// Approval is a person's word that a rollout may go on.
+type Approval struct {
+	// Step is 0 outside the steps.
+	Step int       `json:"step,omitempty"`
+	By   string    `json:"by"`
+	At   time.Time `json:"at"`
+	// AllSteps skips the remaining steps, and Overrules ends the step or preflight that was held.
+	AllSteps  bool `json:"allSteps,omitempty"`
+	Overrules bool `json:"overrules,omitempty"`
+}
+
+// Approve adds an approval.
+func (s *State) Approve(approval Approval) {
+	approval.By = clip(OneLine(approval.By), maxUserBytes)
+	s.Approvals = append(s.Approvals, approval)
+}
+
+// HeldBy is the failure that a rollout with onFailure: hold waits to be rid of, or empty.
+func (s State) HeldBy() string {
+	if s.Step != nil && s.Step.Failure != "" {
+		return s.Step.Failure
+	}
+	return s.Held
+}
+
+// Traffic is what a rollout asks of Services and its route, and the server's answers.
+// A deployer pod has no rights to either.
+type Traffic struct {
+	// Asked is the revision's percentage of the requests, or nil before the first step that sets traffic.
+	Asked *int `json:"asked,omitempty"`
+	// Promoted says that the old pods are going, so going back is no longer a switch.
+	Promoted bool `json:"promoted,omitempty"`
+	// HandBack asks to leave the user's Service and route as they were.
+	HandBack bool `json:"handBack,omitempty"`
+
+	// Host is the cluster IP of the revision's own Service, once that has endpoints.
+	Host string `json:"host,omitempty"`
+	// Steered is the percentage that is in effect, and SteeredAt since when.
+	Steered   *int      `json:"steered,omitempty"`
+	SteeredAt time.Time `json:"steeredAt,omitzero"`
+	// Withdrawn says that the rollout has ended, and that since SteeredAt no request goes to it, whatever its header.
+	Withdrawn    bool      `json:"withdrawn,omitempty"`
+	HandedBackAt time.Time `json:"handedBackAt,omitzero"`
+	// Problem is why the server cannot do what is asked.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Steers reports whether the user's Service and route may be other than the user wrote them.
+func (t *Traffic) Steers() bool { return t != nil && t.Asked != nil && t.HandedBackAt.IsZero() }
+
+// Traffic is that of the revision's state, or nil. It costs little for a revision that has none.
+func (r *Revision) Traffic() *Traffic {
+	if !strings.Contains(r.Annotations[StateAnnotation], `"traffic":`) {
+		return nil
+	}
+	state, _ := r.State()
+	return state.Traffic
+}

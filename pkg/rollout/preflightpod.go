@@ -1,0 +1,75 @@
+package rollout
+
+import (
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// noProgram is a path that no image can have, so that a container is pulled and created, and runs nothing.
+const noProgram = "/dev/null/preflight"
+
+// preflightPod has a container for each of the template's images. It gets none of the application's data, and passes the
+// restricted Pod Security level. It asks for zero of each resource, which satisfies a quota and costs nothing of it.
+func preflightPod(f *facts, name, node string, withResources bool) *corev1.Pod {
+	config := appsv1.DeploymentConfigSpec{Template: new(ptr.Deref(f.target.Spec.Template.DeepCopy(), corev1.PodTemplateSpec{}))}
+	template := &config.Template.Spec
+	pod := &corev1.Pod{ObjectMeta: f.target.HelperMeta(name, f.settings), Spec: corev1.PodSpec{
+		RestartPolicy:                 corev1.RestartPolicyNever,
+		TerminationGracePeriodSeconds: new(int64(1)),
+		ServiceAccountName:            template.ServiceAccountName,
+		AutomountServiceAccountToken:  new(false),
+		EnableServiceLinks:            new(false),
+		ImagePullSecrets:              template.ImagePullSecrets,
+		RuntimeClassName:              template.RuntimeClassName,
+		SchedulerName:                 template.SchedulerName,
+		NodeName:                      template.NodeName,
+		NodeSelector:                  template.NodeSelector,
+		Tolerations:                   template.Tolerations,
+		Affinity:                      preferring(node, template.Affinity),
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsUser:      new(deployerUser),
+			RunAsNonRoot:   new(true),
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+	}}
+	pod.Labels[revision.HelperTypeLabel] = steps.StagePreflight
+
+	nothing := corev1.ResourceList{corev1.ResourceCPU: resource.Quantity{}, corev1.ResourceMemory: resource.Quantity{}}
+	for _, container := range config.Containers() {
+		if slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Image == container.Image }) {
+			continue
+		}
+		resources := corev1.ResourceRequirements{Requests: nothing, Limits: nothing}
+		if withResources {
+			resources = corev1.ResourceRequirements{Requests: container.Resources.Requests, Limits: container.Resources.Limits}
+			if f.settings.Resources.Size() > 0 {
+				resources = f.settings.Resources
+			}
+		}
+		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{
+			Name: "pull-" + strconv.Itoa(len(pod.Spec.Containers)+1), Image: container.Image, ImagePullPolicy: container.ImagePullPolicy,
+			Command: []string{noProgram}, Resources: resources, SecurityContext: unprivileged(),
+		})
+	}
+	return pod
+}
+
+// preferring keeps what the template requires of a node. A node that is cordoned or full thus holds up nothing.
+func preferring(node string, own *corev1.Affinity) *corev1.Affinity {
+	nodes := ptr.Deref(ptr.Deref(own, corev1.Affinity{}).NodeAffinity, corev1.NodeAffinity{})
+	if node != "" {
+		nodes.PreferredDuringSchedulingIgnoredDuringExecution = []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: corev1.NodeSelectorTerm{
+			MatchFields: []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}},
+		}}}
+	}
+	return &corev1.Affinity{NodeAffinity: &nodes}
+}

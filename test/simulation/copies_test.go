@@ -1,0 +1,107 @@
+package simulation
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/dc-apiserver/dc-apiserver/internal/change"
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/digest"
+	"github.com/dc-apiserver/dc-apiserver/internal/references"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// settings is the ConfigMap that the template uses.
+const settings = "settings"
+
+// sourceStore has only ConfigMaps.
+type sourceStore struct{ *process }
+
+func (sourceStore) Key(context.Context) (digest.Key, error) { return digest.Key("key"), nil }
+
+func (s sourceStore) Get(_ context.Context, _ string, object references.Object) (*copies.Content, error) {
+	found, err := lookUp(s.configMaps, object.Name, "")
+	if err != nil {
+		return nil, err
+	}
+	return new(*found), nil
+}
+
+func (s sourceStore) Create(_ context.Context, _ references.Kind, content *copies.Content) error {
+	return s.write(func() error {
+		s.note("%s: copies %s to %s", s.name, content.Text, content.Name)
+		s.configMaps = put(s.configMaps, content, false)
+		return nil
+	})
+}
+
+func (s sourceStore) List(_ context.Context, _ string, kind references.Kind, _ labels.Set) (found []metav1.PartialObjectMetadata, _ error) {
+	for _, content := range s.configMaps {
+		if kind == references.ConfigMap {
+			found = append(found, metav1.PartialObjectMetadata{ObjectMeta: content.ObjectMeta})
+		}
+	}
+	return found, nil
+}
+
+func (s sourceStore) Delete(_ context.Context, _ references.Kind, object *metav1.ObjectMeta) error {
+	return s.write(func() error {
+		s.note("%s: deletes the ConfigMap %s", s.name, object.Name)
+		if object.Name == settings || s.cache.Config(key).UID == s.config.UID && s.usesCopy(object.Name) {
+			s.violate("the ConfigMap %s is deleted while it is in use", object.Name)
+		}
+		s.configMaps = put(s.configMaps, &copies.Content{ObjectMeta: *object}, true)
+		return nil
+	})
+}
+
+func copyOf(rc *corev1.ReplicationController) string {
+	return rc.Spec.Template.Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name
+}
+
+func (w *world) usesCopy(name string) bool {
+	return slices.ContainsFunc(w.revisions(), func(r *revision.Revision) bool { return copyOf(r.ReplicationController) == name })
+}
+
+// editSettings gives the source one of a few values, so that equal data comes back.
+func (w *world) editSettings() {
+	value := pick(w, "a", "b", "c")
+	w.note("user: sets the ConfigMap to %s", value)
+	w.configMaps = put(w.configMaps, &copies.Content{ObjectMeta: metav1.ObjectMeta{Name: settings}, Text: map[string]string{"mode": value}}, false)
+}
+
+// checkCopy judges a revision as it is created: it has the source's data, or for an undo the data that it goes back to.
+func (p *process) checkCopy(rc *corev1.ReplicationController) {
+	if !p.snapshots || !p.owns(rc) {
+		return
+	}
+	a, from := p.attempts[rc.UID], settings
+	if earlier := p.revisions().Get(change.Of(a.config).BackTo); earlier != nil && revision.SameTemplate(a.config, p.attempts[earlier.UID].config) {
+		from = copyOf(earlier.ReplicationController)
+	} else if change.Of(a.config).BackTo > 0 {
+		return // The cache may still have shown the revision that has been pruned.
+	}
+	want, _ := find(p.configMaps, from)
+	if got, _ := find(p.configMaps, copyOf(rc)); got == nil || got.Name == settings || !maps.Equal(got.Text, want.Text) {
+		p.violate("%s gets the ConfigMap %+v, want a copy of %v", rc.Name, got, want.Text)
+	}
+}
+
+func (w *world) checkNoCopyIsLeft() {
+	values := sets.New[string]()
+	for _, content := range w.configMaps {
+		if content.Name == settings {
+			continue
+		}
+		if !w.usesCopy(content.Name) || values.Has(content.Text["mode"]) {
+			w.violate("the copy %s is unused, or the second of its data", content.Name)
+		}
+		values.Insert(content.Text["mode"])
+	}
+}
