@@ -11,7 +11,7 @@ help: ## List the targets
 build: ## Build the commands into bin/
 	go build -buildvcs=false -o bin/ ./cmd/...
 
-demo: ## Show three rollouts on a local cluster with simulated pods
+demo: ## Show rollouts that succeed and fail, on a local cluster with simulated pods
 	go run ./hack/cluster demo
 
 dev: ## Keep that cluster up and print its KUBECONFIG

@@ -14,8 +14,8 @@ type scene struct {
 }
 
 func demo(ctx context.Context, s *shell) error {
-	setImage := func(image string) []string {
-		return []string{"patch", "dc/web", "-p", `{"spec":{"template":{"spec":{"containers":[{"name":"web","image":"` + image + `"}]}}}}`}
+	setImage := func(name, tag string) []string {
+		return []string{"patch", "dc/" + name, "-p", fmt.Sprintf(`{"spec":{"template":{"spec":{"containers":[{"name":"%s","image":"example.com/%[1]s:%s"}]}}}}`, name, tag)}
 	}
 	await := func(object, condition string) []string {
 		return []string{"wait", object, "--for=" + condition, "--timeout=2m"}
@@ -24,11 +24,15 @@ func demo(ctx context.Context, s *shell) error {
 
 	for _, scene := range []scene{
 		{"Apply a DeploymentConfig", [][]string{{"apply", "-f", "artifacts/examples/web.yaml"}, rolledOut, show}},
-		{"Roll out v2", [][]string{setImage("example.com/web:v2"), await("dc/web", "jsonpath={.status.latestVersion}=2"), rolledOut, show}},
+		{"Roll out v2", [][]string{setImage("web", "v2"), await("dc/web", "jsonpath={.status.latestVersion}=2"), rolledOut, show}},
 		{"Roll out a broken v3. It makes no progress for timeoutSeconds, and v2 comes back", [][]string{
-			setImage("example.com/web:v3-broken"), await("dc/web", "condition=Stalled"),
+			setImage("web", "v3-broken"), await("dc/web", "condition=Stalled"),
 			await("rc/web-3", "jsonpath={.status.replicas}=0"), await("rc/web-2", "jsonpath={.status.availableReplicas}=4"), show,
 			{"get", "dc/web", "-o", `jsonpath={.status.conditions[?(@.type=="Progressing")].message}{"\n"}`},
+		}},
+		{"Apply a config with a release plan", [][]string{{"apply", "-f", "artifacts/examples/release.yaml"}, await("dc/store", "condition=Reconciling=false")}},
+		{"Roll out a version that is ready but answers wrongly. A check stops it at one pod", [][]string{
+			setImage("store", "v2-wrong"), await("dc/store", "condition=Stalled"), await("rc/store-1", "jsonpath={.status.availableReplicas}=4"), {"dc", "history", "store"},
 		}},
 	} {
 		fmt.Printf("\n# %s\n", scene.title)

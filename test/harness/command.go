@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -68,4 +69,15 @@ func (c *Case) Manifest(config *appsv1.DeploymentConfig) string {
 	encoded, err := json.Marshal(object)
 	c.Must(err)
 	return string(encoded)
+}
+
+// Grant binds a ClusterRole to a user in the test's namespace. The server caches a denial, so it waits until the host
+// allows what `kubectl auth can-i` is asked.
+func (c *Case) Grant(user, role, allowed string) {
+	c.Helper()
+	c.Run(fmt.Sprintf("kubectl create rolebinding %s-%s --clusterrole=%[2]s --user=%[1]s", user, role))
+	c.Until("the binding applies", func() bool {
+		_, err := c.Try("kubectl auth can-i --as="+user+" "+allowed, "")
+		return err == nil
+	})
 }

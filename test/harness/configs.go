@@ -223,3 +223,13 @@ func (c *Case) ObservePods(selector string, see func([]*corev1.Pod)) (stop func(
 		watching.Wait()
 	}
 }
+
+// AwaitsApproval waits until this revision needs a person.
+func (c *Case) AwaitsApproval(name string, version int64) {
+	c.Helper()
+	c.Await(name, "it awaits approval", func(config *appsv1.DeploymentConfig) bool {
+		reconciling := config.Status.Condition(appsv1.DeploymentReconciling)
+		return config.Status.ObservedGeneration == config.Generation && reconciling.Reason == appsv1.ReasonAwaitingApproval &&
+			strings.Contains(reconciling.Message, revision.Name(name, version))
+	})
+}

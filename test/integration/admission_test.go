@@ -131,8 +131,8 @@ func TestNamespaceLifecycle(t *testing.T) {
 func TestRoles(t *testing.T) {
 	c := cluster.Parallel(t)
 	c.Deploy(fixture.Config("web"))
-	requests := []string{"GET ", "GET status", "GET scale", "GET log", "PATCH ", "PATCH scale", "POST instantiate", "POST rollback", "POST cancel", "POST retry", "PATCH status"}
-	for role, allowed := range map[string]int{"stranger": 0, "view": 4, "edit": 10, "admin": 10} {
+	requests := []string{"GET ", "GET status", "GET scale", "GET log", "PATCH ", "PATCH scale", "POST instantiate", "POST rollback", "POST cancel", "POST retry", "POST approve", "PATCH status"}
+	for role, allowed := range map[string]int{"stranger": 0, "view": 4, "edit": 10, "admin": 11} {
 		c.Run(fmt.Sprintf("kubectl create rolebinding %s --clusterrole=%[1]s --user=%[1]s", role))
 		// The server caches a denial, so ask the host until it has seen the binding.
 		c.Until("the binding applies", func() bool {

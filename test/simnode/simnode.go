@@ -1,8 +1,8 @@
 // Package simnode stands in for the scheduler and the kubelet. It sets the status of pods and runs nothing.
 //
 //   - An application's pod is ready at once, unless an image's name contains "broken": then it crashes in a loop.
-//   - A pod that runs to completion succeeds at once, unless its command contains "exit 1", which fails,
-//     or "sleep", which runs until Finish ends it.
+//   - A pod that runs to completion succeeds at once, unless its command contains "exit 1" or its image's name "wrong",
+//     which fails, or its command contains "sleep", which runs until Finish ends it.
 //   - The server's own pods are left to package processnode.
 package simnode
 
@@ -81,7 +81,7 @@ func started(pod *corev1.Pod) *corev1.Pod {
 	switch job := pod.Spec.RestartPolicy != corev1.RestartPolicyAlways; {
 	case job && strings.Contains(command, "sleep"):
 		return Running(pod, false)
-	case job && strings.Contains(command, "exit 1"):
+	case job && (strings.Contains(command, "exit 1") || strings.Contains(container.Image, "wrong")):
 		return Ended(pod, 1)
 	case job:
 		return Ended(pod, 0)

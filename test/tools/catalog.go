@@ -11,6 +11,8 @@ const (
 	ocVersion         = "4.20.2"
 	helmVersion       = "4.2.0"
 	linterVersion     = "2.12.2"
+	prometheusVersion = "2.34.0"
+	traefikVersion    = "3.7.1"
 )
 
 // source says where a program comes from: conda-forge where a conda client exists, and else its makers.
@@ -31,6 +33,8 @@ var catalog = map[string]source{
 	"kubectl":                 kubernetesProgram("client", "kubectl"),
 	"oc":                      {conda: "openshift-cli=" + ocVersion, release: ocRelease()},
 	"helm":                    {conda: "kubernetes-helm=" + helmVersion, release: helmRelease()},
+	"prometheus":              {conda: "prometheus=" + prometheusVersion, release: prometheusRelease()},
+	"traefik":                 {conda: "traefik=" + traefikVersion, release: traefikRelease()},
 	"protoc":                  {conda: "libprotobuf"},
 	"crun":                    {conda: "crun", pinned: true},
 	"actionlint":              {conda: "actionlint", goPackage: "github.com/rhysd/actionlint/cmd/actionlint@v1.7.7"},
@@ -63,4 +67,15 @@ func ocRelease() release {
 		checksums: folder + "/sha256sum.txt",
 		member:    "oc",
 	}
+}
+
+func prometheusRelease() release {
+	folder := "https://github.com/prometheus/prometheus/releases/download/v" + prometheusVersion
+	name := fmt.Sprintf("prometheus-%s.%s-%s", prometheusVersion, goruntime.GOOS, goruntime.GOARCH)
+	return release{url: folder + "/" + name + ".tar.gz", checksums: folder + "/sha256sums.txt", member: name + "/prometheus"}
+}
+
+func traefikRelease() release {
+	prefix := fmt.Sprintf("https://github.com/traefik/traefik/releases/download/v%s/traefik_v%[1]s_", traefikVersion)
+	return release{url: prefix + goruntime.GOOS + "_" + goruntime.GOARCH + ".tar.gz", checksums: prefix + "checksums.txt", member: "traefik"}
 }

@@ -1,0 +1,33 @@
+package harness
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
+	"github.com/dc-apiserver/dc-apiserver/test/tools"
+)
+
+// Start runs a program of package tools until the test ends.
+func (c *Case) Start(name string, args ...string) *localcluster.Process {
+	c.Helper()
+	path, err := tools.Find(c.Context(), name)
+	c.Must(err)
+	process := &localcluster.Process{Path: path, Args: args, Log: filepath.Join(c.TempDir(), name+".log")}
+	c.Must(process.Start())
+	c.Cleanup(process.Kill)
+	return process
+}
+
+// InstallGatewayAPI applies these definitions, such as httproutes, from the module whose types we use. They stay.
+func (c *Case) InstallGatewayAPI(resources ...string) {
+	c.Helper()
+	module, err := exec.CommandContext(c.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api").Output()
+	c.Must(err)
+	for _, resource := range resources {
+		file := filepath.Join(strings.TrimSpace(string(module)), "config", "crd", "standard", "gateway.networking.k8s.io_"+resource+".yaml")
+		c.Run("kubectl apply --server-side -f " + file)
+		c.Run("kubectl wait --for=condition=Established -f " + file)
+	}
+}
