@@ -49,6 +49,13 @@ registries:
   # A Secret of type kubernetes.io/dockerconfigjson, tried after a config's own pull secrets.
   credentialsSecret: ""
 
+# More of OpenShift's APIs. They are off, because some tools take either group as proof of OpenShift.
+apis:
+  # image.openshift.io: oc tag, oc import-image, oc new-app, and image triggers on built-in workloads.
+  imageStreams: false
+  # template.openshift.io: oc process, and stored Templates.
+  templates: false
+
 # For the checks of release plans.
 prometheus:
   # It serves the namespaces that name no other in their annotation dc-apiserver.io/prometheus.

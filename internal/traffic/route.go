@@ -1,13 +1,11 @@
 package traffic
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -187,11 +185,4 @@ func (s Split) Unconfirmed(route *gatewayv1.HTTPRoute) string {
 		}
 	}
 	return why
-}
-
-// LacksGatewayAPI tells the answer of a cluster without HTTPRoutes from that for one missing route, which names it.
-func LacksGatewayAPI(err error) bool {
-	status := (*apierrors.StatusError)(nil)
-	return apierrors.IsNotFound(err) && errors.As(err, &status) &&
-		(apierrors.IsUnexpectedServerError(err) || ptr.Deref(status.ErrStatus.Details, metav1.StatusDetails{}).Name == "")
 }

@@ -58,6 +58,8 @@ type Options struct {
 	PollInterval  time.Duration
 
 	prometheus query.Options
+
+	serveImageStreams, serveTemplates bool
 }
 
 // NewOptions returns the defaults.
@@ -105,6 +107,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Images.CAFile, "registry-ca-file", o.Images.CAFile, "CAs of registries, to trust beside the system's.")
 	flags.StringVar(&o.Images.DockerConfig, "registry-config", o.Images.DockerConfig, "A Docker config.json, credential helpers included, to resolve tags with when a config's own pull secrets do not.")
 
+	flags.BoolVar(&o.serveImageStreams, "serve-image-streams", false, "Serve image.openshift.io/v1, and carry out image triggers on built-in workloads.")
+	flags.BoolVar(&o.serveTemplates, "serve-templates", false, "Serve template.openshift.io/v1.")
 	flags.StringVar(&o.prometheus.URL, "prometheus-url", "", "The Prometheus that the checks of release plans ask, unless a namespace names another.")
 	flags.StringVar(&o.prometheus.TokenFile, "prometheus-token-file", "", "A bearer token for --prometheus-url, and no other address. It is used if the file exists.")
 	flags.StringVar(&o.prometheus.CAFile, "prometheus-ca-file", "", "CAs of Prometheus servers, to trust beside the system's. They are used if the file exists.")

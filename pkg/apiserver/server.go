@@ -17,6 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/util/compatibility"
 	"k8s.io/client-go/informers"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/registry/optional"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
@@ -40,7 +41,7 @@ func (o *Options) Run(ctx context.Context) error {
 	// Background work outlasts the signal to stop, as requests do.
 	untilStopped, stopped := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopped()
-	go o.installation(host).LeaveWithNamespace(untilStopped)
+	go o.installation(host).LeaveWithNamespace(untilStopped, o.optionalAPIServices())
 
 	socket, err := o.snapshotSocket(ctx)
 	if err != nil {
@@ -71,6 +72,9 @@ func (o *Options) Run(ctx context.Context) error {
 		return err
 	}
 	controllers.Store = storage
+	if err := o.installOptional(server, host, config, store, controllers); err != nil {
+		return err
+	}
 	backend, err := configBackend(config.RESTOptionsGetter)
 	if err != nil {
 		return err
@@ -96,7 +100,7 @@ func (o *Options) Run(ctx context.Context) error {
 	background.Go(func() { certificates.Run(ctx) })
 	background.Go(func() { store.Run(untilStopped) })
 	background.Go(func() {
-		socket.Serve(untilStopped, &snapshot.Service{Installation: o.installation(host), Configs: configs, Intact: store.Intact, Backend: backend})
+		socket.Serve(untilStopped, &snapshot.Service{Installation: o.installation(host), Configs: configs, Intact: store.Intact, Backend: backend, Optional: store.Optional(backend)})
 	})
 	background.Go(func() {
 		select {
@@ -141,13 +145,14 @@ func (o *Options) config(host *hostCluster, stopping <-chan struct{}) (*generica
 	config.LongRunningFunc = genericfilters.BasicLongRunningRequestCheck(sets.NewString("watch"), sets.NewString("log"))
 	config.MaxRequestBodyBytes, config.JSONPatchMaxCopyBytes = requestlimit.MaxBodyBytes, requestlimit.MaxCopiedBytes
 	config.BuildHandlerChainFunc = func(api http.Handler, config *genericapiserver.Config) http.Handler {
-		return genericapiserver.DefaultBuildHandlerChain(requestlimit.WithBodyLimit(api, deploymentconfig.Scheme, config.Serializer), config)
+		return genericapiserver.DefaultBuildHandlerChain(requestlimit.WithBodyLimit(api, config.Serializer, deploymentconfig.Scheme, optional.Scheme), config)
 	}
 	configureShutdown(&config.Config, o.ShutdownDelay, stopping)
 
-	namer := endpointsopenapi.NewDefinitionNamer(deploymentconfig.PublishedScheme)
+	namer := endpointsopenapi.NewDefinitionNamer(deploymentconfig.PublishedScheme, optional.PublishedScheme)
 	config.OpenAPIConfig = genericapiserver.DefaultOpenAPIConfig(generatedopenapi.GetOpenAPIDefinitions, namer)
 	config.OpenAPIV3Config = genericapiserver.DefaultOpenAPIV3Config(generatedopenapi.GetOpenAPIDefinitions, namer)
+	config.OpenAPIConfig.GetOperationIDAndTagsFromRoute, config.OpenAPIV3Config.GetOperationIDAndTagsFromRoute = operationID, operationID
 	config.OpenAPIConfig.Info.Title, config.OpenAPIV3Config.Info.Title = defaultName, defaultName
 
 	recommended := *o.Recommended
@@ -177,7 +182,7 @@ func (o *Options) config(host *hostCluster, stopping <-chan struct{}) (*generica
 
 // certificates has the serving certificate ready, and returns what keeps it and the APIService up to date.
 func (o *Options) certificates(ctx context.Context, host *hostCluster) (*certificate.Keeper, error) {
-	keeper := &certificate.Keeper{APIServices: host.dynamic, BundleFile: o.CABundleFile}
+	keeper := &certificate.Keeper{APIServices: host.dynamic, BundleFile: o.CABundleFile, Others: o.optionalAPIServices()}
 	if o.hasOwnCertificate() {
 		return keeper, nil
 	}

@@ -13,6 +13,7 @@ import (
 	etcdmetrics "k8s.io/apiserver/pkg/storage/etcd3/metrics"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/registry/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/clusterstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/etcdstore"
@@ -25,7 +26,9 @@ type store interface {
 	// Decorate wraps or replaces the registry's way of opening an etcd.
 	Decorate(generic.StorageDecorator) generic.StorageDecorator
 	// Prepare returns once the store has every config that has revisions in the cluster.
-	Prepare(context.Context, configstore.Store, storagebackend.ConfigForResource) error
+	Prepare(context.Context, configstore.Store, configstore.Backend) error
+	// Optional opens the image streams and Templates, whether or not they are served.
+	Optional(configstore.Backend) configstore.Optional
 	// Run does the store's upkeep while the server serves.
 	Run(context.Context)
 	// Intact fails once the store has lost what Prepare found. Lost is closed then, and the server exits with LostError.
@@ -97,20 +100,37 @@ func (o *Options) applyStorageFlags(config *genericapiserver.Config) error {
 }
 
 // standaloneBackend says how configs are encoded, for a command that runs no server.
-func (o *Options) standaloneBackend() (storagebackend.ConfigForResource, error) {
+func (o *Options) standaloneBackend() (configstore.Backend, error) {
 	config := genericapiserver.NewConfig(deploymentconfig.Codecs)
 	if err := o.applyStorageFlags(config); err != nil {
-		return storagebackend.ConfigForResource{}, err
+		return configstore.Backend{}, err
 	}
 	return configBackend(config.RESTOptionsGetter)
 }
 
-func configBackend(getter generic.RESTOptionsGetter) (storagebackend.ConfigForResource, error) {
-	options, err := getter.GetRESTOptions(configstore.Resource, nil)
+func configBackend(getter generic.RESTOptionsGetter) (configstore.Backend, error) {
+	options, err := restOptions(getter, configstore.Resource, nil)
 	if err != nil {
-		return storagebackend.ConfigForResource{}, err
+		return configstore.Backend{}, err
 	}
-	return *options.StorageConfig, nil
+	backend := configstore.Backend{ConfigForResource: *options.StorageConfig, Optional: map[schema.GroupResource]storagebackend.ConfigForResource{}}
+	for _, stored := range optional.AllStored {
+		if options, err = restOptions(getter, stored.Resource, nil); err != nil {
+			return configstore.Backend{}, err
+		}
+		backend.Optional[stored.Resource] = *options.StorageConfig
+	}
+	return backend, nil
+}
+
+// restOptions gives the optional groups their own codec. The flags have room for only one.
+func restOptions(getter generic.RESTOptionsGetter, resource schema.GroupResource, example runtime.Object) (generic.RESTOptions, error) {
+	options, err := getter.GetRESTOptions(resource, example)
+	if err == nil && resource != configstore.Resource {
+		options.StorageConfig = new(*options.StorageConfig)
+		options.StorageConfig.Codec = optional.StorageCodec
+	}
+	return options, err
 }
 
 // decorated opens every resource through the store.
@@ -120,7 +140,7 @@ type decorated struct {
 }
 
 func (d decorated) GetRESTOptions(resource schema.GroupResource, example runtime.Object) (generic.RESTOptions, error) {
-	options, err := d.RESTOptionsGetter.GetRESTOptions(resource, example)
+	options, err := restOptions(d.RESTOptionsGetter, resource, example)
 	options.Decorator = d.store.Decorate(options.Decorator)
 	return options, err
 }

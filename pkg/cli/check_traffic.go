@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
 	"github.com/dc-apiserver/dc-apiserver/internal/release"
 	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -34,7 +35,7 @@ func (i *inspection) traffic(ctx context.Context) {
 	}
 	route := &gatewayv1.HTTPRoute{}
 	switch err := i.fetchRoute(ctx, plan.Route, route); {
-	case traffic.LacksGatewayAPI(err):
+	case apierror.IsUnserved(err):
 		i.found("traffic", problem, "the plan names the HTTPRoute %s, and this cluster does not serve Gateway API", plan.Route)
 	case apierrors.IsNotFound(err):
 		i.found("traffic", problem, "the HTTPRoute %s does not exist", plan.Route)

@@ -6,56 +6,100 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
 	"github.com/dc-apiserver/dc-apiserver/pkg/migrate"
 )
 
-// readManifests reads files, the manifests in folders and below, and "-" for standard input.
-func (p *plugin) readManifests(paths []string) (objects []migrate.Object, notes []migrate.Note, err error) {
-	var errs []error
-	read := func(name string, content io.Reader) {
-		found, warnings, err := migrate.Read(name, content)
-		objects, notes, errs = append(objects, found...), append(notes, warnings...), append(errs, err)
-	}
+const standardInput = "standard input"
+
+// manifests is what some files hold.
+type manifests struct {
+	objects []migrate.Object
+	notes   []migrate.Note
+	// relative maps each file to its path within the folder that was named, and failed has the errors of those that gave nothing.
+	relative map[string]string
+	failed   map[string]error
+}
+
+// readFiles reads files, the manifests in folders and below, and "-" for standard input. It stays out of the folder skipped.
+func (p *plugin) readFiles(paths []string, skipped fs.FileInfo) *manifests {
+	m := &manifests{relative: map[string]string{}, failed: map[string]error{}}
 	for _, root := range paths {
 		if root == "-" {
-			read("standard input", p.In)
+			m.read(standardInput, "", p.In)
 			continue
 		}
 		// With the separator, a link to a folder is followed.
 		if info, err := os.Stat(root); err == nil && info.IsDir() {
 			root = filepath.Clean(root) + string(filepath.Separator)
 		}
-		errs = append(errs, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			hidden := err == nil && path != root && strings.HasPrefix(entry.Name(), ".")
-			switch {
+		utilruntime.Must(filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error { // It returns only what this does.
+			switch hidden := err == nil && path != root && strings.HasPrefix(entry.Name(), "."); {
 			case err != nil:
-				return err
-			case hidden && entry.IsDir():
-				return filepath.SkipDir
-			case hidden || entry.IsDir():
-				return nil
+				m.failed[path] = err
+			case entry.IsDir():
+				if info, err := entry.Info(); hidden || err == nil && skipped != nil && os.SameFile(info, skipped) {
+					return filepath.SkipDir
+				}
+			case hidden:
 			case path != root && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
-				notes = append(notes, migrate.Note{Action: migrate.LeftOut, File: path, Message: "its name does not end in .yaml, .yml or .json"})
-				return nil
+				m.notes = append(m.notes, migrate.Note{Action: migrate.LeftOut, File: path, Message: "its name does not end in .yaml, .yml or .json"})
+			default:
+				m.readFile(root, path)
 			}
-			file, err := os.Open(path)
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			read(path, file)
 			return nil
 		}))
 	}
-	if err = errors.Join(errs...); err == nil && len(objects) == 0 {
-		err = fmt.Errorf("there is no manifest in %s", strings.Join(paths, ", "))
+	return m
+}
+
+func (m *manifests) readFile(root, path string) {
+	file, err := os.Open(path)
+	if err != nil {
+		m.failed[path] = err
+		return
 	}
-	return objects, notes, err
+	defer file.Close()
+	relative, err := filepath.Rel(root, path)
+	if err != nil || path == root {
+		relative = filepath.Base(path)
+	}
+	m.read(path, relative, file)
+}
+
+func (m *manifests) read(name, relative string, content io.Reader) {
+	objects, notes, err := migrate.Read(name, content)
+	if m.objects, m.notes, m.relative[name] = append(m.objects, objects...), append(m.notes, notes...), relative; err != nil {
+		m.failed[name] = err
+	}
+}
+
+func joinByFile(failed map[string]error) error {
+	var errs []error
+	for _, file := range slices.Sorted(maps.Keys(failed)) {
+		errs = append(errs, failed[file])
+	}
+	return errors.Join(errs...)
+}
+
+// readManifests fails unless every file can be read.
+func (p *plugin) readManifests(paths []string) ([]migrate.Object, []migrate.Note, error) {
+	m := p.readFiles(paths, nil)
+	if len(m.failed)+len(m.objects) == 0 {
+		return nil, nil, noManifest(paths)
+	}
+	return m.objects, m.notes, joinByFile(m.failed)
+}
+
+func noManifest(paths []string) error {
+	return fmt.Errorf("there is no manifest in %s", strings.Join(paths, ", "))
 }
 
 // printNotes puts what the user has to act on last, where it is seen.

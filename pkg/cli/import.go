@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	cryptorand "crypto/rand"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/distribution/reference"
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -40,8 +42,10 @@ func (p pairs) Set(pair string) error {
 
 type importFlags struct {
 	migrate.Options
-	files                     []string
-	paramFile, report, output string
+	files                              []string
+	paramFiles                         paramFiles
+	report, output, outputDir, gateway string
+	strict                             bool
 }
 
 func (p *plugin) importManifests() *cobra.Command {
@@ -49,7 +53,8 @@ func (p *plugin) importManifests() *cobra.Command {
 		Use:   "import -f FILE|DIR|-",
 		Short: "Turn OpenShift Templates, manifests or an export into manifests for kubectl apply",
 		Long:  "Prints manifests that kubectl apply takes, and reports every change and everything it leaves out. It needs no cluster.",
-		Example: "  kubectl dc import -f template.yaml -p NAME=shop --param-file=shop.env --run-as=1001 | kubectl apply -f -\n" +
+		Example: "  kubectl dc import -f openshift/ --output-dir=kubernetes/ -n shop --domain=apps.example.com --gateway=infra/edge --strict\n" +
+			"  kubectl dc import -f template.yaml -p NAME=shop --param-file=shop.env --run-as=1001 | kubectl apply -f -\n" +
 			"  oc get all,cm,secret,pvc,sa,rolebinding -o yaml | kubectl dc import -f - -n shop --paused \\\n" +
 			"    --rewrite=image-registry.openshift-image-registry.svc:5000=registry.example.com",
 		Args: cobra.NoArgs,
@@ -58,19 +63,40 @@ func (p *plugin) importManifests() *cobra.Command {
 	flags := command.Flags()
 	flags.StringArrayVarP(&o.files, "filename", "f", nil, "A file, a folder, or - for standard input")
 	flags.VarP(pairs(o.Parameters), "param", "p", "A Template's parameter")
-	flags.StringVar(&o.paramFile, "param-file", "", "A file of NAME=VALUE lines. Generated values are added to it, so the next import gives the same")
+	flags.Var(&o.paramFiles, "param-file", "A `FILE` of NAME=VALUE lines; of several, the later wins. Generated values are added to the last, so the next import gives the same")
 	flags.Var(pairs(o.Sources), "map", "`NS/STREAM:TAG=IMAGE` names the source of an image stream's tag")
 	flags.Var(pairs(o.Rewrites), "rewrite", "`OLD=NEW` replaces the start of image names")
 	flags.BoolVar(&o.FollowImages, "follow-images", false, "Keep image triggers instead of fixing their images")
+	flags.BoolVar(&o.KeepStreams, "keep-streams", false, "Keep ImageStreams and their triggers, for a server with apis.imageStreams")
+	flags.StringVar(&o.Domain, "domain", "", "Give Routes without a host of their own the host NAME-NAMESPACE.`DOMAIN`")
+	flags.StringVar(&o.IngressClass, "ingress-class", "", "The class of the Ingresses")
+	flags.StringVar(&o.gateway, "gateway", "", "Write HTTPRoutes for the Gateway `NAMESPACE/NAME` instead of Ingresses")
+	flags.StringVar(&o.Gateway.HTTPListener, "http-listener", "http", "The Gateway's listener that redirects to HTTPS")
+	flags.StringVar(&o.Gateway.HTTPSListener, "https-listener", "https", "The Gateway's listener for the Routes that serve only HTTPS")
+	flags.StringVar(&o.outputDir, "output-dir", "", "Write each file's objects to the same path in this `FOLDER`, and carry on past a bad file")
+	flags.BoolVar(&o.strict, "strict", false, "Exit with 1 while anything is left to supply")
 	flags.Int64Var(&o.RunAs, "run-as", 0, "Add this `UID`, group 0, fsGroup and the restricted profile's fields where a template does not set them")
 	flags.BoolVar(&o.Paused, "paused", false, "Import configs paused, so that no rollout or hook starts")
 	flags.StringVar(&o.report, "report", "", "Write the report to this `FILE` as JSON instead of to standard error")
 	flags.StringVarP(&o.output, "output", "o", "yaml", "yaml, json or name")
 	utilruntime.Must(command.MarkFlagRequired("filename"))
+	command.MarkFlagsMutuallyExclusive("output", "output-dir")
 	command.RunE = func(*cobra.Command, []string) error {
-		o.Namespace = *p.flags.Namespace
+		o.Namespace, o.Domain = *p.flags.Namespace, strings.Trim(o.Domain, ".")
+		if namespace, name, qualified := strings.Cut(o.gateway, "/"); qualified {
+			o.Gateway.Namespace, o.Gateway.Name = namespace, name
+		} else {
+			o.Gateway.Name = o.gateway
+		}
 		if err := o.validate(flags.Changed("run-as")); err != nil {
 			return err
+		}
+		var err error
+		if o.Remembered, err = o.paramFiles.read(); err != nil {
+			return err
+		}
+		if o.outputDir != "" {
+			return p.importTree(o)
 		}
 		return p.runImport(o)
 	}
@@ -88,6 +114,17 @@ func (o importFlags) validate(runAsGiven bool) error {
 	if !slices.Contains([]string{"yaml", "json", "name"}, o.output) {
 		errs = append(errs, errors.New("-o must be yaml, json or name"))
 	}
+	for flag, name := range map[string]string{"domain": o.Domain, "ingress-class": o.IngressClass, "http-listener": o.Gateway.HTTPListener, "https-listener": o.Gateway.HTTPSListener} {
+		if name != "" && len(utilvalidation.IsDNS1123Subdomain(name)) > 0 {
+			errs = append(errs, fmt.Errorf("--%s must be a DNS name in lower case, and %q is none", flag, name))
+		}
+	}
+	if o.gateway != "" && len(utilvalidation.IsDNS1123Subdomain(o.Gateway.Name))+len(utilvalidation.IsDNS1123Label(cmp.Or(o.Gateway.Namespace, metav1.NamespaceDefault))) > 0 {
+		errs = append(errs, errors.New("--gateway must have the form NAMESPACE/NAME"))
+	}
+	if o.outputDir != "" && slices.Contains(o.files, "-") {
+		errs = append(errs, errors.New("--output-dir mirrors files and folders, and standard input is neither"))
+	}
 	for tag, source := range o.Sources {
 		if _, err := reference.ParseNormalizedNamed(source); err != nil || !strings.Contains(tag, ":") {
 			errs = append(errs, fmt.Errorf("--map %s=%s must have the form NS/STREAM:TAG=IMAGE", tag, source))
@@ -101,10 +138,7 @@ func (o importFlags) validate(runAsGiven bool) error {
 	return errors.Join(errs...)
 }
 
-func (p *plugin) runImport(o importFlags) (err error) {
-	if o.Remembered, err = readParameters(o.paramFile); err != nil {
-		return err
-	}
+func (p *plugin) runImport(o importFlags) error {
 	objects, notes, err := p.readManifests(o.files)
 	if err != nil {
 		return err
@@ -114,20 +148,33 @@ func (p *plugin) runImport(o importFlags) (err error) {
 		return err
 	}
 	notes = append(notes, result.Notes...)
-	// The passwords are safe before any manifest that holds them is printed.
-	if len(result.Generated) > 0 && o.paramFile == "" {
+	if err := p.keepAndReport(o, result.Generated, notes); err != nil {
+		return err
+	}
+	return cmp.Or(printObjects(p.Out, result.Objects, o.output), o.checkStrict(notes))
+}
+
+// keepAndReport comes first, so that the passwords are safe before any manifest that holds them is written.
+func (p *plugin) keepAndReport(o importFlags, generated map[string]string, notes []migrate.Note) error {
+	if len(generated) > 0 && len(o.paramFiles) == 0 {
 		notes = append(notes, migrate.Note{Action: migrate.Warning, Message: "the next import will generate other values; --param-file keeps them"})
-	} else if len(result.Generated) > 0 {
-		if err := keepParameters(o.paramFile, result.Generated); err != nil {
+	} else if len(generated) > 0 {
+		if err := keepParameters(o.paramFiles[len(o.paramFiles)-1], generated); err != nil {
 			return err
 		}
 	}
-	if o.report == "" {
-		p.printNotes(notes)
-	} else if err := writeReport(o.report, notes); err != nil {
-		return err
+	if o.report != "" {
+		return writeReport(o.report, notes)
 	}
-	return printObjects(p.Out, result.Objects, o.output)
+	p.printNotes(notes)
+	return nil
+}
+
+func (o importFlags) checkStrict(notes []migrate.Note) error {
+	if o.strict && slices.ContainsFunc(notes, func(note migrate.Note) bool { return note.Action == migrate.Supply }) {
+		return errors.New("--strict is set, and the report lists what is left to supply")
+	}
+	return nil
 }
 
 func writeReport(path string, notes []migrate.Note) error {

@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -17,38 +19,80 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// readParameters reads NAME=VALUE lines, as oc process does. A file that does not exist yet has none.
+// paramFiles is a flag that may be repeated. Its type is that of the flag that took one file.
+type paramFiles []string
+
+func (*paramFiles) Type() string { return "string" }
+
+func (*paramFiles) String() string { return "" }
+
+func (f *paramFiles) Set(path string) error {
+	if path != "" {
+		*f = append(*f, path)
+	}
+	return nil
+}
+
+// read lets a later file win. Only the last, which takes the generated values, need not exist yet.
+func (f *paramFiles) read() (map[string]string, error) {
+	all := map[string]string{}
+	for i, path := range *f {
+		values, err := readParameters(path)
+		if err != nil && (i < len(*f)-1 || !errors.Is(err, fs.ErrNotExist)) {
+			return nil, err
+		}
+		maps.Copy(all, values)
+	}
+	return all, nil
+}
+
+var (
+	lineEnd = regexp.MustCompile(`\r\n|\r|\n`)
+	// A # starts a comment after a space, outside quotes.
+	doubleQuoted = regexp.MustCompile(`^\s*"((?:[^"\\]|\\.)*\\?)"(?:\s+#.*|\s*)$`)
+	singleQuoted = regexp.MustCompile(`^\s*'(.*?)'(?:\s+#.*|\s*)$`)
+	comment      = regexp.MustCompile(`\s#.*`)
+)
+
+// readParameters reads NAME=VALUE lines. Nothing in a value is expanded.
 func readParameters(path string) (map[string]string, error) {
 	content, err := os.ReadFile(path)
-	if path == "" || errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err == nil {
-		content, _, err = transform.Bytes(textunicode.BOMOverride(encoding.UTF8Validator), content)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if content, _, err = transform.Bytes(textunicode.BOMOverride(encoding.UTF8Validator), content); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	values := map[string]string{}
-	for i, line := range strings.Split(string(content), "\n") {
+	for i, line := range lineEnd.Split(string(content), -1) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
-		name, value, found := strings.Cut(strings.TrimPrefix(line, "export "), "=")
-		if !found {
+		name, written, found := strings.Cut(strings.TrimPrefix(line, "export "), "=")
+		if name = strings.TrimSpace(name); !found || name == "" || strings.ContainsFunc(name, unicode.IsControl) {
 			return nil, fmt.Errorf("%s: line %d is not NAME=VALUE", path, i+1)
 		}
-		switch value = strings.TrimSpace(value); {
-		case strings.HasPrefix(value, `"`):
-			if value, err = strconv.Unquote(value); err != nil {
-				return nil, fmt.Errorf("%s: line %d has a quote or backslash out of place", path, i+1)
-			}
-		case len(value) > 1 && value[0] == '\'' && value[len(value)-1] == '\'':
-			value = value[1 : len(value)-1]
+		if values[name], found = valueOf(written); !found {
+			return nil, fmt.Errorf("%s: line %d has a quote out of place", path, i+1)
 		}
-		values[strings.TrimSpace(name)] = value
 	}
 	return values, nil
+}
+
+func valueOf(written string) (value string, wellFormed bool) {
+	if match := singleQuoted.FindStringSubmatch(written); match != nil {
+		return match[1], true
+	}
+	match := doubleQuoted.FindStringSubmatch(written)
+	if match == nil {
+		value = strings.TrimSpace(comment.ReplaceAllString(written, ""))
+		return value, !strings.HasPrefix(value, `"`)
+	}
+	// keepParameters writes Go's escapes. In a value that has others, a backslash is text.
+	if value, err := strconv.Unquote(`"` + match[1] + `"`); err == nil {
+		return value, true
+	}
+	return strings.ReplaceAll(match[1], `\"`, `"`), true
 }
 
 // keepParameters adds values to the file, which only its owner may read.

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
 )
 
 // FuzzParameterFile checks that a value that is added to any readable file reads back the same.
@@ -24,4 +26,17 @@ func FuzzParameterFile(f *testing.F) {
 			t.Errorf("%q reads back as %q: %v", value, got, err)
 		}
 	})
+}
+
+func TestParameterFileIsReadAsWritten(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "parameters")
+	content := "A=shop  # comment\rB=a#b\r\nC='a #b' # it's c\nD=\"a #\\\"b\" # d\rE=$HOME\\n${A}\nF=\"C:\\dir\\\"\nG= # none\nH=it's\t# h\nI=#i"
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	got, err := readParameters(path)
+	want := map[string]string{"A": "shop", "B": "a#b", "C": "a #b", "D": `a #"b`, "E": `$HOME\n${A}`, "F": `C:\dir\`, "G": "", "H": "it's", "I": "#i"}
+	if diff := gocmp.Diff(want, got); diff != "" || err != nil {
+		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
 }

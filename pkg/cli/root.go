@@ -4,6 +4,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	imageclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/image/versioned"
 	"io"
 	"strings"
 	"time"
@@ -30,6 +31,7 @@ type plugin struct {
 
 	kube      kubernetes.Interface
 	apps      versioned.Interface
+	images    imageclient.Interface
 	namespace string
 }
 
@@ -37,6 +39,11 @@ type plugin struct {
 func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	escaping := genericiooptions.IOStreams{In: streams.In, Out: &controlEscaper{out: streams.Out}, ErrOut: &controlEscaper{out: streams.ErrOut}}
 	p := &plugin{IOStreams: escaping, raw: streams, flags: genericclioptions.NewConfigFlags(true)}
+	warnings := restclient.NewWarningWriter(p.ErrOut, restclient.WarningWriterOptions{Deduplicate: true})
+	p.flags.WrapConfigFn = func(config *restclient.Config) *restclient.Config {
+		config.QPS, config.Burst, config.WarningHandler = 100, 200, warnings
+		return config
+	}
 	root := &cobra.Command{
 		Use:           "kubectl-dc",
 		Short:         "Work with DeploymentConfigs",
@@ -57,6 +64,8 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 		}
 	}
 	group("Daily work:", p.list(), p.latest(), p.status(), p.approve(), p.history(), p.undo(), p.cancel(), p.retry(), p.pause(), p.resume(), p.logs(), p.describe())
+	group("Changing and entering pods:", p.set(), p.restart(), p.exec(), p.portForward())
+	group("Images:", p.refresh(), p.tag())
 	group("Housekeeping:", p.prune(), p.delete())
 	group("Moving in and out:", p.importManifests(), p.check(), p.adopt(), p.export())
 	return root
@@ -74,12 +83,13 @@ func (p *plugin) connect() (err error) {
 	if err != nil {
 		return err
 	}
-	config.QPS, config.Burst = 100, 200
-	config.WarningHandler = restclient.NewWarningWriter(p.ErrOut, restclient.WarningWriterOptions{Deduplicate: true})
 	if p.namespace, _, err = p.flags.ToRawKubeConfigLoader().Namespace(); err != nil {
 		return err
 	}
 	if p.kube, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
+	if p.images, err = imageclient.NewForConfig(config); err != nil {
 		return err
 	}
 	p.apps, err = versioned.NewForConfig(config)

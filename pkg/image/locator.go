@@ -25,6 +25,8 @@ type Locator struct {
 	Accounts   corelisters.ServiceAccountLister
 	// Registry holds the image streams of the namespaces that name no place of their own.
 	Registry string
+	// Streams is nil unless image streams are served. One that exists wins over Registry.
+	Streams Streams
 }
 
 // Tag is the name in a registry of a trigger's source or a hook's target.
@@ -76,8 +78,16 @@ func (l *Locator) Ask(ctx context.Context, tag, namespace string, secrets []stri
 	}, fresh)
 }
 
-// Resolve asks the registry, now, for the image of one of the config's triggers.
+// Resolve asks the stream or the registry, now, for the image of one of the config's triggers.
 func (l *Locator) Resolve(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference) (string, error) {
+	switch answer, exists, err := l.FromStream(ctx, config, from, ""); {
+	case err != nil:
+		return "", err
+	case answer.Failure != nil:
+		return "", fmt.Errorf("%s: %w", from.Name, answer.Failure)
+	case exists:
+		return answer.Image, nil
+	}
 	tag, failure := l.Tag(config, from)
 	if failure != nil {
 		return "", fmt.Errorf("%s: %w", from.Name, failure)
@@ -94,6 +104,11 @@ func (l *Locator) TagImage(ctx context.Context, config *appsv1.DeploymentConfig,
 	container := (&appsv1.DeploymentConfigSpec{Template: template}).Container(hook.ContainerName)
 	if container == nil {
 		return "", fmt.Errorf("the template has no container %q", hook.ContainerName)
+	}
+	if done, err := l.promote(ctx, config, &template.Spec, container.Image, hook.To); err != nil {
+		return "", fmt.Errorf("tagging %s as %s: %w", container.Image, hook.To.Name, err)
+	} else if done {
+		return hook.To.Name, nil
 	}
 	target, failure := l.Tag(config, hook.To)
 	if failure != nil {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	imagename "github.com/google/go-containerregistry/pkg/name"
-	imagev1 "github.com/google/go-containerregistry/pkg/v1"
+	registryv1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"k8s.io/klog/v2"
@@ -30,27 +30,18 @@ func (c *Client) Resolve(ctx context.Context, tag string, keyring Keyring, fresh
 	return c.resolveFor(ctx, "", tag, func(context.Context) (Keyring, error) { return keyring, nil }, fresh)
 }
 
-// resolveFor waits for the namespace's share before it reads Secrets or starts a lookup, which others may then join.
+// resolveFor starts a lookup, which others may then join.
 func (c *Client) resolveFor(ctx context.Context, namespace, tag string, readKeyring func(context.Context) (Keyring, error), fresh time.Time) Answer {
 	failed := func(err error) Answer { return Answer{Failure: explain(err), AskedAt: time.Now()} }
 	ref, repository, err := c.parse(tag)
 	if err != nil {
 		return failed(err)
 	}
-	waiting, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-	release, err := c.shares.awaitLookup(waiting, namespace, ref.Context().RegistryStr())
+	logins, release, err := c.admit(ctx, namespace, ref, repository, readKeyring)
 	if err != nil {
 		return failed(err)
 	}
 	defer release()
-	reading, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-	keyring, err := readKeyring(reading)
-	if err != nil {
-		return failed(err)
-	}
-	logins := keyring.loginsFor(repository)
 	shared := c.join(ref.Name()+" "+fingerprint(logins), fresh)
 	shared.once.Do(func() {
 		digest, failure := c.lookUp(context.WithoutCancel(ctx), ref, logins)
@@ -59,6 +50,23 @@ func (c *Client) resolveFor(ctx context.Context, namespace, tag string, readKeyr
 		}
 	})
 	return shared.answer
+}
+
+// admit waits for the namespace's share of the registry before it reads Secrets.
+func (c *Client) admit(ctx context.Context, namespace string, ref imagename.Reference, repository string, readKeyring func(context.Context) (Keyring, error)) (_ []authn.AuthConfig, release func(), err error) {
+	waiting, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	if release, err = c.shares.awaitLookup(waiting, namespace, ref.Context().RegistryStr()); err != nil {
+		return nil, nil, err
+	}
+	reading, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	keyring, err := readKeyring(reading)
+	if err != nil {
+		release()
+		return nil, nil, err
+	}
+	return keyring.loginsFor(repository), release, nil
 }
 
 type lookup struct {
@@ -78,6 +86,15 @@ func (c *Client) join(key string, fresh time.Time) *lookup {
 }
 
 func (c *Client) lookUp(ctx context.Context, ref imagename.Reference, logins []authn.AuthConfig) (digest string, failure *Failure) {
+	failure = c.read(ctx, "resolve", ref, logins, func(ctx context.Context, authenticated http.RoundTripper) (err error) {
+		digest, err = c.digestOf(ctx, &http.Client{Transport: authenticated}, ref)
+		return err
+	})
+	return digest, failure
+}
+
+// read makes requests for a repository in one of its registry's places, with the operator's login after these.
+func (c *Client) read(ctx context.Context, operation string, ref imagename.Reference, logins []authn.AuthConfig, requests func(context.Context, http.RoundTripper) error) *Failure {
 	registry := ref.Context().RegistryStr()
 	if operator, err := c.operator.loginFor(ctx, registry); err != nil {
 		klog.FromContext(ctx).Error(err, "Cannot use the --registry-config", "registry", registry)
@@ -88,17 +105,17 @@ func (c *Client) lookUp(ctx context.Context, ref imagename.Reference, logins []a
 	defer cancel()
 	release, acquired := c.shares.openAtRegistry.Acquire(ctx, registry)
 	if !acquired {
-		return "", explain(ctx.Err())
+		return explain(ctx.Err())
 	}
 	defer release()
-	failure = c.withLogins(ctx, "resolve", ref, logins, func(auth authn.Authenticator, route http.RoundTripper) error {
+	failure := c.withLogins(ctx, operation, ref, logins, func(auth authn.Authenticator, route http.RoundTripper) error {
 		authenticated, err := transport.NewWithContext(ctx, ref.Context().Registry, auth, route, []string{ref.Scope(transport.PullScope)})
 		if err == nil {
-			digest, err = c.digestOf(ctx, &http.Client{Transport: authenticated}, ref)
+			err = requests(ctx, authenticated)
 		}
 		return err
 	})
-	return digest, advise(failure, "add a pull secret to the template or its service account, or have the operator give the server credentials with --registry-config")
+	return advise(failure, "add a pull secret to the template or its service account, or have the operator give the server credentials with --registry-config")
 }
 
 var errNoDigest = errors.New("the answer to HEAD has no digest")
@@ -141,7 +158,7 @@ func requestDigest(ctx context.Context, client *http.Client, method string, ref 
 	if err := transport.CheckError(response, http.StatusOK); err != nil {
 		return "", err
 	}
-	digest, err := imagev1.NewHash(response.Header.Get("Docker-Content-Digest"))
+	digest, err := registryv1.NewHash(response.Header.Get("Docker-Content-Digest"))
 	switch pinned, byDigest := ref.(imagename.Digest); {
 	case err != nil && method == http.MethodHead:
 		return "", errNoDigest
@@ -150,7 +167,7 @@ func requestDigest(ctx context.Context, client *http.Client, method string, ref 
 	case byDigest:
 		return pinned.DigestStr(), nil
 	case err != nil:
-		digest, _, err = imagev1.SHA256(response.Body)
+		digest, _, err = registryv1.SHA256(response.Body)
 	}
 	return digest.String(), err
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -56,7 +57,7 @@ func (r *registryRoute) RoundTrip(asked *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if request.Method == http.MethodGet && path.Base(path.Dir(first.URL.Path)) == "manifests" {
+	if request.Method == http.MethodGet && slices.Contains([]string{"manifests", "tags"}, path.Base(path.Dir(first.URL.Path))) {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxManifestBytes)
 	}
 	response.Request = asked

@@ -65,10 +65,11 @@ func FuzzSubstitution(f *testing.F) {
 
 func TestTemplateLimits(t *testing.T) {
 	for want, template := range map[string]string{
-		"limit of 128 MiB": fmt.Sprintf(`{kind: Template, parameters: [{name: A, value: %s}], objects: [{kind: A, a: [%s]}]}`,
+		"limit of 16 MiB": fmt.Sprintf(`{kind: Template, parameters: [{name: A, value: %s}], objects: [{kind: A, a: [%s]}]}`,
 			strings.Repeat("a", 100_000), strings.Repeat(`"${A}",`, 1400)),
-		"ranges of at most 1024": `{kind: Template, parameters: [{name: A, generate: expression, from: "[a-\U0010ffff]{1}"}]}`,
-		"limit of 1024 bytes":    `{kind: Template, parameters: [{name: A, generate: expression, from: "` + strings.Repeat("[a]{1}", 200) + `"}]}`,
+		"anchors expand past the limit": "a: &a [" + strings.Repeat("x,", 99) + "x]\nb: &b [" + strings.Repeat("*a,", 99) + "*a]\nc: [" + strings.Repeat("*b,", 99) + "*b]",
+		"ranges of at most 1024":        `{kind: Template, parameters: [{name: A, generate: expression, from: "[a-\U0010ffff]{1}"}]}`,
+		"limit of 1024 bytes":           `{kind: Template, parameters: [{name: A, generate: expression, from: "` + strings.Repeat("[a]{1}", 200) + `"}]}`,
 	} {
 		if _, err := importText(template, Options{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %.200v, want %s", err, want)

@@ -10,13 +10,17 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 // convertImages gives every container an image that exists outside OpenShift, or says what is missing.
 func (im *importer) convertImages(o Object) {
-	triggered := sets.New[string]()
-	if o.is("DeploymentConfig") {
+	var triggered sets.Set[string]
+	switch {
+	case o.is("ImageStream"):
+		im.convertStream(o)
+	case !o.is("DeploymentConfig"):
+		triggered = im.convertAnnotatedTriggers(o)
+	default:
 		triggered = im.convertTriggers(o)
 		im.convertTagHooks(o)
 		if params := o.at("spec", "strategy", "customParams"); params.has("image") {
@@ -29,9 +33,6 @@ func (im *importer) convertImages(o Object) {
 		} else if moved := im.rewritten(image); moved != image {
 			im.setImage(o, container, "image", path+".image", image)
 		}
-	}
-	if o.at("metadata", "annotations").has("image.openshift.io/triggers") {
-		im.add(Warning, o, "metadata.annotations.image.openshift.io/triggers", "only a DeploymentConfig has image triggers here; set its images yourself")
 	}
 }
 
@@ -46,7 +47,7 @@ func (im *importer) streamed(o Object, image string) string {
 	}
 	tag := im.tagOf(o, "", image)
 	name, _, _ := strings.Cut(image, ":")
-	if stream, _ := im.find("ImageStream", o.namespace(), name); stream.at("spec", "lookupPolicy").flag("local") {
+	if stream, _ := im.find(o, "ImageStream", o.namespace(), name); stream.at("spec", "lookupPolicy").flag("local") {
 		return cmp.Or(im.sourceOf(tag).image, image)
 	}
 	if strings.Contains(image, "/") {
@@ -63,9 +64,9 @@ func (im *importer) setImage(o Object, parent fields, key, field, image string) 
 		im.add(Changed, o, field, "%q is now %s", before, image)
 	}
 	if internalImage.MatchString(image) {
-		im.add(Supply, o, field, "%s is in OpenShift's own registry; copy it, and name the new place with --rewrite", image)
+		im.supply(NeedsImage, o, field, "%s is in OpenShift's own registry; copy it, and name the new place with --rewrite", image)
 	} else if appsv1.BlankImage(image) {
-		im.add(Supply, o, field, "it is blank, and no trigger fills it in")
+		im.supply(NeedsImage, o, field, "it is blank, and no trigger fills it in")
 	}
 }
 
@@ -83,6 +84,9 @@ func (im *importer) convertTriggers(o Object) sets.Set[string] {
 		handled.Insert(params.texts("containerNames")...)
 		plain := im.plainImage(o, params, field+".imageChangeParams.from")
 		if plain == "" {
+			if params.text("lastTriggeredImage") == "" {
+				delete(params, "lastTriggeredImage")
+			}
 			im.drop(o, params, field+".imageChangeParams", "the server resolves it anew", "lastTriggeredImage")
 			kept = append(kept, policy)
 			continue
@@ -114,8 +118,12 @@ func (im *importer) convertTriggers(o Object) sets.Set[string] {
 // plainImage returns the image that replaces a trigger, or "" after pointing the trigger at what it is to follow.
 func (im *importer) plainImage(o Object, params fields, field string) string {
 	from, running := params.at("from"), im.running(o, params)
-	if im.FollowImages {
+	if im.FollowImages || im.KeepStreams {
 		running = ""
+	}
+	if im.keepsTag(o, from) {
+		im.reportMissingStream(o, field, im.tagOf(o, from.text("namespace"), from.text("name")))
+		return ""
 	}
 	if from.text("kind") == appsv1.KindDockerImage {
 		if running == "" {
@@ -147,12 +155,8 @@ func (im *importer) running(o Object, params fields) string {
 	}
 	// After a failed rollout or an undo, what runs is not what the trigger last saw.
 	holder := o
-	for _, rc := range im.input {
-		annotations, size := rc.at("metadata", "annotations"), rc.at("spec")["replicas"]
-		if rc.is("ReplicationController") && rc.namespace() == o.namespace() && annotations.text(revision.ConfigAnnotation) == o.name() &&
-			annotations.text(revision.PhaseAnnotation) == string(revision.Complete) && size != nil && size != int64(0) {
-			holder = rc
-		}
+	if rc, found := im.servingRevision(o); found {
+		holder = rc
 	}
 	for _, container := range holder.containers {
 		if image := container.text("image"); slices.Contains(params.texts("containerNames"), container.text("name")) && strings.Contains(image, "@") {
@@ -164,7 +168,7 @@ func (im *importer) running(o Object, params fields) string {
 
 func (im *importer) pointAtRegistry(o Object, reference fields, field string, tag streamTag, image string) {
 	if image == "" {
-		im.add(Supply, o, field, "the input has no source for the stream tag %s; name one with --map %[1]s=IMAGE, or push it under the namespace's %s",
+		im.supply(NeedsImage, o, field, "the input has no source for the stream tag %s; name one with --map %[1]s=IMAGE, or push it under the namespace's %s",
 			tag, extension.RegistryAnnotation)
 		return
 	}
@@ -181,8 +185,9 @@ func (im *importer) convertTagHooks(o Object) {
 			im.setImage(o, target, "name", field+".name", target.text("name"))
 			continue
 		}
-		tag := im.tagOf(o, target.text("namespace"), target.text("name"))
-		im.pointAtRegistry(o, target, field, tag, cmp.Or(im.mapped(tag), im.mirrored(tag)))
+		if tag := im.tagOf(o, target.text("namespace"), target.text("name")); !im.keepsTag(o, target) {
+			im.pointAtRegistry(o, target, field, tag, cmp.Or(im.mapped(tag), im.mirrored(tag)))
+		}
 	}
 }
 

@@ -1,14 +1,16 @@
 package migrate
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
 )
 
 // Options say how to import.
@@ -23,6 +25,15 @@ type Options struct {
 	// Sources maps [NS/]STREAM:TAG to an image, and Rewrites one start of an image's name to another.
 	Sources, Rewrites map[string]string
 	FollowImages      bool
+	// KeepStreams keeps image streams and the triggers on them, for a server that serves them.
+	KeepStreams bool
+	// Domain ends the host names that OpenShift would have made up.
+	Domain       string
+	IngressClass string
+	// Gateway, if it has a name, makes Routes into HTTPRoutes instead of Ingresses.
+	Gateway Gateway
+	// Application, if set, says which application a file belongs to. Only the Templates of one share generated values.
+	Application func(file string) string
 
 	// RunAs is the user that OpenShift would have injected, or 0 for none.
 	RunAs  int64
@@ -33,88 +44,149 @@ type Options struct {
 type Result struct {
 	Objects []Object
 	Notes   []Note
-	// Generated holds the parameters that got a random value.
+	// Generated holds the parameters that got a random value, as NAME or NAME@APPLICATION.
 	Generated map[string]string
+	// Failed has the errors of each file that gave no objects.
+	Failed map[string]error
 }
 
 type importer struct {
 	Options
 	notes
+	// index has those objects that will be left out too, since others refer to them.
+	*index
 	generated map[string]string
-	// input is every object, those that will be left out too, since others refer to them.
-	input []Object
+	failed    map[string]error
 	// origins are the namespaces that the objects come from.
 	origins sets.Set[string]
+	// served has the API groups of the cluster, if that is known.
+	served sets.Set[string]
+	// maxAddedBytes bounds what one Template's parameters and labels add to its objects.
+	maxAddedBytes int
+}
+
+func newImporter(options Options) *importer {
+	return &importer{Options: options, generated: map[string]string{}, failed: map[string]error{}, origins: sets.New[string](), maxAddedBytes: 16 << 20}
+}
+
+func (im *importer) fail(o Object, err error) {
+	if err != nil {
+		im.failed[o.File] = errors.Join(im.failed[o.File], err)
+	}
 }
 
 // Import converts objects, and leaves its input as it is. It returns all errors, and then no objects.
 func Import(input []Object, options Options) (Result, error) {
-	im := &importer{Options: options, generated: map[string]string{}, origins: sets.New[string]()}
-	expanded, err := im.expand(input)
+	result, err := ImportEach(input, options)
+	for _, file := range slices.Sorted(maps.Keys(result.Failed)) {
+		err = errors.Join(err, result.Failed[file])
+	}
 	if err != nil {
 		return Result{}, err
 	}
-	im.input = expanded
-
-	var (
-		objects []Object
-		errs    []error
-	)
-	expanded = slices.DeleteFunc(slices.Clone(expanded), func(o Object) bool {
-		why := im.unwanted(o)
-		if why != "" {
-			im.add(LeftOut, o, "", "%s", why)
-		} else if o.namespace() != "" {
-			im.origins.Insert(o.namespace())
-		}
-		return why != ""
-	})
-	for _, o := range expanded {
-		o.fields = runtime.DeepCopyJSON(o.fields)
-		converted, err := im.convert(o)
-		objects, errs = append(objects, converted...), append(errs, err)
-	}
-	if err := errors.Join(errs...); err != nil {
-		return Result{}, err
-	}
-	im.warnOfTwins(objects)
-	// What pods and claims need goes first, so that no rollout starts without it.
-	slices.SortStableFunc(objects, func(a, b Object) int { return cmp.Compare(applyOrder(a), applyOrder(b)) })
-	return Result{Objects: objects, Notes: im.notes, Generated: im.generated}, nil
+	return result, nil
 }
 
+// ImportEach is Import, but a file with an error costs only its own objects. What it returns as an error is about the options.
+func ImportEach(input []Object, options Options) (Result, error) {
+	im := newImporter(options)
+	expanded, err := im.expand(input)
+	var objects []Object
+	for _, o := range im.wanted(expanded) {
+		converted, err := im.convert(o)
+		objects = append(objects, converted...)
+		im.fail(o, err)
+	}
+	objects = slices.DeleteFunc(objects, func(o Object) bool { return im.failed[o.File] != nil })
+	im.notes = slices.DeleteFunc(im.notes, func(note Note) bool { return im.failed[note.File] != nil })
+	im.warnOfTwins(objects)
+	sortForApply(objects)
+	return Result{Objects: objects, Notes: im.notes, Generated: im.generated, Failed: im.failed}, err
+}
+
+// wanted indexes the objects, and returns copies of those that go into the output.
+func (im *importer) wanted(objects []Object) (kept []Object) {
+	im.index = newIndex(objects, im.Namespace)
+	for _, o := range objects {
+		if why := im.unwanted(o); why != "" {
+			im.add(LeftOut, o, "", "%s", why)
+			continue
+		}
+		if o.namespace() != "" {
+			im.origins.Insert(o.namespace())
+		}
+		kept = append(kept, o.derived(runtime.DeepCopyJSON(o.fields)))
+	}
+	return kept
+}
+
+// chartsOwn reports whether the object is Helm's to judge. It then changes only as a flag asks, or if no cluster would take it.
+func (o Object) chartsOwn() bool { return o.charted && !o.ofOpenShift() }
+
 func (im *importer) convert(o Object) ([]Object, error) {
-	if o.name() == "" {
+	if err := checkRendered(o); err != nil {
+		return nil, err
+	}
+	if o.name() == "" && (o.at("metadata").text("generateName") == "" || o.exported()) && !o.chartsOwn() {
 		return nil, o.errorf("metadata.name", "it is missing or is not text")
 	}
-	im.dropAssigned(o)
+	if !o.chartsOwn() {
+		im.dropAssigned(o)
+	}
 	objects := []Object{o}
 	switch {
 	case o.is("Route"):
-		objects = im.ingressFor(o)
+		objects = im.convertRoute(o)
 	case o.is("Role") || o.is("ClusterRole"):
 		im.modernRole(o)
 	case o.is("RoleBinding") || o.is("ClusterRoleBinding"):
 		im.modernBinding(o)
+	case o.is("Template"):
+		im.setVersion(o, templatev1.SchemeGroupVersion.String())
 	default:
 		im.updateVersion(o)
+		im.setIngressClass(o)
 	}
-	for _, o := range objects {
-		if err := im.fitSchema(o); err != nil {
-			return nil, err
+	for _, made := range objects {
+		if !o.chartsOwn() {
+			if err := im.fitSchema(made); err != nil {
+				return nil, err
+			}
 		}
-		im.convertImages(o)
-		im.secure(o)
-		im.move(o)
-		if !o.is("DeploymentConfig") {
-			continue
-		}
+		im.convertImages(made)
+		im.reportDependencies(made)
+		im.secure(made)
+		im.move(made)
+	}
+	if o.is("DeploymentConfig") {
 		if im.warnOfRefusal(o); im.Paused {
 			o.ensure("spec")["paused"] = true
 			im.add(Changed, o, "spec.paused", "nothing rolls out until 'kubectl dc resume %s'", o.name())
 		}
 	}
 	return objects, nil
+}
+
+// checkRendered finds a chart's template whose actions are all within quotes, which makes it valid YAML.
+// Other fields may well hold actions, as alerting rules do.
+func checkRendered(o Object) error {
+	texts := []string{o.name(), o.namespace(), o.at("spec").text("host")}
+	for _, container := range o.containers {
+		texts = append(texts, container.text("image"))
+	}
+	if slices.ContainsFunc(texts, helmAction.MatchString) {
+		return fmt.Errorf("%s: %w", o.File, ErrUnrendered)
+	}
+	return nil
+}
+
+// sortForApply puts first what pods and claims need, so that no rollout starts without it.
+func sortForApply(objects []Object) {
+	var ranks [3][]Object
+	for _, o := range objects {
+		ranks[applyOrder(o)] = append(ranks[applyOrder(o)], o)
+	}
+	copy(objects, slices.Concat(ranks[:]...))
 }
 
 func applyOrder(o Object) int {
@@ -130,22 +202,19 @@ func applyOrder(o Object) int {
 func (im *importer) warnOfTwins(objects []Object) {
 	seen := sets.New[string]()
 	for _, o := range objects {
-		key := o.group() + " " + o.namespace() + " " + o.String()
-		if seen.Has(key) {
+		key := im.applicationOf(o) + " " + o.group() + " " + o.namespace() + " " + o.String()
+		if seen.Has(key) && o.name() != "" {
 			im.add(Warning, o, "", "the input has it more than once, and the last one applied counts")
 		}
 		seen.Insert(key)
 	}
 }
 
-// find returns the input's object of this kind and name that another would mean.
-func (im *importer) find(kind, namespace, name string) (Object, bool) {
-	for _, o := range im.input {
-		if o.is(kind) && o.name() == name && cmp.Or(o.namespace(), im.Namespace) == cmp.Or(namespace, im.Namespace) {
-			return o, true
-		}
+func (im *importer) applicationOf(o Object) string {
+	if im.Application == nil {
+		return ""
 	}
-	return Object{}, false
+	return im.Application(o.File)
 }
 
 var clusterScoped = sets.New("Namespace", "Node", "PersistentVolume", "ClusterRole", "ClusterRoleBinding", "StorageClass", "PriorityClass", "IngressClass",
@@ -173,6 +242,6 @@ func (im *importer) move(o Object) {
 	}
 	if !clusterScoped.Has(o.kind()) {
 		follow(o.at("metadata"), "metadata.namespace")
-		o.at("metadata")["namespace"] = im.Namespace
+		o.ensure("metadata")["namespace"] = im.Namespace
 	}
 }

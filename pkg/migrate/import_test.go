@@ -43,13 +43,7 @@ func TestImport(t *testing.T) {
 	)
 	mirror := map[string]string{internal: "mirror.example", "vendor.ex": "wrong.example"}
 
-	// want is part of the output as JSON, and said part of the report. A part that starts with ! must be absent.
-	for name, c := range map[string]struct {
-		input   string
-		options Options
-		want    []string
-		said    string
-	}{
+	importCases{
 		"old version and fields": {
 			config("replicas: 1,", "image: a, capabilities: {}"), Options{},
 			[]string{`"apiVersion":"apps.openshift.io/v1"`, "!capabilities", "!triggers"}, "spec.template.spec.containers[0].capabilities: there is no such field",
@@ -95,7 +89,7 @@ func TestImport(t *testing.T) {
 		},
 		"a claim without fsGroup": {config("", "image: a}], volumes: [{name: v, persistentVolumeClaim: {claimName: c}"), Options{}, nil, "--run-as adds it"},
 		"a Route": {
-			service + "{apiVersion: v1, kind: Route, metadata: {name: r}, spec: {host: a.example, path: /p, to: {name: web}, port: {targetPort: 8080}, alternateBackends: [{}]," +
+			service + "{apiVersion: v1, kind: Route, metadata: {name: r}, spec: {host: a.example, path: /p, to: {name: web}, port: {targetPort: 8080}, alternateBackends: [{name: other, weight: 1}]," +
 				" tls: {termination: edge, certificate: CERT, key: KEY}}}", Options{},
 			[]string{`"port":{"number":80}`, `"path":"/p"`, `"tls":[{"hosts":["a.example"],"secretName":"r-route-tls"}]`, `"tls.key":"KEY"`}, "spec.alternateBackends: an Ingress cannot",
 		},
@@ -124,7 +118,19 @@ func TestImport(t *testing.T) {
 		},
 		"nothing starts it": {config("triggers: [],", "image: a"), Options{}, nil, "until 'kubectl dc latest web'"},
 		"a key given twice": {"kind: ConfigMap\nmetadata: {name: a}\ndata: {a: one}\ndata: {a: two}\n", Options{}, []string{`"two"`}, `line 5: key "data" already set`},
-	} {
+	}.run(t)
+}
+
+// In importCases, want is part of the output as JSON, and said part of the report. A part that starts with ! must be absent.
+type importCases map[string]struct {
+	input   string
+	options Options
+	want    []string
+	said    string
+}
+
+func (cases importCases) run(t *testing.T) {
+	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			result, err := importText(strings.ReplaceAll("---\n"+c.input, "\t", " "), c.options)
 			if err != nil {
@@ -140,7 +146,8 @@ func TestImport(t *testing.T) {
 					t.Errorf("want %s in\n%s", part, output)
 				}
 			}
-			if report := fmt.Sprint(result.Notes); !strings.Contains(report, c.said) {
+			text, absent := strings.CutPrefix(c.said, "!")
+			if report := fmt.Sprint(result.Notes); strings.Contains(report, text) == absent {
 				t.Errorf("want %q in\n%s", c.said, report)
 			}
 		})
@@ -153,15 +160,18 @@ func TestErrorsNameFileObjectAndField(t *testing.T) {
 	}
 	for input, want := range map[string]string{
 		config("replicas: two,", "image: a"):                            "in.yaml: DeploymentConfig/web: spec.replicas: it must be of type int32",
-		config("", "env: [{name: A, value: 1}]"):                        "containers[0].env[0].value: it must be text",
+		config("", "env: [{name: A, value: [1]}]"):                      "containers[0].env[0].value: it must be text",
 		config("", "resources: {limits: {cpu: lots}}"):                  "resources.limits[cpu]: quantities must match",
 		template("{name: A, required: true}"):                           "in.yaml: Template/t: parameters[0]: A: it is required",
-		template("{name: A, value: 1.10}"):                              "A: its value must be text",
+		template("{name: A, value: {b: c}}"):                            "A: its value must be text",
 		template("{name: A, generate: expression, from: '[a-z]{999}'}"): "a length from 1 to 255",
 		"kind: Secret\n---\nname: x":                                    "in.yaml: document 2: kind: it is missing",
 		"kind: Secret":                                                  "metadata.name",
 		"{kind: TEMPLATE, metadata: {name: t}}":                         "TEMPLATE/t: kind:",
-		"a: [":                                                          "in.yaml: document 1:",
+		"kind: Secret\nmetadata:\n  name: {{ include \"name\" . }}":     "in.yaml: it is an unrendered Helm template",
+		"{{- if .Values.enabled }}\nkind: Secret":                       "unrendered Helm template",
+		config("", `image: "{{ .Values.image }}"`):                      "unrendered Helm template",
+		"a: [": "in.yaml: document 1:",
 	} {
 		if _, err := importText("---\n"+input, Options{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got the error %v, want %q", err, want)

@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -17,6 +19,8 @@ import (
 var legacyKinds = sets.New("Build", "BuildConfig", "Image", "ImageStream", "ImageStreamTag", "ImageStreamImage", "ImageStreamMapping", "ImageStreamImport",
 	"ImageRepository", "Project", "ProjectRequest", "Template", "TemplateInstance", "SecurityContextConstraints", "OAuthClient", "User", "Group", "Identity",
 	"Policy", "PolicyBinding", "ClusterPolicy", "ClusterPolicyBinding", "ClusterResourceQuota", "EgressNetworkPolicy", "RoleBindingRestriction", "NetNamespace")
+
+var convertedKinds = []string{"DeploymentConfig", "Route", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
 
 // perNamespace is what OpenShift or Kubernetes puts into every namespace.
 var perNamespace = sets.New("ConfigMap/kube-root-ca.crt", "ConfigMap/openshift-service-ca.crt", "ServiceAccount/builder", "ServiceAccount/deployer",
@@ -32,6 +36,9 @@ func (o Object) exported() bool {
 
 // unwanted says why an object does not go into the output, or is empty if it does.
 func (im *importer) unwanted(o Object) string {
+	if o.chartsOwn() {
+		return ""
+	}
 	ownLabels, annotations := o.at("metadata", "labels"), o.at("metadata", "annotations")
 	for _, owner := range o.at("metadata").each("ownerReferences") {
 		if owner.flag("controller") && o.kind() != "PersistentVolumeClaim" && !o.is("DeploymentConfig") {
@@ -39,17 +46,29 @@ func (im *importer) unwanted(o Object) string {
 		}
 	}
 	switch {
+	case o.is("ImageStream") && im.KeepStreams, o.is("ImageStreamTag") && im.KeepStreams && !o.exported():
+		return ""
+	case o.is("Template") && im.served.Has(templatev1.GroupName), o.ofOpenShift() && o.group() != imagev1.GroupName && im.served.Has(o.group()) && o.group() != "":
+		return ""
+	case o.group() == "kustomize.config.k8s.io", o.group() == "" && o.kind() == "Kustomization":
+		return "it is an input of Kustomize; import what 'kubectl kustomize' prints"
+	case o.is("SecurityContextConstraints"):
+		im.supply(NeedsPrivileges, o, "", "what it allowed or forbade its users now depends on the namespace's Pod Security level")
+		return "only OpenShift has this kind"
+	case o.is("EgressNetworkPolicy") || o.kind() == "EgressFirewall" && o.group() == "k8s.ovn.org":
+		im.supply(NeedsNetworkPolicy, o, "", "it limited where the namespace's pods can connect to; write a NetworkPolicy for egress")
+		return "only OpenShift has this kind"
 	case o.is("ImageStream"):
 		return "there are no image streams; its tags are followed to their sources"
 	case o.is("BuildConfig"):
 		output := o.at("spec", "output", "to").text("name")
 		if output != "" {
-			im.add(Supply, o, "spec.output.to", "%s is built on OpenShift; build and push it elsewhere", output)
+			im.supply(NeedsBuild, o, "spec.output.to", "%s is built on OpenShift; build and push it elsewhere", output)
 		}
 		return "only OpenShift builds images"
-	case slices.ContainsFunc([]string{"DeploymentConfig", "Route", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}, o.is) && !perNamespace.Has(o.String()):
+	case slices.ContainsFunc(convertedKinds, o.is) && !perNamespace.Has(o.String()):
 		return ""
-	case strings.HasSuffix(o.group(), ".openshift.io") || o.group() == "" && legacyKinds.Has(o.kind()):
+	case o.ofOpenShift() && !perNamespace.Has(o.String()):
 		return "only OpenShift has this kind"
 	case o.is("ReplicationController") && (ownLabels.has(revision.ConfigLabel) || annotations.has(revision.ConfigAnnotation)):
 		return "it is a revision, and its config makes a new one"
@@ -60,7 +79,7 @@ func (im *importer) unwanted(o Object) string {
 	case o.kind() == "Event", o.kind() == "PodMetrics", perNamespace.Has(o.String()) && (o.exported() || o.kind() != "ServiceAccount"):
 		return "the cluster makes its own"
 	case o.is("Endpoints"):
-		if service, found := im.find("Service", o.namespace(), o.name()); found && len(service.at("spec", "selector")) > 0 {
+		if service, found := im.find(o, "Service", o.namespace(), o.name()); found && len(service.at("spec", "selector")) > 0 {
 			return "its Service makes it"
 		}
 	}
@@ -76,7 +95,7 @@ func madeForAccount(secret Object) bool {
 }
 
 var assignedAnnotations = regexp.MustCompile(`^(kubectl\.kubernetes\.io/last-applied-configuration|deployment\.kubernetes\.io/revision|pv\.kubernetes\.io/.*|` +
-	`volume\.(beta\.)?kubernetes\.io/(storage-provisioner|selected-node)|openshift\.io/(sa\.scc\..*|internal-registry-pull-secret-ref)|dc-apiserver\.io/(reload-state|change))$`)
+	`volume\.(beta\.)?kubernetes\.io/(storage-provisioner|selected-node)|openshift\.io/(sa\.scc\..*|internal-registry-pull-secret-ref|image\.dockerRepositoryCheck)|dc-apiserver\.io/(reload-state|change))$`)
 
 // dropAssigned removes status and whatever else the old cluster filled in.
 func (im *importer) dropAssigned(o Object) {
@@ -86,16 +105,16 @@ func (im *importer) dropAssigned(o Object) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if assignedAnnotations.MatchString(key) {
 			im.drop(o, annotations, "metadata.annotations", assigned, key)
-		} else if strings.HasSuffix(key, "openshift.io/serving-cert-secret-name") {
-			im.add(Supply, o, "metadata.annotations."+key, "OpenShift issued the certificate in the Secret %s; issue it another way", annotations.text(key))
 		}
 	}
 	switch {
+	case o.is("ImageStream"):
+		im.pinExportedTags(o)
 	case o.is("Service") && spec.text("clusterIP") != corev1.ClusterIPNone:
 		im.drop(o, spec, "spec", assigned, "clusterIP", "clusterIPs", "healthCheckNodePort")
 	case o.is("PersistentVolumeClaim") && bound:
 		if spec.has("volumeName") {
-			im.add(Supply, o, "", "the claim starts empty; copy its data over")
+			im.supply(NeedsData, o, "", "the claim starts empty; copy its data over")
 		}
 		im.drop(o, spec, "spec", assigned, "volumeName")
 	case o.kind() == "Job" && o.exported() && !spec.flag("manualSelector"):

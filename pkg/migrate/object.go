@@ -4,6 +4,8 @@ package migrate
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -76,6 +78,15 @@ func (f fields) setTexts(key string, texts []string) {
 type Object struct {
 	File string
 	fields
+	// place is where it was written, if it is as it was read.
+	place place
+	// charted says that Helm has rendered it.
+	charted bool
+}
+
+// derived returns an object that is made from this one.
+func (o Object) derived(content fields) Object {
+	return Object{File: o.File, fields: content, charted: o.charted}
 }
 
 // Unstructured shares the object's fields.
@@ -94,6 +105,11 @@ func (o Object) group() string { return o.Unstructured().GroupVersionKind().Grou
 // is reports whether the object is OpenShift's of this kind, under its own group or the old v1.
 func (o Object) is(kind string) bool {
 	return o.kind() == kind && (o.group() == "" || strings.HasSuffix(o.group(), ".openshift.io"))
+}
+
+// ofOpenShift reports whether no other cluster takes the object as it is.
+func (o Object) ofOpenShift() bool {
+	return strings.HasSuffix(o.group(), ".openshift.io") || o.group() == "" && (legacyKinds.Has(o.kind()) || slices.Contains(convertedKinds, o.kind()))
 }
 
 func (o Object) String() string { return o.kind() + "/" + o.name() }
@@ -125,6 +141,22 @@ func (o Object) containers(yield func(string, fields) bool) {
 			if !yield(fmt.Sprintf("%s.%s[%d]", path, list, i), container) {
 				return
 			}
+		}
+	}
+}
+
+// eachText calls visit for every string within a value, in the order of their paths.
+func eachText(value any, path string, visit func(path, text string)) {
+	switch value := value.(type) {
+	case string:
+		visit(path, value)
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			eachText(value[key], join(path, key), visit)
+		}
+	case []any:
+		for i, item := range value {
+			eachText(item, fmt.Sprintf("%s[%d]", path, i), visit)
 		}
 	}
 }

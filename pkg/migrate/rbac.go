@@ -46,7 +46,7 @@ func (im *importer) modernBinding(o Object) {
 		kind = "Role"
 	}
 	o.fields["roleRef"] = map[string]any{"apiGroup": rbacv1.GroupName, "kind": kind, "name": role.text("name")}
-	if kind == "ClusterRole" && !slices.Contains([]string{"view", "edit", "admin", "cluster-admin"}, role.text("name")) {
+	if kind == "ClusterRole" && !strings.HasPrefix(role.text("name"), sccRolePrefix) && !slices.Contains([]string{"view", "edit", "admin", "cluster-admin"}, role.text("name")) {
 		im.add(Warning, o, "roleRef", "the cluster has to have the ClusterRole %s", role.text("name"))
 	}
 
@@ -70,7 +70,7 @@ func (im *importer) modernBinding(o Object) {
 		if subject.text("kind") != rbacv1.ServiceAccountKind {
 			subject["apiGroup"] = rbacv1.GroupName
 		} else if o.kind() == "ClusterRoleBinding" && subject.text("namespace") == "" && im.Namespace == "" {
-			im.add(Supply, o, fmt.Sprintf("subjects[%d].namespace", i), "a service account needs one here; give -n")
+			im.supply(NeedsNamespace, o, fmt.Sprintf("subjects[%d].namespace", i), "a service account needs one here; give -n")
 		}
 	}
 	o.setEach("subjects", subjects)

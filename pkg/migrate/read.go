@@ -8,6 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -16,10 +21,29 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
+
+	"github.com/dc-apiserver/dc-apiserver/internal/tally"
 )
 
 // MaxFileBytes is many times the export of a large namespace.
 const MaxFileBytes = 128 << 20
+
+var (
+	// ErrUnrendered says that a file is the source of a Helm chart's template.
+	ErrUnrendered = errors.New("it is an unrendered Helm template; import what 'helm template' prints, or use import as a post-renderer")
+	// ErrNoManifests says that a file is YAML or JSON of another sort.
+	ErrNoManifests = errors.New("the file holds no manifest")
+	errNoKind      = errors.New("kind: it is missing, so this is not a manifest")
+
+	// manifestKey tells a broken manifest from a file of another sort.
+	manifestKey = regexp.MustCompile(`(?im)^(- | {0,4}\{? ?")?(kind|metadata|spec)"?:`)
+	// helmAction leaves out a Template's own ${{NAME}}.
+	helmAction = regexp.MustCompile(`(^|[^$])\{\{-?\s*(\.[A-Z]|\$|/\*|(include|template|define|if|range|with|end|toYaml|tpl|required|default|printf|quote)\b)`)
+	// Helm 3 marks what it renders with a comment, and Helm 4 with an annotation.
+	helmComment = regexp.MustCompile(`(?m)^# Source: \S+/(templates|crds)/`)
+)
+
+const helmAnnotation = "postrenderer.helm.sh/postrender-filename"
 
 // Read takes a YAML or JSON stream apart into its objects. Lists are opened and Templates are not.
 func Read(file string, content io.Reader) ([]Object, []Note, error) {
@@ -30,67 +54,140 @@ func Read(file string, content io.Reader) ([]Object, []Note, error) {
 	if len(text) > MaxFileBytes {
 		return nil, nil, fmt.Errorf("%s: it is larger than the limit of %d MiB; split it", file, MaxFileBytes>>20)
 	}
-	var objects []Object
-	decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096)
-	for number := 1; ; number++ {
-		var (
-			raw      json.RawMessage
-			document any
-		)
-		if err = decoder.Decode(&raw); errors.Is(err, io.EOF) {
-			return objects, duplicateKeys(file, text), nil
+	r := &reader{file: file}
+	if err = r.read(text); err != nil && !errors.Is(err, errNoKind) && helmAction.Match(text) && !errors.As(err, new(tally.Exceeded)) && !helmComment.Match(text) {
+		return nil, nil, fmt.Errorf("%s: %w (%v)", file, ErrUnrendered, err)
+	}
+	if errors.Is(err, errNoKind) && !manifestKey.Match(text) {
+		return nil, nil, fmt.Errorf("%s: %w; %w", file, err, ErrNoManifests)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return r.objects, r.notes, nil
+}
+
+type reader struct {
+	file    string
+	objects []Object
+	notes   []Note
+}
+
+func (r *reader) read(text []byte) error {
+	// Bare CR ends a line in YAML too, but not for the library that splits documents.
+	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	// Anchors may multiply a file by this much.
+	allowance := tally.Count{Values: 100_000 + len(text), Objects: math.MaxInt, LongestList: math.MaxInt, TextBytes: 4<<20 + 10*len(text)}
+	chunks, number := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))), 0
+	for {
+		chunk, err := chunks.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
 		}
-		if err == nil && len(raw) > 0 {
-			err = utiljson.Unmarshal(raw, &document)
-		}
+		var documents []decoded
 		if err == nil {
-			objects, err = open(objects, file, document, "")
+			documents, err = r.decode(chunk, number+1, &allowance)
+		}
+		for _, each := range documents {
+			number++
+			if err := r.open(each); err != nil {
+				return fmt.Errorf("document %d: %w", number, err)
+			}
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("%s: document %d: %w", file, number, err)
+			return fmt.Errorf("document %d: %w", number+1, err)
 		}
 	}
 }
 
-// open appends the objects of a document. The items of a typed list need not name their kind.
-func open(objects []Object, file string, document any, itemKind string) (_ []Object, err error) {
-	switch document := document.(type) {
+// decoded is a document as it was written, and as JSON.
+type decoded struct{ written, asJSON []byte }
+
+// decode reads what stands between two separators: one YAML document, or any number of JSON values.
+func (r *reader) decode(chunk []byte, number int, allowance *tally.Count) (documents []decoded, _ error) {
+	var notJSON error
+	content := bytes.TrimPrefix(chunk, []byte("---"))
+	for values := json.NewDecoder(bytes.NewReader(content)); utilyaml.IsJSONBuffer(content) && notJSON == nil; {
+		var value json.RawMessage
+		if notJSON = values.Decode(&value); errors.Is(notJSON, io.EOF) {
+			_, err := yaml.YAMLToJSONStrict(chunk)
+			r.warnOfDuplicateKeys(number, err)
+			return documents, nil
+		}
+		documents = append(documents, decoded{value, value})
+	}
+	if len(documents) > 1 {
+		return documents[:len(documents)-1], notJSON
+	}
+	if bytes.ContainsRune(chunk, '&') && bytes.ContainsRune(chunk, '*') {
+		count, err := tally.YAML(chunk, *allowance)
+		if allowance.Values, allowance.TextBytes = allowance.Values-count.Values, allowance.TextBytes-count.TextBytes; errors.As(err, new(tally.Exceeded)) {
+			return nil, fmt.Errorf("its anchors expand past the limit: %w", err)
+		}
+	}
+	asJSON, err := yaml.YAMLToJSONStrict(chunk)
+	if err != nil {
+		r.warnOfDuplicateKeys(number, err)
+		if asJSON, err = yaml.YAMLToJSON(chunk); err != nil {
+			return nil, err
+		}
+	}
+	return []decoded{{chunk, asJSON}}, nil
+}
+
+// warnOfDuplicateKeys tells of what kubectl and oc pass over in silence.
+func (r *reader) warnOfDuplicateKeys(number int, strict error) {
+	for line := range strings.Lines(fmt.Sprint(strict)) {
+		if strings.Contains(line, "already set") {
+			r.notes = append(r.notes, Note{Action: Warning, File: r.file, Message: fmt.Sprintf("document %d, %s; the last value counts", number, strings.TrimSpace(line))})
+		}
+	}
+}
+
+func (r *reader) open(each decoded) (err error) {
+	var content any
+	if err := utiljson.Unmarshal(each.asJSON, &content); err != nil {
+		return err
+	}
+	r.objects, err = open(r.objects, Object{File: r.file, place: place{document: newDocument(each.written)}, charted: helmComment.Match(each.written)}, content, "")
+	return err
+}
+
+// open appends the objects of a value that stands where like does. The items of a typed list need not name their kind.
+func open(objects []Object, like Object, content any, itemKind string) (_ []Object, err error) {
+	switch content := content.(type) {
 	case nil:
 	case []any:
-		for i, item := range document {
-			if objects, err = open(objects, file, item, itemKind); err != nil {
+		for i, item := range content {
+			inner := like
+			inner.place = like.place.child(strconv.Itoa(i))
+			if objects, err = open(objects, inner, item, itemKind); err != nil {
 				return nil, fmt.Errorf("item %d: %w", i+1, err)
 			}
 		}
 	case map[string]any:
-		object := Object{file, document}
-		if _, listed := document["items"]; listed && strings.HasSuffix(object.kind(), "List") {
-			return open(objects, file, document["items"], strings.TrimSuffix(object.kind(), "List"))
+		like.fields = content
+		kind, items := like.text(like.keyInAnyCase("kind")), like.keyInAnyCase("items")
+		if _, listed := content[items]; listed && strings.HasSuffix(kind, "List") {
+			like.place = like.place.child(items)
+			return open(objects, like, content[items], strings.TrimSuffix(kind, "List"))
 		}
-		if document["kind"] = cmp.Or(object.kind(), itemKind); object.kind() == "" {
-			return nil, errors.New("kind: it is missing, so this is not a manifest")
+		if content["kind"] = cmp.Or(kind, itemKind); like.kind() == "" {
+			return nil, errNoKind
 		}
-		objects = append(objects, object)
+		like.charted = like.charted || like.at("metadata", "annotations").has(helmAnnotation)
+		objects = append(objects, like)
 	default:
-		return nil, errors.New("it is a single value, not a manifest")
+		return nil, fmt.Errorf("it is a single value; %w", errNoKind)
 	}
 	return objects, nil
 }
 
-// duplicateKeys warns of what kubectl and oc pass over in silence.
-func duplicateKeys(file string, text []byte) []Note {
-	var found []Note
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
-	for number := 1; ; number++ {
-		document, err := reader.Read()
-		if err != nil {
-			return found
-		}
-		_, err = yaml.YAMLToJSONStrict(document)
-		for line := range strings.Lines(fmt.Sprint(err)) {
-			if strings.Contains(line, "already set") {
-				found = append(found, Note{Action: Warning, File: file, Message: fmt.Sprintf("document %d, %s; the last value counts", number, strings.TrimSpace(line))})
-			}
+func (f fields) keyInAnyCase(key string) string {
+	for _, written := range slices.Sorted(maps.Keys(f)) {
+		if !f.has(key) && strings.EqualFold(written, key) {
+			return written
 		}
 	}
+	return key
 }

@@ -4,48 +4,97 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 )
 
-// ingressFor returns the Ingress that stands for a Route, after the Secret of its certificate if it has one.
-func (im *importer) ingressFor(route Object) []Object {
-	spec := route.at("spec")
-	service, host := spec.at("to").text("name"), spec.text("host")
-	port := im.servicePort(route, service)
-	if port == nil {
-		im.add(LeftOut, route, "spec.port", "an Ingress needs a port, and neither the Route nor a Service %s in the input gives one", service)
-		return nil
-	}
-	if _, domain, found := strings.Cut(host, "."); found && spec.text("wildcardPolicy") == "Subdomain" {
-		host = "*." + domain
-	}
-	rule := fields{}
-	rule.ensure("http").setEach("paths", []fields{{"path": cmp.Or(spec.text("path"), "/"), "pathType": "Prefix", "backend": backend(service, port)}})
-	if host != "" {
-		rule["host"] = host
-	}
-	ingress := Object{route.File, fields{"apiVersion": networkingv1.SchemeGroupVersion.String(), "kind": "Ingress", "metadata": route.fields["metadata"]}}
-	ingress.ensure("spec").setEach("rules", []fields{rule})
-	im.add(Changed, route, "", "it is now an Ingress, which needs an ingress controller")
+const (
+	routeGroup     = "route.openshift.io"
+	routerPrefix   = "haproxy.router.openshift.io/"
+	generatedHost  = "openshift.io/host.generated"
+	defaultWeight  = 100
+	annotationPath = "metadata.annotations"
+)
 
-	annotations := route.at("metadata", "annotations")
-	if host == "" {
-		im.add(Supply, route, "spec.host", "OpenShift would have made up a host name; without one, the Ingress answers for every host")
-	} else if annotations.has("openshift.io/host.generated") {
-		im.add(Supply, route, "spec.host", "%s is in the old cluster's domain", host)
+// protections are the router's annotations that guard an application.
+var protections = regexp.MustCompile(`^` + regexp.QuoteMeta(routerPrefix) + `(ip_(white|allow)list|rate-limit-connections|pod-concurrent-connections|hsts_header|set-forwarded-headers)`)
+
+// weighted is a Service to which a Route sends requests.
+type weighted struct {
+	service string
+	weight  int64
+}
+
+// convertRoute returns what stands for a Route, after the Secret of its certificate if it has one.
+func (im *importer) convertRoute(route Object) (objects []Object) {
+	if im.served.Has(routeGroup) {
+		im.setVersion(route, routeGroup+"/v1")
+		return []Object{route}
 	}
-	for _, key := range slices.Sorted(maps.Keys(annotations)) {
-		if strings.Contains(key, "router.openshift.io/") || key == "openshift.io/host.generated" {
-			im.drop(route, annotations, "metadata.annotations", "only OpenShift's router reads it", key)
+	var backends []weighted
+	for _, backend := range append([]fields{route.at("spec", "to")}, route.at("spec").each("alternateBackends")...) {
+		weight, given := backend["weight"].(int64)
+		if !given {
+			weight = defaultWeight
+		}
+		if backend.text("name") != "" {
+			backends = append(backends, weighted{backend.text("name"), weight})
 		}
 	}
-	im.drop(route, spec, "spec", "an Ingress cannot express it", "alternateBackends", "httpHeaders", "subdomain")
-	return append(im.convertTLS(route, ingress, host), ingress)
+	switch {
+	case !slices.ContainsFunc(backends, func(b weighted) bool { return b.weight > 0 }):
+		im.supply(NeedsRouting, route, "spec.to", "it sends requests to no Service, so it is left out")
+	case im.Gateway.Name != "":
+		objects = im.httpRoutesFor(route, backends)
+	default:
+		objects = im.ingressFor(route, backends)
+	}
+	// What was carried over has been removed from these.
+	annotations := route.at("metadata", "annotations")
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		switch {
+		case protections.MatchString(key) && strings.TrimSpace(annotations.text(key)) != "":
+			im.supply(NeedsProtection, route, join(annotationPath, key), "it protected the application, and only OpenShift's router reads it; set the same in your ingress controller or gateway before you apply this")
+			delete(annotations, key)
+		case key == routerPrefix+"rewrite-target":
+			im.supply(NeedsRouting, route, join(annotationPath, key), "an Ingress cannot rewrite paths; add your ingress controller's annotation for that, or use --gateway")
+			delete(annotations, key)
+		case strings.Contains(key, "router.openshift.io/") || key == generatedHost:
+			im.drop(route, annotations, annotationPath, "only OpenShift's router reads it", key)
+		}
+	}
+	return objects
+}
+
+// hostOf is empty if none is known.
+func (im *importer) hostOf(route Object) string {
+	spec, namespace := route.at("spec"), cmp.Or(im.Namespace, route.namespace())
+	host, label := spec.text("host"), cmp.Or(spec.text("subdomain"), strings.ReplaceAll(route.name(), ".", "-")+"-"+namespace)
+	const everyHost = "; without a host, it answers for every one"
+	switch madeUp := host == "" || route.at("metadata", "annotations").text(generatedHost) == "true"; {
+	case !madeUp:
+	case im.Domain == "" && host != "":
+		im.supply(NeedsHost, route, "spec.host", "%s is in the old cluster's domain; --domain names the new one", host)
+	case im.Domain == "":
+		im.supply(NeedsHost, route, "spec.host", "OpenShift would have made up a host name"+everyHost)
+	case strings.HasSuffix(label, "-"):
+		im.supply(NeedsNamespace, route, "spec.host", "the host name has the namespace in it, so give -n"+everyHost)
+	case spec.text("subdomain") == "" && len(label) > utilvalidation.DNS1123LabelMaxLength:
+		im.supply(NeedsHost, route, "spec.host", "%s is too long for a part of a host name"+everyHost, label)
+	default:
+		host = label + "." + im.Domain
+		im.add(Changed, route, "spec.host", "it is now %s", host)
+	}
+	if _, domain, found := strings.Cut(host, "."); found && spec.text("wildcardPolicy") == "Subdomain" {
+		return "*." + domain
+	}
+	return host
 }
 
 // servicePort translates: a Route names a port of the pods, and an Ingress one of the Service.
@@ -54,7 +103,7 @@ func (im *importer) servicePort(route Object, name string) any {
 	if number, err := strconv.ParseInt(fmt.Sprint(wanted), 10, 32); err == nil {
 		wanted = number
 	}
-	service, _ := im.find("Service", route.namespace(), name)
+	service, _ := im.find(route, "Service", route.namespace(), name)
 	ports := service.at("spec").each("ports")
 	if wanted == nil {
 		if len(ports) == 0 {
@@ -74,36 +123,40 @@ func (im *importer) servicePort(route Object, name string) any {
 	return wanted
 }
 
-func (im *importer) convertTLS(route, ingress Object, host string) (secrets []Object) {
+// certificateOf returns the name of the Secret with the Route's own certificate, or "", and that Secret if it is new.
+func (im *importer) certificateOf(route Object) (name string, secrets []Object) {
 	old := route.at("spec", "tls")
-	if old.text("termination") == "" {
-		return nil
+	if old.text("certificate") == "" || old.text("key") == "" {
+		return old.at("externalCertificate").text("name"), nil
 	}
-	entry := fields{}
-	if host != "" {
-		entry.setTexts("hosts", []string{host})
-	}
-	switch {
-	case old.text("certificate") != "" && old.text("key") != "":
-		secret := Object{route.File, fields{"apiVersion": "v1", "kind": "Secret", "type": string(corev1.SecretTypeTLS), "stringData": map[string]any{
-			corev1.TLSCertKey:       strings.TrimSpace(strings.TrimSpace(old.text("certificate"))+"\n"+old.text("caCertificate")) + "\n",
-			corev1.TLSPrivateKeyKey: old.text("key"),
-		}}}
-		secret.ensure("metadata")["name"], entry["secretName"] = route.name()+"-route-tls", route.name()+"-route-tls"
-		if route.namespace() != "" {
-			secret.at("metadata")["namespace"] = route.namespace()
+	secret := route.derived(fields{"apiVersion": "v1", "kind": "Secret", "type": string(corev1.SecretTypeTLS), "stringData": map[string]any{
+		corev1.TLSCertKey:       strings.TrimSpace(strings.TrimSpace(old.text("certificate"))+"\n"+old.text("caCertificate")) + "\n",
+		corev1.TLSPrivateKeyKey: old.text("key"),
+	}})
+	secret.fields["metadata"] = siblingMetadata(route, "-route-tls")
+	im.add(Changed, route, "spec.tls", "its certificate and key are now in %s", secret)
+	return secret.name(), []Object{secret}
+}
+
+// siblingMetadata is for a second object that is made from a Route. It has the labels, so that the two are deleted together.
+func siblingMetadata(route Object, suffix string) map[string]any {
+	metadata := fields{"name": route.name() + suffix}
+	for _, key := range []string{"namespace", "labels"} {
+		if value := route.at("metadata")[key]; value != nil {
+			metadata[key] = runtime.DeepCopyJSONValue(value)
 		}
-		secrets = append(secrets, secret)
-		im.add(Changed, route, "spec.tls", "its certificate and key are now in %s", secret)
-	case old.has("externalCertificate"):
-		entry["secretName"] = old.at("externalCertificate").text("name")
-	default:
-		im.add(Supply, route, "spec.tls", "it has no certificate of its own, so the ingress controller's default one is served")
 	}
-	ingress.at("spec").setEach("tls", []fields{entry})
-	if termination := old.text("termination"); !strings.EqualFold(termination, "edge") {
-		im.add(Supply, route, "spec.tls.termination", "an Ingress cannot express %s; the Service expects TLS, so add your ingress controller's annotation for that", termination)
+	return metadata
+}
+
+func terminationOf(route Object) string {
+	return strings.ToLower(route.at("spec", "tls").text("termination"))
+}
+
+// plainHTTPOf is what a Route does with a request without TLS: allow, redirect or none.
+func plainHTTPOf(route Object) string {
+	if terminationOf(route) == "" {
+		return "allow"
 	}
-	im.drop(route, old, "spec.tls", "an Ingress cannot express it; it is a setting of the ingress controller", "insecureEdgeTerminationPolicy", "destinationCACertificate")
-	return secrets
+	return cmp.Or(strings.ToLower(route.at("spec", "tls").text("insecureEdgeTerminationPolicy")), "none")
 }

@@ -9,19 +9,22 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	kubescheme "k8s.io/client-go/kubernetes/scheme"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
+	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 )
 
 var knownTypes = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	utilruntime.Must(errors.Join(kubescheme.AddToScheme(scheme), appsv1.AddToScheme(scheme)))
+	utilruntime.Must(errors.Join(kubescheme.AddToScheme(scheme), appsv1.AddToScheme(scheme), imagev1.AddToScheme(scheme), gatewayv1.Install(scheme)))
 	return scheme
 }()
 
@@ -32,7 +35,9 @@ func (im *importer) fitSchema(o Object) error {
 		return o.errorf("kind", "neither Kubernetes nor OpenShift has it without an API group; check its spelling and its apiVersion")
 	}
 	if runtime.IsNotRegisteredError(err) {
-		im.add(Warning, o, "", "it is passed on unchecked, and the cluster has to serve %s", o.text("apiVersion"))
+		if !im.served.Has(o.group()) {
+			im.add(Warning, o, "", "it is passed on unchecked, and the cluster has to serve %s", o.text("apiVersion"))
+		}
 		return nil
 	}
 	return errors.Join(err, im.fit(o, map[string]any(o.fields), reflect.TypeOf(typed), ""))
@@ -58,8 +63,8 @@ func (im *importer) fit(o Object, value any, kind reflect.Type, path string) err
 	object, isObject := value.(map[string]any)
 	items, isList := value.([]any)
 	var errs []error
-	switch ownFormat := reflect.PointerTo(kind).Implements(reflect.TypeFor[json.Unmarshaler]()); {
-	case isObject && kind.Kind() == reflect.Struct && !ownFormat:
+	switch {
+	case isObject && kind.Kind() == reflect.Struct && !hasOwnFormat(kind):
 		known := jsonFields(kind)
 		for _, key := range slices.Sorted(maps.Keys(object)) {
 			if known[key] == nil || object[key] == nil {
@@ -91,14 +96,24 @@ func wrongType(err error, want reflect.Type) string {
 	case !errors.As(err, &mismatch):
 		return err.Error()
 	case want.Kind() == reflect.String:
-		return "it must be text, not a " + mismatch.Value + "; put it in quotes"
+		return "it must be text, not " + mismatch.Value
 	case mismatch.Value == "string":
-		return fmt.Sprintf("it must be of type %s, not text; leave out the quotes, or in a Template write ${{NAME}}", want.Kind())
+		return fmt.Sprintf("it must be of type %s, and its text is none", want.Kind())
 	}
 	return fmt.Sprintf("it must be of type %s, not %s", want.Kind(), mismatch.Value)
 }
 
+func hasOwnFormat(kind reflect.Type) bool {
+	return reflect.PointerTo(kind).Implements(reflect.TypeFor[json.Unmarshaler]())
+}
+
+// fieldsByType maps a struct's type to what jsonFields has returned for it.
+var fieldsByType sync.Map
+
 func jsonFields(kind reflect.Type) map[string]reflect.Type {
+	if known, found := fieldsByType.Load(kind); found {
+		return known.(map[string]reflect.Type)
+	}
 	known := map[string]reflect.Type{}
 	for field := range kind.Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
@@ -107,5 +122,6 @@ func jsonFields(kind reflect.Type) map[string]reflect.Type {
 			maps.Copy(known, jsonFields(field.Type))
 		}
 	}
+	fieldsByType.Store(kind, known)
 	return known
 }

@@ -25,6 +25,8 @@ type streamTag struct {
 	namespace, name string
 	// own says that it is in the namespace of the object that refers to it.
 	own bool
+	// near is that object.
+	near Object
 }
 
 func (t streamTag) String() string { return strings.TrimPrefix(t.namespace+"/"+t.name, "/") }
@@ -34,7 +36,7 @@ func (im *importer) tagOf(o Object, namespace, name string) streamTag {
 		name += ":latest"
 	}
 	home := cmp.Or(o.namespace(), im.Namespace)
-	return streamTag{namespace: cmp.Or(namespace, home), name: name, own: namespace == "" || namespace == home}
+	return streamTag{namespace: cmp.Or(namespace, home), name: name, own: namespace == "" || namespace == home, near: o}
 }
 
 // mapped returns the image that the user has named for a tag, or "".
@@ -57,15 +59,23 @@ type source struct {
 	scheduled bool
 }
 
+func (im *importer) streamOf(tag streamTag) (Object, bool) {
+	name, _, _ := strings.Cut(tag.name, ":")
+	if stream, known := im.find(tag.near, "ImageStream", tag.namespace, name); known {
+		return stream, true
+	}
+	// A file of nothing but streams names no namespace, and is applied to the one that the triggers name.
+	if loose, known := im.find(tag.near, "ImageStream", "", name); known && !im.filesWithConfig.Has(loose.File) {
+		return loose, true
+	}
+	return Object{}, false
+}
+
 // sourceOf follows a tag through the input's streams. The image is empty if the trail ends there.
 func (im *importer) sourceOf(tag streamTag) (found source) {
 	for range maxAliases {
 		streamName, tagName, _ := strings.Cut(tag.name, ":")
-		stream, known := im.find("ImageStream", tag.namespace, streamName)
-		// A file of nothing but streams names no namespace, and is applied to the one that the triggers name.
-		if loose, _ := im.find("ImageStream", "", streamName); !known && !slices.ContainsFunc(im.input, func(o Object) bool { return o.File == loose.File && o.is("DeploymentConfig") }) {
-			stream = loose
-		}
+		stream, _ := im.streamOf(tag)
 		entry := named(stream.at("spec").each("tags"), "name", tagName)
 		from := entry.at("from")
 		found.scheduled = found.scheduled || entry.at("importPolicy").flag("scheduled")
@@ -75,7 +85,7 @@ func (im *importer) sourceOf(tag streamTag) (found source) {
 		case from.text("kind") == appsv1.KindDockerImage:
 			found.image = from.text("name")
 		case from.text("kind") == appsv1.KindImageStreamTag:
-			tag = streamTag{cmp.Or(from.text("namespace"), tag.namespace), from.text("name"), tag.own && !from.has("namespace")}
+			tag = streamTag{cmp.Or(from.text("namespace"), tag.namespace), from.text("name"), tag.own && !from.has("namespace"), tag.near}
 			if !strings.Contains(tag.name, ":") {
 				tag.name = streamName + ":" + tag.name
 			}

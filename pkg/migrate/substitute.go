@@ -2,14 +2,20 @@ package migrate
 
 import (
 	"regexp"
+	"strconv"
+	"strings"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 var (
 	textReference  = regexp.MustCompile(`\$\{([a-zA-Z0-9_]+)\}`)
+	anyReference   = regexp.MustCompile(`\$\{\{?[a-zA-Z0-9_]+\}`)
 	valueReference = regexp.MustCompile(`^\$\{\{([a-zA-Z0-9_]+)\}\}$`)
 )
+
+// valueCost is what a field or a list item counts as, beside its text.
+const valueCost = 64
 
 // substitution fills in a Template's parameters. A value is never searched for further references.
 type substitution struct {
@@ -39,11 +45,15 @@ func (s *substitution) apply(node any) any {
 			return s.fill(node)
 		}
 		value, known := s.take(match[1])
-		if !known {
+		if s.budget -= valueCost * (strings.Count(value, ",") + strings.Count(value, "[") + strings.Count(value, "{")); !known || s.budget < 0 {
 			return node
 		}
 		var parsed any
 		if utiljson.Unmarshal([]byte(value), &parsed) != nil {
+			return value
+		}
+		// A version such as 1.10 must reach a text field whole. In a numeric field the text is coerced.
+		if number, isFloat := parsed.(float64); isFloat && strconv.FormatFloat(number, 'f', -1, 64) != value {
 			return value
 		}
 		return parsed

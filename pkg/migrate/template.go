@@ -4,108 +4,122 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// expand replaces each Template by its objects.
-func (im *importer) expand(input []Object) ([]Object, error) {
-	var (
-		objects []Object
-		errs    []error
-	)
+var errRequired = errors.New("it is required")
+
+// expand returns coerced copies, with each Template replaced by its objects.
+func (im *importer) expand(input []Object) (objects []Object, unknown error) {
 	declared := sets.New[string]()
 	for _, o := range input {
-		if !o.is("Template") {
+		o.fields = runtime.DeepCopyJSON(o.fields)
+		if im.coerce(o); !o.is("Template") {
 			objects = append(objects, o)
 			continue
 		}
 		for _, parameter := range o.each("parameters") {
 			declared.Insert(parameter.text("name"))
 		}
-		made, err := im.process(o)
-		objects, errs = append(objects, made...), append(errs, err)
+		made, _, problems := im.process(o)
+		for _, problem := range problems {
+			im.fail(o, fmt.Errorf("%s: %s: %s: %w", o.File, o, problem.field, problem.err))
+		}
+		if objects = append(objects, made...); len(problems) == 0 {
+			im.add(Changed, o, "", "replaced by its %d objects, with its parameters and labels", len(made))
+		}
 	}
 	for _, name := range sets.List(sets.KeySet(im.Parameters).Difference(declared)) {
-		errs = append(errs, fmt.Errorf("no Template in the input has a parameter %s", name))
+		unknown = errors.Join(unknown, fmt.Errorf("no Template in the input has a parameter %s", name))
 	}
-	return objects, errors.Join(errs...)
+	return objects, unknown
 }
 
-func (im *importer) process(template Object) ([]Object, error) {
-	values, err := im.parameters(template)
-	if err != nil {
-		return nil, err
+// problem is why a Template cannot be processed.
+type problem struct {
+	field string
+	err   error
+}
+
+// process also returns what has filled in the parameters.
+func (im *importer) process(template Object) ([]Object, *substitution, []problem) {
+	filler := &substitution{budget: im.maxAddedBytes}
+	if problems := im.parameters(template, filler); len(problems) > 0 {
+		return nil, nil, problems
 	}
 	for _, object := range template.each("objects") {
 		// OpenShift keeps only a namespace that a parameter gives.
-		if metadata := object.at("metadata"); !textReference.MatchString(metadata.text("namespace")) {
-			im.drop(Object{template.File, object}, metadata, "metadata", "a Template's objects go where it is applied", "namespace")
+		if metadata := object.at("metadata"); !anyReference.MatchString(metadata.text("namespace")) {
+			im.drop(template.derived(object), metadata, "metadata", "a Template's objects go where it is applied", "namespace")
 		}
 	}
-	filler := substitution{values: values, budget: MaxFileBytes}
-	objects, err := open(nil, template.File, filler.apply(template.fields["objects"]), "")
+	objects, err := open(nil, template.derived(nil), filler.apply(template.fields["objects"]), "")
 	if err != nil {
-		return nil, template.errorf("objects", "%v", err)
+		return nil, nil, []problem{{"objects", errors.New(err.Error())}}
 	}
-	for _, o := range objects {
+	for i := 0; i < len(objects) && filler.budget >= 0; i++ {
 		for key, value := range template.at("labels") {
-			maps.Copy(o.ensure("metadata", "labels"), filler.apply(map[string]any{key: value}).(map[string]any))
+			filler.budget -= valueCost + len(key) + len(fmt.Sprint(value))
+			maps.Copy(objects[i].ensure("metadata", "labels"), filler.apply(map[string]any{key: value}).(map[string]any))
 		}
+		im.coerce(objects[i])
 	}
 	if filler.budget < 0 {
-		return nil, template.errorf("objects", "the parameters add more than the limit of %d MiB to them", MaxFileBytes>>20)
+		return nil, nil, []problem{{"objects", fmt.Errorf("the parameters and labels add more than the limit of %d MiB to them", im.maxAddedBytes>>20)}}
 	}
-	im.add(Changed, template, "", "replaced by its %d objects, with its parameters and labels", len(objects))
-	return objects, nil
+	return objects, filler, nil
 }
 
-func (im *importer) parameters(template Object) (map[string]string, error) {
-	values := map[string]string{}
-	var errs []error
+// parameters gives the filler its values.
+func (im *importer) parameters(template Object, filler *substitution) (problems []problem) {
+	filler.values = map[string]string{}
 	for i, parameter := range template.each("parameters") {
 		name, field := parameter.text("name"), fmt.Sprintf("parameters[%d]", i)
-		value, given := im.Parameters[name]
-		if !given {
-			value, given = im.Remembered[name]
-		}
-		var err error
-		if !given {
-			value, err = im.defaultOf(template, parameter, field)
-		}
+		value, err := im.valueOf(template, parameter, field)
 		if err == nil && value == "" && parameter.flag("required") {
-			err = fmt.Errorf("it is required; give it with -p %s=VALUE", name)
+			err = fmt.Errorf("%w; give it with -p %s=VALUE", errRequired, name)
 		}
 		if err != nil {
-			errs = append(errs, template.errorf(field, "%s: %v", name, err))
+			problems = append(problems, problem{field, fmt.Errorf("%s: %w", name, err)})
 		}
-		values[name] = value
+		if filler.values[name], filler.budget = value, filler.budget-len(value); filler.budget < 0 {
+			return append(problems, problem{field, fmt.Errorf("the values come to more than the limit of %d MiB", im.maxAddedBytes>>20)})
+		}
 	}
-	return values, errors.Join(errs...)
+	return problems
 }
 
-func (im *importer) defaultOf(template Object, parameter fields, field string) (value string, err error) {
+func (im *importer) valueOf(template Object, parameter fields, field string) (value string, err error) {
 	name := parameter.text("name")
-	switch written := parameter["value"].(type) {
-	case nil:
-	case string:
-		value = written
-	default:
-		// YAML has already lost how it was spelled: 1.10 is 1.1, 010 is 8, and no is false.
-		return "", fmt.Errorf("its value must be text; put it in quotes, or give it with -p %s=VALUE", name)
+	own := strings.TrimSuffix(name+"@"+url.QueryEscape(im.applicationOf(template)), "@")
+	if value, given := im.Parameters[name]; given {
+		return value, nil
 	}
+	for _, key := range []string{own, name} {
+		if value, given := im.Remembered[key]; given {
+			return value, nil
+		}
+	}
+	value, isText := parameter["value"].(string)
 	switch generator := parameter.text("generate"); {
+	case !isText && parameter.has("value"):
+		return "", fmt.Errorf("its value must be text; put it in quotes, or give it with -p %s=VALUE", name)
 	case value != "" || generator == "":
 		return value, nil
 	case generator != "expression":
 		return "", fmt.Errorf("the generator %q is unknown; only \"expression\" is", generator)
 	}
-	// Templates that are imported together share a password of the same name.
-	if _, made := im.generated[name]; !made {
-		if im.generated[name], err = generate(parameter.text("from"), im.Random); err != nil {
+	// The Templates of one application share a password of the same name.
+	if _, made := im.generated[own]; !made {
+		if value, err = generate(parameter.text("from"), im.Random); err != nil {
 			return "", err
 		}
+		im.generated[own] = value
 		im.add(Changed, template, field, "generated a value for %s", name)
 	}
-	return im.generated[name], nil
+	return im.generated[own], nil
 }

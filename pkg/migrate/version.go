@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"cmp"
+	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -31,6 +32,8 @@ func currentVersion(o Object) string {
 	switch {
 	case o.is("DeploymentConfig"):
 		return appsv1.SchemeGroupVersion.String()
+	case o.is("ImageStream") || o.is("ImageStreamTag"):
+		return imagev1.SchemeGroupVersion.String()
 	case o.group() == rbacv1.GroupName:
 		return rbacv1.SchemeGroupVersion.String()
 	case o.kind() == "HorizontalPodAutoscaler" && (o.group() == "" || o.group() == "extensions") && !o.at("spec").has("metrics"):

@@ -94,8 +94,9 @@ func (s stepStage) standingFleet(f *facts, current fleet) fleet {
 	if s.Traffic != nil {
 		return besideServing(f, current, s.Pods.Of(f.replicas))
 	}
-	next := sizeCanary(f, current, s.Pods.Of(f.replicas))
-	return fillWithServing(f, next, f.replicas-next.to.available)
+	canary := s.Pods.Of(f.replicas)
+	next := sizeCanary(f, current, canary)
+	return fillWithServing(f, next, f.replicas-min(next.to.available, canary))
 }
 
 func (s stepStage) obstacle(in Input, target *revision.Revision, state revision.State) string {

@@ -17,9 +17,12 @@ import (
 )
 
 // Try runs a line such as "kubectl get dc" in the test's namespace, and returns what it printed on both streams.
+// As in a shell, it may start with NAME=VALUE.
 func (c *Case) Try(line, stdin string) (string, error) {
 	c.Helper()
 	words := strings.Fields(line)
+	program := slices.IndexFunc(words, func(word string) bool { return !strings.Contains(word, "=") })
+	variables, words := words[:program], words[program:]
 	path, err := tools.Find(c.Context(), words[0])
 	c.Must(err)
 	bin, err := localcluster.Build()
@@ -29,7 +32,7 @@ func (c *Case) Try(line, stdin string) (string, error) {
 	end := slices.Index(append(words, "--"), "--")
 	command := exec.CommandContext(ctx, path, slices.Concat(words[1:end], []string{"--namespace", c.Namespace}, words[end:])...)
 	command.Stdin = strings.NewReader(stdin)
-	command.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+c.TempDir(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	command.Env = append(slices.Concat(os.Environ(), variables), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+c.TempDir(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	output, err := command.CombinedOutput()
 	return string(output), err
 }

@@ -1,6 +1,7 @@
 package localcluster
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,7 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+	"github.com/dc-apiserver/dc-apiserver/test/tools"
 )
 
 // Namespace is where the server is installed.
@@ -95,11 +97,43 @@ func (c *Cluster) Install(ctx context.Context, port int) error {
 		return err
 	}
 	defer manifest.Close()
+	if err := c.create(ctx, manifest, port); err != nil {
+		return err
+	}
+	_, err = c.ServerKubeconfig(ctx, "server")
+	return err
+}
+
+// OptionalManifest is what the chart adds for image streams and Templates.
+func OptionalManifest(ctx context.Context) ([]byte, error) {
+	helm, err := tools.Find(ctx, "helm")
+	if err != nil {
+		return nil, err
+	}
+	return exec.CommandContext(ctx, helm, "template", "dc-apiserver", filepath.Join(Root(), "artifacts", "chart"), "--namespace", Namespace,
+		"--set", "apis.imageStreams=true,apis.templates=true", "--show-only", "templates/apis.yaml").Output()
+}
+
+// ServeOptional restarts a server with image streams and Templates.
+func (c *Cluster) ServeOptional(ctx context.Context, server *Server) error {
+	manifest, err := OptionalManifest(ctx)
+	if err != nil {
+		return err
+	}
+	server.Signal(os.Interrupt)
+	server.Args = append(server.Args, "--serve-image-streams", "--serve-templates")
+	if err := errors.Join(c.create(ctx, bytes.NewReader(manifest), server.Port), server.Start()); err != nil {
+		return err
+	}
+	return server.Await(ctx, c.Served)
+}
+
+func (c *Cluster) create(ctx context.Context, manifest io.Reader, port int) (err error) {
 	client := dynamic.NewForConfigOrDie(c.Config)
 	for decoder := utilyaml.NewYAMLToJSONDecoder(manifest); ; {
 		object := &unstructured.Unstructured{}
 		if err = decoder.Decode(object); errors.Is(err, io.EOF) {
-			break
+			return nil
 		}
 		switch object.GetKind() {
 		case "", "Deployment": // The opening comment is a document with no kind.
@@ -117,8 +151,6 @@ func (c *Cluster) Install(ctx context.Context, port int) error {
 			return err
 		}
 	}
-	_, err = c.ServerKubeconfig(ctx, "server")
-	return err
 }
 
 // ServerKubeconfig writes a kubeconfig of this name for the chart's service account, and returns its path.

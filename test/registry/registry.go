@@ -18,6 +18,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	imagename "github.com/google/go-containerregistry/pkg/name"
 	ggcrregistry "github.com/google/go-containerregistry/pkg/registry"
+	registryv1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/random"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 )
@@ -86,12 +89,19 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-// Push writes a new multi-platform image to REPOSITORY:TAG, and returns it as HOST/REPOSITORY@DIGEST.
+// Push writes a new multi-platform image that exposes the port 8080 to REPOSITORY:TAG, and returns it as HOST/REPOSITORY@DIGEST.
 func (r *Registry) Push(t testing.TB, tag string) string {
 	t.Helper()
-	index, err := random.Index(64, 1, 2)
-	if err != nil {
-		t.Fatal(err)
+	var index registryv1.ImageIndex = empty.Index
+	for _, architecture := range []string{"arm64", "amd64"} {
+		image, err := random.Image(64, 1)
+		if err == nil {
+			image, err = mutate.Config(image, registryv1.Config{ExposedPorts: map[string]struct{}{"8080/tcp": {}}, Labels: map[string]string{"architecture": architecture}})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: registryv1.Descriptor{Platform: &registryv1.Platform{OS: "linux", Architecture: architecture}}})
 	}
 	ref, err := imagename.NewTag(r.Host + "/" + tag)
 	if err != nil {

@@ -102,6 +102,12 @@ spec:
             {{- if .Values.registries.credentialsSecret }}
             - --registry-config=/etc/dc-apiserver/registry-config/.dockerconfigjson
             {{- end }}
+            {{- if (.Values.apis).imageStreams }}
+            - --serve-image-streams
+            {{- end }}
+            {{- if (.Values.apis).templates }}
+            - --serve-templates
+            {{- end }}
             {{- with (.Values.prometheus).url }}
             - {{ printf "--prometheus-url=%s" . | quote }}
             {{- end }}

@@ -18,10 +18,12 @@ spec:
         operations: [CREATE, UPDATE, DELETE]
   validations:
     # The record "progress" holds no config. One that an earlier install left must not keep its namespace from being deleted.
+    # Nor must those of image streams and Templates, which no one else deletes while their group is not served.
     - expression: >-
         request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:dc-apiserver" ||
-        request.operation == "DELETE" && oldObject.metadata.name == "progress"
-      message: only dc-apiserver writes its records; change or delete the DeploymentConfig instead
+        request.operation == "DELETE" && (oldObject.metadata.name == "progress" ||
+        !oldObject.metadata.name.startsWith("deploymentconfigs.") && has(namespaceObject.metadata.deletionTimestamp))
+      message: only dc-apiserver writes its records; change or delete the object itself instead
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 	strictjson "sigs.k8s.io/json"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
 	"github.com/dc-apiserver/dc-apiserver/internal/release"
 	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -62,7 +63,7 @@ func (p *pass) get(ctx context.Context, object Object, reviewed string) (*borrow
 	}
 	found, err := p.cluster.Get(ctx, p.Config.Namespace, object)
 	switch {
-	case object.Kind == Route && traffic.LacksGatewayAPI(err):
+	case object.Kind == Route && apierror.IsUnserved(err):
 		return nil, problem("the plan names the %s, and this cluster does not serve Gateway API (%s)", object, traffic.Routes.GroupVersion())
 	case apierrors.IsNotFound(err):
 		return nil, problem("the %s does not exist", object)

@@ -42,6 +42,8 @@ type Keeper struct {
 	APIServices dynamic.Interface
 	Issuer      *Issuer
 	BundleFile  string
+	// Others names the APIServices that the server has beside APIServiceName.
+	Others []string
 
 	lock      sync.Mutex
 	serving   material
@@ -83,9 +85,17 @@ func (k *Keeper) Run(ctx context.Context) {
 }
 
 func (k *Keeper) sync(ctx context.Context) error {
+	err := k.publish(ctx, APIServiceName)
+	for _, name := range k.Others {
+		err = errors.Join(err, k.publish(ctx, name))
+	}
+	return err
+}
+
+func (k *Keeper) publish(ctx context.Context, name string) error {
 	// Read first, so that a replica that is slow cannot replace a newer bundle with the one that it knew.
 	services := k.APIServices.Resource(APIServices)
-	service, err := services.Get(ctx, APIServiceName, metav1.GetOptions{})
+	service, err := services.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
@@ -98,7 +108,7 @@ func (k *Keeper) sync(ctx context.Context) error {
 		return nil
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"caBundle":%q}}`, service.GetResourceVersion(), want)
-	_, err = services.Patch(ctx, APIServiceName, types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err = services.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }
 

@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/controller/query"
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/streams"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/metrics"
@@ -58,6 +59,8 @@ type Manager struct {
 
 	Images       *image.Locator
 	PollInterval time.Duration
+	// Streams is nil unless image streams are served.
+	Streams *streams.Controllers
 	// Namespaces and Accounts are the informers behind Images, which outlive any term as leader.
 	Namespaces, Accounts cache.SharedIndexInformer
 }

@@ -132,7 +132,11 @@ func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*c
 	})
 	images.Sources, reload.Sources = sources, sources
 
-	return []*controller.Loop{imageLoop, reloadLoop, tagLoop}, func() {
+	loops := []*controller.Loop{imageLoop, reloadLoop, tagLoop}
+	if t.Streams != nil {
+		loops = append(loops, t.Streams.Loops(ctx, t.recorder, images.Followers.Waker(imageLoop.Add))...)
+	}
+	return loops, func() {
 		// A trigger may name an image stream of any namespace.
 		listen(ctx, t.Namespaces, triggercontroller.OnRegistryChange(func() { resolveAnew(metav1.NamespaceAll) }))
 		listen(ctx, t.Accounts, controller.OnChange(func(account cache.ObjectName) { resolveAnew(account.Namespace) }))

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/streams"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
@@ -38,6 +39,8 @@ type Images struct {
 	Sources  *Sources
 	Poller   *Poller
 	Interval time.Duration
+	// Followers has the image streams that each config's triggers name, whether or not they exist.
+	Followers streams.Followers
 
 	// seen holds, for each config, since when each trigger has had its present image.
 	seen memory[map[corev1.ObjectReference]sighting]
@@ -55,10 +58,16 @@ var _ controller.Syncer = (*Images)(nil)
 func (c *Images) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	if config := c.Cache.Config(key); config == nil || len(config.Spec.ImageTriggers()) == 0 && config.Status.Condition(appsv1.DeploymentImagesResolved).Status == "" {
 		c.remember(key, nil)
+		c.Followers.Set(key, nil)
 		return 0, nil
 	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
-		findings, after := c.poll(ctx, in.Config)
+		findings, recheck, err := c.readStreams(ctx, in.Config)
+		if err != nil {
+			return 0, err
+		}
+		after := c.poll(ctx, in.Config, findings)
+		after = min(cmp.Or(after, recheck), cmp.Or(recheck, after))
 		return after, store(ctx, c.Cache, c.Editor, in.Config, func(config *appsv1.DeploymentConfig) { apply(config, findings, in.Now) })
 	})
 }
@@ -69,15 +78,45 @@ type finding struct {
 	tag, previous string
 }
 
-func (c *Images) poll(ctx context.Context, config *appsv1.DeploymentConfig) (findings map[corev1.ObjectReference]finding, after time.Duration) {
+// readStreams has a finding for each automatic trigger whose image stream exists.
+func (c *Images) readStreams(ctx context.Context, config *appsv1.DeploymentConfig) (findings map[corev1.ObjectReference]finding, recheck time.Duration, _ error) {
+	var followed []types.NamespacedName
+	automatic := automaticTriggers(config)
+	for _, params := range automatic {
+		if tag, possible := c.Locator.StreamTag(config, params.From); possible {
+			followed = append(followed, tag.Stream)
+		}
+	}
+	c.Followers.Set(snapshot.KeyOf(config), followed)
+	findings = map[corev1.ObjectReference]finding{}
+	for _, params := range automatic {
+		answer, exists, err := c.Locator.FromStream(ctx, config, params.From, params.LastTriggeredImage)
+		if err != nil {
+			return nil, 0, err
+		}
+		if exists {
+			findings[params.From] = finding{answer, params.From.Name, params.LastTriggeredImage}
+		}
+		if answer.Failure != nil && answer.Failure.Reason == image.Unauthorized {
+			recheck = streams.AccessRecheck
+		}
+	}
+	return findings, recheck, nil
+}
+
+func automaticTriggers(config *appsv1.DeploymentConfig) []*appsv1.DeploymentTriggerImageChangeParams {
+	return slices.DeleteFunc(config.Spec.ImageTriggers(), func(params *appsv1.DeploymentTriggerImageChangeParams) bool { return !params.Automatic })
+}
+
+// poll adds the registries' answers for the other triggers.
+func (c *Images) poll(ctx context.Context, config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]finding) (after time.Duration) {
 	key, interval := snapshot.KeyOf(config), c.Interval
 	if own, err := extension.ParsePollInterval(config.Annotations[extension.PollIntervalAnnotation]); err == nil {
 		interval = own
 	}
 	before, seen := c.seen.get(key), map[corev1.ObjectReference]sighting{}
-	findings = map[corev1.ObjectReference]finding{}
-	for _, params := range config.Spec.ImageTriggers() {
-		if !params.Automatic {
+	for _, params := range automaticTriggers(config) {
+		if _, found := findings[params.From]; found {
 			continue
 		}
 		current, known := before[params.From]
@@ -98,7 +137,7 @@ func (c *Images) poll(ctx context.Context, config *appsv1.DeploymentConfig) (fin
 		after = min(cmp.Or(after, wait), wait)
 	}
 	c.remember(key, seen)
-	return findings, after
+	return after
 }
 
 // remember replaces what is known of a config's triggers, and ends the polls that it no longer needs.
@@ -131,7 +170,7 @@ func (c *Images) query(config *appsv1.DeploymentConfig, tag string) Query {
 
 // apply writes images only when every trigger has an answer, so that tags that moved together make one revision.
 func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]finding, now time.Time) {
-	automatic := slices.DeleteFunc(config.Spec.ImageTriggers(), func(params *appsv1.DeploymentTriggerImageChangeParams) bool { return !params.Automatic })
+	automatic := automaticTriggers(config)
 	if len(automatic) == 0 {
 		config.Status.RemoveCondition(appsv1.DeploymentImagesResolved)
 		return

@@ -3,22 +3,14 @@ package deploymentconfig
 import (
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-const (
-	// maxErrors bounds an answer. The library joins errors in quadratic time.
-	maxErrors = 50
-	// maxTriggers bounds what one config asks of registries.
-	maxTriggers = 50
-)
+// maxTriggers bounds what one config asks of registries.
+const maxTriggers = 50
 
 // A config that was stored before a limit applied may stay as large as it is, so that it can be scaled and deleted.
 
@@ -49,27 +41,6 @@ func grows(config, old *appsv1.DeploymentConfig) bool {
 func checkTriggerCount(config, old *appsv1.DeploymentConfig) field.ErrorList {
 	if count := len(config.Spec.Triggers); count > max(maxTriggers, len(old.Spec.Triggers)) {
 		return field.ErrorList{field.TooMany(field.NewPath("spec", "triggers"), count, maxTriggers)}
-	}
-	return nil
-}
-
-func firstErrors(errs field.ErrorList) field.ErrorList {
-	if len(errs) <= maxErrors {
-		return errs
-	}
-	next := errs[maxErrors]
-	return append(errs[:maxErrors:maxErrors], &field.Error{
-		Type: next.Type, Field: next.Field, BadValue: field.OmitValueType{}, Detail: fmt.Sprintf("%d more errors from here on are left out", len(errs)-maxErrors),
-	})
-}
-
-// refuseManyMetadataErrors comes before an update's validation, in which the library reports all errors of the metadata itself.
-func refuseManyMetadataErrors(object runtime.Object) error {
-	metadata := &object.(*apps.DeploymentConfig).ObjectMeta
-	if len(metadata.Labels)+len(metadata.Annotations)+len(metadata.Finalizers)+len(metadata.OwnerReferences)+len(metadata.ManagedFields) > maxErrors {
-		if errs := apivalidation.ValidateObjectMeta(metadata, true, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")); len(errs) > maxErrors {
-			return apierrors.NewInvalid(appsv1.ConfigKind.GroupKind(), metadata.Name, firstErrors(errs))
-		}
 	}
 	return nil
 }

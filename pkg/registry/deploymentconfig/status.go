@@ -11,6 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
@@ -28,7 +29,7 @@ func newStatusREST(storage *Storage) *statusREST {
 	store, onlyStatus := *storage.Store, statusStrategy{storage.own.UpdateStrategy.(ownStrategy)}
 	store.UpdateStrategy, store.ResetFieldsStrategy = onlyStatus, onlyStatus
 	store.BeginUpdate = func(_ context.Context, object, _ runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
-		return func(context.Context, bool) {}, refuseManyMetadataErrors(object)
+		return func(context.Context, bool) {}, apierror.ManyInMetadata(appsv1.ConfigKind.GroupKind(), object)
 	}
 	return &statusREST{store: &store}
 }

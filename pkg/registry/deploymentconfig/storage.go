@@ -17,6 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/names"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
 	"github.com/dc-apiserver/dc-apiserver/internal/share"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -86,7 +87,7 @@ func (s *Storage) beginCreate(ctx context.Context, object runtime.Object, _ *met
 }
 
 func (s *Storage) beginUpdate(ctx context.Context, object, stored runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
-	return func(context.Context, bool) {}, cmp.Or(refuseManyMetadataErrors(object), s.reviewPlan(ctx, asV1(object), asV1(stored)))
+	return func(context.Context, bool) {}, cmp.Or(apierror.ManyInMetadata(appsv1.ConfigKind.GroupKind(), object), s.reviewPlan(ctx, asV1(object), asV1(stored)))
 }
 
 // Routes maps the resource and its subresources to what serves them.

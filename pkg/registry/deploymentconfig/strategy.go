@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -121,8 +122,8 @@ func (s strategy) validate(ctx context.Context, config, old *appsv1.DeploymentCo
 		return tooLarge
 	}
 	errs := validation.Config(config)
-	if config.Spec.Template == nil || len(errs) > maxErrors {
-		return firstErrors(errs)
+	if config.Spec.Template == nil || len(errs) > apierror.MaxErrors {
+		return apierror.First(errs)
 	}
 	reported := sets.New[string]()
 	for _, known := range errs {
@@ -134,7 +135,7 @@ func (s strategy) validate(ctx context.Context, config, old *appsv1.DeploymentCo
 			errs = append(errs, found)
 		}
 	}
-	return firstErrors(errs)
+	return apierror.First(errs)
 }
 
 func (s strategy) WarningsOnCreate(ctx context.Context, object runtime.Object) []string {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apiserver/pkg/storage/storagebackend"
 	"k8s.io/klog/v2"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
@@ -51,7 +50,7 @@ func (h history) volumeIsNewest() bool {
 }
 
 // Prepare makes the records fit to serve. What declares them so is written last, so one that is interrupted starts again.
-func (s *Store) Prepare(ctx context.Context, configs configstore.Store, _ storagebackend.ConfigForResource) error {
+func (s *Store) Prepare(ctx context.Context, configs configstore.Store, _ configstore.Backend) error {
 	h, err := s.history(ctx)
 	if err != nil {
 		return err

@@ -4,8 +4,13 @@ package clusterstore
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/registry/generic"
+	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/storage/storagebackend"
+	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
 	restclient "k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
@@ -37,7 +42,20 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 
 // Decorate puts records in the place of etcd.
 func (s *Store) Decorate(generic.StorageDecorator) generic.StorageDecorator {
-	return records.WithCacher(configstore.InRecords(s.definition, repair.Salvage(s.Installation.Host)))
+	return func(backend *storagebackend.ConfigForResource, keyPrefix string, keyOf func(runtime.Object) (string, error), newObject, newList func() runtime.Object,
+		attributes storage.AttrFunc, triggers storage.IndexerFuncs, indexers *cache.Indexers,
+	) (storage.Interface, factory.DestroyFunc, error) {
+		config := configstore.OptionalInRecords(s.definition, backend, keyPrefix, newObject)
+		if backend.GroupResource == configstore.Resource {
+			config = configstore.InRecords(s.definition, repair.Salvage(s.Installation.Host))
+		}
+		return records.WithCacher(config)(backend, keyPrefix, keyOf, newObject, newList, attributes, triggers, indexers)
+	}
+}
+
+// Optional opens the image streams and Templates.
+func (s *Store) Optional(backend configstore.Backend) configstore.Optional {
+	return configstore.OptionalRecords(backend, s.definition)
 }
 
 // Lost is closed once the records' definition is known to be deleted.

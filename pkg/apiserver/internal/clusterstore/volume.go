@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 
-	"k8s.io/apiserver/pkg/storage/storagebackend"
 	"k8s.io/klog/v2"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
@@ -17,7 +16,7 @@ import (
 
 // CopyVolume is the copy pod's work: it makes the records mirror the embedded etcd in dataDir, whose files it only reads.
 // It first recovers that etcd's content as a start on it would, since the volume may be behind the cluster.
-func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend storagebackend.ConfigForResource) error {
+func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend configstore.Backend) error {
 	h, err := s.history(ctx)
 	if err != nil {
 		return err
@@ -58,6 +57,9 @@ func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend storageb
 	}
 	target := configstore.OpenRecords(backend, configstore.InRecords(s.definition, repair.Salvage(s.Installation.Host)))
 	if err := target.Mirror(ctx, configs); err != nil {
+		return err
+	}
+	if err := s.Optional(backend).CopyFrom(ctx, configstore.OptionalEtcd(backend, volume.Embedded.Endpoint)); err != nil {
 		return err
 	}
 	klog.FromContext(ctx).Info("Copied and verified the configs", "configs", len(configs))

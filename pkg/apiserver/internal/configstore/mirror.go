@@ -21,40 +21,51 @@ const Writers = 16
 // Mirror makes the store hold just these configs, and then reads them back and compares them.
 // It leaves out the configs of namespaces that are gone. A mirror that was interrupted can be repeated.
 func (s Store) Mirror(ctx context.Context, configs []*appsv1.DeploymentConfig) error {
+	return mirror(ctx, s, configs, Same)
+}
+
+// swapper is a store of objects of the type T, whose zero value stands for none.
+type swapper[T Object] interface {
+	List(context.Context) ([]T, error)
+	Swap(ctx context.Context, old, replacement T) error
+}
+
+func mirror[T Object](ctx context.Context, s swapper[T], objects []T, same func(a, b T) bool) error {
 	before, err := s.List(ctx)
 	if err != nil {
 		return err
 	}
 	var (
-		wanted, stored = ByKey(configs), ByKey(before)
-		written        = ByKey(nil)
+		wanted, stored = ByKey(objects), ByKey(before)
+		written        = ByKey[T](nil)
+		none           T
 		lock           sync.Mutex
 		group          errgroup.Group
 	)
 	group.SetLimit(Writers)
 	for _, old := range before {
-		if wanted[Key(old)] == nil {
-			group.Go(func() error { return named(old, s.Swap(ctx, old, nil)) })
+		if _, kept := wanted[Key(old)]; !kept {
+			group.Go(func() error { return named(old, s.Swap(ctx, old, none)) })
 		}
 	}
-	for _, config := range configs {
+	for _, object := range objects {
 		group.Go(func() error {
-			err := s.Swap(ctx, stored[Key(config)], config)
+			err := s.Swap(ctx, stored[Key(object)], object)
 			if apierrors.IsRequestEntityTooLargeError(err) {
 				// Only managed fields have no limit of their own. The host too drops them from an object that does not fit.
-				klog.FromContext(ctx).Info("Leaving out a config's managed fields", "config", klog.KObj(config), "reason", err)
-				config = config.DeepCopy()
-				config.ManagedFields = nil
-				err = s.Swap(ctx, stored[Key(config)], config)
+				klog.FromContext(ctx).Info("Leaving out an object's managed fields", "object", klog.KObj(object), "reason", err)
+				object = object.DeepCopyObject().(T)
+				object.SetManagedFields(nil)
+				err = s.Swap(ctx, stored[Key(object)], object)
 			}
 			if errors.Is(err, ErrNoNamespace) {
-				klog.FromContext(ctx).Info("Leaving out a config", "config", klog.KObj(config), "reason", err)
+				klog.FromContext(ctx).Info("Leaving out an object", "object", klog.KObj(object), "reason", err)
 				return nil
 			}
 			lock.Lock()
 			defer lock.Unlock()
-			written[Key(config)] = config
-			return named(config, err)
+			written[Key(object)] = object
+			return named(object, err)
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -65,13 +76,13 @@ func (s Store) Mirror(ctx context.Context, configs []*appsv1.DeploymentConfig) e
 	if err != nil {
 		return err
 	}
-	for _, config := range after {
-		if source := written[Key(config)]; source == nil || !Same(source, config) {
-			return named(config, errors.New("it differs from its source after the copy"))
+	for _, object := range after {
+		if source, found := written[Key(object)]; !found || !same(source, object) {
+			return named(object, errors.New("it differs from its source after the copy"))
 		}
 	}
 	if len(after) != len(written) {
-		return fmt.Errorf("the store has %d configs after the copy of %d", len(after), len(written))
+		return fmt.Errorf("the store has %d objects after the copy of %d", len(after), len(written))
 	}
 	return nil
 }
@@ -84,9 +95,9 @@ func Same(a, b *appsv1.DeploymentConfig) bool {
 	return equality.Semantic.DeepEqual(&first, &second)
 }
 
-func named(config *appsv1.DeploymentConfig, err error) error {
+func named(object Object, err error) error {
 	if err != nil {
-		return fmt.Errorf("%s: %w", Key(config), err)
+		return fmt.Errorf("%s: %w", Key(object), err)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apiserver/pkg/registry/generic"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
@@ -13,10 +14,16 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 )
 
-// OpenEtcd opens the configs in the etcd at endpoint, with the prefix, codec and encryption of the server's flags.
-func OpenEtcd(backend storagebackend.ConfigForResource, endpoint string) (_ Store, closeStore func(), _ error) {
+// Backend has the prefix, codec and encryption of the server's flags: for the configs, and for each optional resource.
+type Backend struct {
+	storagebackend.ConfigForResource
+	Optional map[schema.GroupResource]storagebackend.ConfigForResource
+}
+
+// OpenEtcd opens the configs in the etcd at endpoint.
+func OpenEtcd(backend Backend, endpoint string) (_ Store, closeStore func(), _ error) {
 	backend.Transport, backend.CompactionInterval = storagebackend.TransportConfig{ServerList: []string{endpoint}}, 0
-	opened, closeStore, err := generic.NewRawStorage(&backend, NewObject, NewList, KeyPrefix)
+	opened, closeStore, err := generic.NewRawStorage(&backend.ConfigForResource, NewObject, NewList, KeyPrefix)
 	return Store{opened}, closeStore, err
 }
 
@@ -32,7 +39,7 @@ func InRecords(definition *records.Definition, salvage func(context.Context, rec
 }
 
 // OpenRecords opens the configs in records with no watch cache, and with the encryption of the server's flags.
-func OpenRecords(backend storagebackend.ConfigForResource, config records.Config) Store {
+func OpenRecords(backend Backend, config records.Config) Store {
 	config.Transformer = backend.Transformer
 	return Store{records.New(config)}
 }

@@ -3,6 +3,7 @@
 package configstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,16 +43,16 @@ func NewObject() runtime.Object { return &apps.DeploymentConfig{} }
 // NewList returns an empty list of them.
 func NewList() runtime.Object { return &apps.DeploymentConfigList{} }
 
-// Key is a config's namespace and name.
-func Key(config *appsv1.DeploymentConfig) types.NamespacedName {
-	return types.NamespacedName{Namespace: config.Namespace, Name: config.Name}
+// Key is an object's namespace and name.
+func Key(object Object) types.NamespacedName {
+	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
-// ByKey indexes configs.
-func ByKey(configs []*appsv1.DeploymentConfig) map[types.NamespacedName]*appsv1.DeploymentConfig {
-	index := make(map[types.NamespacedName]*appsv1.DeploymentConfig, len(configs))
-	for _, config := range configs {
-		index[Key(config)] = config
+// ByKey indexes objects.
+func ByKey[T Object](objects []T) map[types.NamespacedName]T {
+	index := make(map[types.NamespacedName]T, len(objects))
+	for _, object := range objects {
+		index[Key(object)] = object
 	}
 	return index
 }
@@ -78,7 +79,33 @@ func (s Store) List(ctx context.Context) ([]*appsv1.DeploymentConfig, error) {
 
 // Swap replaces a config from List. With no old one it creates, and with no new one it deletes, whatever the finalizers.
 func (s Store) Swap(ctx context.Context, old, replacement *appsv1.DeploymentConfig) error {
-	err := s.swap(ctx, old, replacement)
+	var before, after Object
+	if old != nil {
+		before = old
+	}
+	if replacement != nil {
+		object, err := Internal(replacement)
+		if err != nil {
+			return err
+		}
+		after = object.(Object)
+	}
+	return swap(ctx, s.Interface, KeyPrefix, NewObject(), before, after)
+}
+
+func swap(ctx context.Context, store storage.Interface, keyPrefix string, scratch runtime.Object, old, replacement Object) (err error) {
+	key := keyPrefix + "/" + Key(cmp.Or(old, replacement)).String()
+	switch {
+	case old == nil:
+		err = store.Create(ctx, key, replacement, nil, 0)
+	case replacement == nil:
+		err = store.Delete(ctx, key, scratch, unchanged(old), storage.ValidateAllObjectFunc, nil, storage.DeleteOptions{})
+	default:
+		err = store.GuaranteedUpdate(ctx, key, scratch, false, unchanged(old),
+			func(runtime.Object, storage.ResponseMeta) (runtime.Object, *uint64, error) {
+				return replacement, nil, nil
+			}, nil)
+	}
 	switch {
 	case storage.IsExist(err), storage.IsNotFound(err), storage.IsInvalidObj(err):
 		return ErrChanged
@@ -88,21 +115,6 @@ func (s Store) Swap(ctx context.Context, old, replacement *appsv1.DeploymentConf
 	return err
 }
 
-func (s Store) swap(ctx context.Context, old, replacement *appsv1.DeploymentConfig) error {
-	if replacement == nil {
-		return s.Delete(ctx, storageKey(old), NewObject(), unchanged(old), storage.ValidateAllObjectFunc, nil, storage.DeleteOptions{})
-	}
-	object, err := Internal(replacement)
-	if err != nil {
-		return err
-	}
-	if old == nil {
-		return s.Create(ctx, storageKey(replacement), object, nil, 0)
-	}
-	return s.GuaranteedUpdate(ctx, storageKey(old), NewObject(), false, unchanged(old),
-		func(runtime.Object, storage.ResponseMeta) (runtime.Object, *uint64, error) { return object, nil, nil }, nil)
-}
-
 // Internal returns a copy of a config in the form that a storage takes.
 func Internal(config *appsv1.DeploymentConfig) (runtime.Object, error) {
 	config, object := config.DeepCopy(), &apps.DeploymentConfig{}
@@ -110,10 +122,6 @@ func Internal(config *appsv1.DeploymentConfig) (runtime.Object, error) {
 	return object, appsv1.Convert_v1_DeploymentConfig_To_apps_DeploymentConfig(config, object, nil)
 }
 
-func storageKey(config *appsv1.DeploymentConfig) string {
-	return KeyPrefix + "/" + Key(config).String()
-}
-
-func unchanged(config *appsv1.DeploymentConfig) *storage.Preconditions {
-	return &storage.Preconditions{ResourceVersion: &config.ResourceVersion}
+func unchanged(object Object) *storage.Preconditions {
+	return &storage.Preconditions{ResourceVersion: new(object.GetResourceVersion())}
 }

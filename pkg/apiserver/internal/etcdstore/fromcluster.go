@@ -6,7 +6,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apiserver/pkg/storage/storagebackend"
 	"k8s.io/klog/v2"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
@@ -16,7 +15,7 @@ import (
 )
 
 // importRecords takes the configs over from the cluster store if that one served last, and then declares its records stale.
-func (s *Store) importRecords(ctx context.Context, configs configstore.Store, backend storagebackend.ConfigForResource, marks installation.Marks) (imported bool, err error) {
+func (s *Store) importRecords(ctx context.Context, configs configstore.Store, backend configstore.Backend, marks installation.Marks) (imported bool, err error) {
 	definition, origin, err := s.completeRecords(ctx)
 	if definition == nil {
 		return false, err
@@ -27,6 +26,9 @@ func (s *Store) importRecords(ctx context.Context, configs configstore.Store, ba
 	}
 	if imported = !newer && (marks.Store == installation.Cluster || marks.Store == ""); imported {
 		source := configstore.OpenRecords(backend, configstore.InRecords(definition, repair.Salvage(s.Installation.Host)))
+		if err := s.Optional(backend).CopyFrom(ctx, configstore.OptionalRecords(backend, definition)); err != nil {
+			return false, err
+		}
 		if err := s.copyFrom(ctx, source, configs); err != nil {
 			return false, err
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"go.etcd.io/etcd/client/v3/concurrency"
-	"k8s.io/apiserver/pkg/storage/storagebackend"
 	"k8s.io/klog/v2"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
@@ -18,7 +17,7 @@ import (
 const lockSeconds = 10
 
 // Prepare makes the store fit to serve. What declares it so is written last, so one that is interrupted starts again.
-func (s *Store) Prepare(ctx context.Context, configs configstore.Store, backend storagebackend.ConfigForResource) error {
+func (s *Store) Prepare(ctx context.Context, configs configstore.Store, backend configstore.Backend) error {
 	// An etcd that does not answer must not cost the servers that still work, and the lock would wait for it in silence.
 	if _, err := s.read(ctx); err != nil {
 		return err

@@ -35,7 +35,7 @@ type Options struct {
 //
 //	origin           the UID of the cluster that the content belongs to; a store without it is new
 //	checkpoint       a count that rises with the writes, and that the cluster remembers too
-//	namespaces/NAME  the UID of a namespace with configs
+//	namespaces/NAME  the UID of a namespace with stored objects
 //	deleted/UID      a config that was deleted within the last hour
 type Store struct {
 	Options

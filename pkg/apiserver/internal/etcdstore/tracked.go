@@ -49,6 +49,9 @@ func (t tracked) Create(ctx context.Context, key string, object, out runtime.Obj
 	if err != nil {
 		return err
 	}
+	if err := t.store.dropOptionalOfNamesake(ctx, namespace.Name, namespace.UID); err != nil {
+		return err
+	}
 	if err := t.store.rememberNamespace(ctx, namespace.Name, namespace.UID); err != nil {
 		return err
 	}
@@ -119,6 +122,9 @@ func (s *Store) dropDeletedNamespaces(ctx context.Context, recovery repair.Recov
 	}
 	current, err := recovery.DropDeletedNamespaces(ctx, remembered)
 	if err != nil {
+		return err
+	}
+	if err := s.dropOptionalOfDeleted(ctx, recovery.SameCluster, remembered, current); err != nil {
 		return err
 	}
 	for name, uid := range current {

@@ -45,9 +45,9 @@ func (i Installation) Publish(ctx context.Context, store StoreKind) error {
 	return err
 }
 
-// LeaveWithNamespace deletes the APIService as soon as the server's namespace is being deleted. While an APIService
+// LeaveWithNamespace deletes the APIService, after these others, as soon as the server's namespace is being deleted. While an APIService
 // has no server, the host finishes deleting no namespace, that one included. The admission policies lapse with it.
-func (i Installation) LeaveWithNamespace(ctx context.Context) {
+func (i Installation) LeaveWithNamespace(ctx context.Context, others []string) {
 	own := cache.NewListWatchFromClient(i.Host.CoreV1().RESTClient(), "namespaces", metav1.NamespaceAll, fields.OneTermEqualSelector(metav1.ObjectNameField, i.Namespace))
 	_, err := watchtools.UntilWithSync(ctx, own, &corev1.Namespace{}, nil, func(event watch.Event) (bool, error) {
 		return event.Object.(*corev1.Namespace).DeletionTimestamp != nil, nil
@@ -56,20 +56,22 @@ func (i Installation) LeaveWithNamespace(ctx context.Context) {
 		return // The server is stopping.
 	}
 	klog.FromContext(ctx).Info("Deleting the APIService, because the server's namespace is being deleted")
-	_ = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) { // It too fails only then.
-		err := i.deleteAPIService(ctx)
-		if err != nil && !apierrors.IsNotFound(err) {
-			klog.FromContext(ctx).Error(err, "Cannot delete the APIService")
-			return false, nil
-		}
-		return true, nil
-	})
+	for _, name := range append(others, certificate.APIServiceName) {
+		_ = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) { // It too fails only then.
+			err := i.deleteAPIService(ctx, name)
+			if err != nil && !apierrors.IsNotFound(err) {
+				klog.FromContext(ctx).Error(err, "Cannot delete the APIService")
+				return false, nil
+			}
+			return true, nil
+		})
+	}
 }
 
 // deleteAPIService spares one that already points at a server in another namespace.
-func (i Installation) deleteAPIService(ctx context.Context) error {
+func (i Installation) deleteAPIService(ctx context.Context, name string) error {
 	services := i.Dynamic.Resource(certificate.APIServices)
-	service, err := services.Get(ctx, certificate.APIServiceName, metav1.GetOptions{})
+	service, err := services.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}

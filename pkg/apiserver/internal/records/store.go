@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/google/uuid"
 	"reflect"
 	"strings"
 
@@ -41,6 +42,11 @@ type Damage struct {
 	Created         metav1.Time
 	ResourceVersion string
 	Cause           error
+}
+
+// StandInUID is the same on every replica, and is not the record's.
+func (d Damage) StandInUID() types.UID {
+	return types.UID(uuid.NewSHA1(uuid.NameSpaceOID, []byte(d.RecordUID)).String())
 }
 
 // Store keeps the objects of one resource in records. Their resource versions are the records' own.

@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -60,7 +58,7 @@ func placeholder(damage records.Damage) *appsv1.DeploymentConfig {
 	config := &appsv1.DeploymentConfig{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: damage.Object.Namespace, Name: damage.Object.Name, Generation: 1, CreationTimestamp: damage.Created,
-			UID: types.UID(uuid.NewSHA1(uuid.NameSpaceOID, []byte(damage.RecordUID)).String()),
+			UID: damage.StandInUID(),
 		},
 		Spec: appsv1.DeploymentConfigSpec{Template: &corev1.PodTemplateSpec{}, Triggers: appsv1.DeploymentTriggerPolicies{}},
 	}

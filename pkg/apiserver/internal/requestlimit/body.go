@@ -42,17 +42,17 @@ var bodyLimit = tally.Count{Values: 150_000, Objects: 20_000, LongestList: 5000,
 
 type bodyFilter struct {
 	next       http.Handler
-	scheme     *runtime.Scheme
+	schemes    []*runtime.Scheme
 	serializer runtime.NegotiatedSerializer
 
 	namespaceSlots *share.Semaphores[string]
 	allSlots       *semaphore.Weighted
 }
 
-// WithBodyLimit refuses a body that holds too much before it is decoded. The scheme has the kinds that a body may be.
-func WithBodyLimit(next http.Handler, scheme *runtime.Scheme, serializer runtime.NegotiatedSerializer) http.Handler {
+// WithBodyLimit refuses a body that holds too much before it is decoded. The schemes have the kinds that a body may be.
+func WithBodyLimit(next http.Handler, serializer runtime.NegotiatedSerializer, schemes ...*runtime.Scheme) http.Handler {
 	return &bodyFilter{
-		next: next, scheme: scheme, serializer: serializer,
+		next: next, schemes: schemes, serializer: serializer,
 		namespaceSlots: share.NewSemaphores[string](largePerNamespace), allSlots: semaphore.NewWeighted(largeInAll),
 	}
 }
@@ -146,9 +146,11 @@ func (f *bodyFilter) countProtobuf(body []byte) (most tally.Count, err error) {
 		return most, err
 	}
 	candidates := sets.New[reflect.Type]()
-	for kind, goType := range f.scheme.AllKnownTypes() {
-		if kind.Version != runtime.APIVersionInternal && (envelope.Kind == "" || envelope.Kind == kind.Kind) {
-			candidates.Insert(goType)
+	for _, scheme := range f.schemes {
+		for kind, goType := range scheme.AllKnownTypes() {
+			if kind.Version != runtime.APIVersionInternal && (envelope.Kind == "" || envelope.Kind == kind.Kind) {
+				candidates.Insert(goType)
+			}
 		}
 	}
 	err = fmt.Errorf("this API has no kind %q", envelope.Kind)

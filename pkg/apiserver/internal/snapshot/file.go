@@ -9,7 +9,6 @@ import (
 	"os"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apiserver/pkg/storage/storagebackend"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/etcd"
@@ -20,12 +19,13 @@ import (
 // Content is what a snapshot holds.
 type Content struct {
 	// Cluster is the UID of the cluster in which it was taken.
-	Cluster types.UID
-	Configs []*appsv1.DeploymentConfig
+	Cluster  types.UID
+	Configs  []*appsv1.DeploymentConfig
+	Optional configstore.Objects
 }
 
 // Read decodes all of a snapshot, with the prefix and encryption of backend.
-func Read(ctx context.Context, in io.Reader, backend storagebackend.ConfigForResource) (content Content, err error) {
+func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (content Content, err error) {
 	stage := func(dir string) error { return etcd.Stage(dir, in) }
 	err = withScratchEtcd(ctx, backend, stage, func(scratch *etcdstore.Store, configs configstore.Store) error {
 		if content.Cluster, err = scratch.Origin(ctx); err != nil {
@@ -34,17 +34,23 @@ func Read(ctx context.Context, in io.Reader, backend storagebackend.ConfigForRes
 		if content.Cluster == "" {
 			return fmt.Errorf("the snapshot has no store of this server under the --etcd-prefix %s", backend.Prefix)
 		}
-		content.Configs, err = configs.List(ctx)
+		if content.Configs, err = configs.List(ctx); err != nil {
+			return err
+		}
+		content.Optional, err = configstore.OptionalEtcd(backend, scratch.Embedded.Endpoint).List(ctx)
 		return err
 	})
 	return content, err
 }
 
 // Write encodes a snapshot. It writes nothing until all configs are in it.
-func Write(ctx context.Context, out io.Writer, backend storagebackend.ConfigForResource, content Content) error {
+func Write(ctx context.Context, out io.Writer, backend configstore.Backend, content Content) error {
 	empty := func(string) error { return nil }
 	return withScratchEtcd(ctx, backend, empty, func(scratch *etcdstore.Store, configs configstore.Store) error {
 		if err := configs.Mirror(ctx, content.Configs); err != nil {
+			return err
+		}
+		if err := configstore.OptionalEtcd(backend, scratch.Embedded.Endpoint).Mirror(ctx, content.Optional); err != nil {
 			return err
 		}
 		if err := scratch.SetOrigin(ctx, content.Cluster); err != nil {
@@ -54,7 +60,7 @@ func Write(ctx context.Context, out io.Writer, backend storagebackend.ConfigForR
 	})
 }
 
-func withScratchEtcd(ctx context.Context, backend storagebackend.ConfigForResource, fill func(dataDir string) error, use func(*etcdstore.Store, configstore.Store) error) error {
+func withScratchEtcd(ctx context.Context, backend configstore.Backend, fill func(dataDir string) error, use func(*etcdstore.Store, configstore.Store) error) error {
 	dir, err := os.MkdirTemp("", "dc-snapshot-")
 	if err != nil {
 		return err

@@ -87,3 +87,38 @@ func rollingOut(config *appsv1.DeploymentConfig) bool {
 	return slices.Contains([]string{appsv1.ReasonRevisionCreated, appsv1.ReasonRevisionUpdated, appsv1.ReasonPaused, appsv1.ReasonResumed},
 		config.Status.Condition(appsv1.DeploymentProgressing).Reason)
 }
+
+// restoreMissing creates the image streams or Templates that the store lacks. It changes none, since an earlier tag would start a rollout.
+func restoreMissing(ctx context.Context, saved []configstore.Object, sameCluster bool, store configstore.ResourceStore, report io.Writer) error {
+	stored, err := store.List(ctx)
+	if err != nil || len(saved) == 0 {
+		return err
+	}
+	live, restored := configstore.ByKey(stored), 0
+	for _, object := range saved {
+		key := configstore.Key(object)
+		var refusal error
+		switch existing := live[key]; {
+		case existing != nil && configstore.SameObject(existing, object):
+			continue
+		case existing != nil:
+			refusal = errors.New("it exists in another form; delete it first to get the snapshot's")
+		case object.GetDeletionTimestamp() != nil:
+			refusal = errors.New("it was being deleted when the snapshot was taken")
+		default:
+			if !sameCluster {
+				object.SetOwnerReferences(nil)
+			}
+			if refusal = store.Swap(ctx, nil, object); refusal == nil {
+				restored++
+				continue
+			}
+			if !errors.Is(refusal, configstore.ErrChanged) && !errors.Is(refusal, configstore.ErrNoNamespace) {
+				return fmt.Errorf("%s: %w; restoring again is safe", key, refusal)
+			}
+		}
+		fmt.Fprintf(report, "Left out the %s %s: %v.\n", store.Kind.Kind, key, refusal)
+	}
+	_, err = fmt.Fprintf(report, "Restored %d of %d %s.\n", restored, len(saved), store.Resource.Resource)
+	return err
+}

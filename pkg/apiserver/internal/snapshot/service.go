@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"sync"
 
-	"k8s.io/apiserver/pkg/storage/storagebackend"
 	"k8s.io/klog/v2"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
@@ -21,9 +20,10 @@ const maxSnapshotBytes = 8<<30 + 1<<20
 type Service struct {
 	Installation installation.Installation
 	Configs      configstore.Store
+	Optional     configstore.Optional
 	// Intact fails if the store has lost its data, so that no snapshot is taken of the remains.
 	Intact  func(context.Context) error
-	Backend storagebackend.ConfigForResource
+	Backend configstore.Backend
 
 	// busy keeps to one command at a time, since each runs an etcd.
 	busy sync.Mutex
@@ -53,6 +53,9 @@ func (s *Service) content(ctx context.Context) (content Content, err error) {
 	if content.Configs, err = s.Configs.List(ctx); err != nil {
 		return content, err
 	}
+	if content.Optional, err = s.Optional.List(ctx); err != nil {
+		return content, err
+	}
 	return content, s.Intact(ctx)
 }
 
@@ -67,6 +70,12 @@ func (s *Service) restore(response http.ResponseWriter, request *http.Request) {
 	}
 	cluster, err := s.Installation.ClusterUID(ctx)
 	if err = cmp.Or(err, s.Intact(ctx)); err == nil {
+		// Streams come first, or the configs' triggers would turn to the registries meanwhile.
+		err = s.Optional.Each(func(store configstore.ResourceStore) error {
+			return restoreMissing(ctx, content.Optional[store.Resource], content.Cluster == cluster, store, report)
+		})
+	}
+	if err == nil {
 		err = restore(ctx, content, content.Cluster == cluster, s.Configs, report)
 	}
 	if err != nil {

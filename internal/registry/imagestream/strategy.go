@@ -1,0 +1,117 @@
+package imagestream
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/warning"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
+	"github.com/dc-apiserver/dc-apiserver/internal/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/internal/stream"
+	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+)
+
+// ownStrategy ends every write of a stream, a user's or the server's.
+type ownStrategy struct{ optional.Strategy }
+
+func (s ownStrategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
+	s.PrepareForUpdate(ctx, object, &imagev1.ImageStream{})
+}
+
+func (ownStrategy) PrepareForUpdate(_ context.Context, object, stored runtime.Object) {
+	next, old := object.(*imagev1.ImageStream), stored.(*imagev1.ImageStream)
+	if next.Generation = old.Generation; old.UID == "" || !equality.Semantic.DeepEqual(next.Spec, old.Spec) {
+		next.Generation++
+	}
+	stream.Settle(next, time.Now())
+}
+
+func (ownStrategy) Validate(_ context.Context, object runtime.Object) field.ErrorList {
+	return apierror.First(stream.Validate(object.(*imagev1.ImageStream)))
+}
+
+func (s ownStrategy) ValidateUpdate(ctx context.Context, object, _ runtime.Object) field.ErrorList {
+	return s.Validate(ctx, object)
+}
+
+// strategy is for a user's write of a whole stream.
+type strategy struct {
+	ownStrategy
+	storage *Storage
+}
+
+func resetFields(names ...string) map[fieldpath.APIVersion]*fieldpath.Set {
+	set := fieldpath.NewSet()
+	for _, name := range names {
+		set.Insert(fieldpath.MakePathOrDie(name))
+	}
+	return map[fieldpath.APIVersion]*fieldpath.Set{fieldpath.APIVersion(imagev1.SchemeGroupVersion.String()): set}
+}
+
+func (strategy) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
+	return resetFields("status")
+}
+
+func (s strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
+	s.PrepareForUpdate(ctx, object, &imagev1.ImageStream{})
+}
+
+func (s strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Object) {
+	next, old := object.(*imagev1.ImageStream), stored.(*imagev1.ImageStream)
+	if next.Status = *old.Status.DeepCopy(); len(stream.Validate(next)) > 0 {
+		return // Validation says so, and no other stream is read for it.
+	}
+	for _, tag := range stream.Request(next, old) {
+		if err := s.storage.takeImage(ctx, next, tag); err != nil {
+			warning.AddWarning(ctx, "", fmt.Sprintf("the tag %s has to wait: %v", tag.Name, err))
+		}
+	}
+	if next.Spec.LookupPolicy.Local && !old.Spec.LookupPolicy.Local {
+		warning.AddWarning(ctx, "", "spec.lookupPolicy.local has no effect; give the workloads that use this stream an image trigger")
+	}
+	s.ownStrategy.PrepareForUpdate(ctx, next, old)
+}
+
+// takeImage records the image of a tag that needs no registry. After a failure, the import controller tries again.
+func (s *Storage) takeImage(ctx context.Context, next *imagev1.ImageStream, tag *imagev1.TagReference) error {
+	switch {
+	case !stream.Pending(next, tag) || stream.Imports(tag):
+		return nil
+	case tag.From.Kind == imagev1.KindDockerImage:
+		stream.Record(next, tag.Name, tag.From.Name, time.Now())
+		return nil
+	}
+	found, err := s.SourceImage(ctx, next, tag)
+	if err != nil {
+		stream.Fail(next, tag.Name, metav1.StatusReasonNotFound, err.Error(), time.Now())
+	} else {
+		stream.Record(next, tag.Name, found, time.Now())
+	}
+	return err
+}
+
+// SourceImage returns the image of a tag whose source is a stream. The right to read that was checked when the tag was written.
+func (s *Storage) SourceImage(ctx context.Context, own *imagev1.ImageStream, tag *imagev1.TagReference) (_ string, err error) {
+	ref, _ := stream.SourceOf(own, tag)
+	source := own
+	if ref.Stream != stream.KeyOf(own) {
+		if source, err = s.Read(ctx, ref.Stream, false); err != nil {
+			return "", err
+		}
+	}
+	if source == nil {
+		return "", fmt.Errorf("the image stream %s does not exist", ref.Stream)
+	}
+	event, err := stream.Find(source, ref)
+	if err != nil {
+		return "", err
+	}
+	return event.DockerImageReference, nil
+}

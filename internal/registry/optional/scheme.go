@@ -1,0 +1,76 @@
+// Package optional is what the groups share that are served only on request: image streams and Templates.
+package optional
+
+import (
+	"errors"
+	"path"
+	"reflect"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
+)
+
+// Versions are those groups.
+var Versions = []schema.GroupVersion{imagev1.SchemeGroupVersion, templatev1.SchemeGroupVersion}
+
+var (
+	// PublishedScheme has their types as clients see them.
+	PublishedScheme = newPublishedScheme()
+	// Scheme has each as its own internal form too, since there is only one version.
+	Scheme = newScheme()
+	// Codecs encodes and decodes them.
+	Codecs = serializer.NewCodecFactory(Scheme)
+	// StorageCodec writes them as every store holds them.
+	StorageCodec = runtime.NewCodec(Codecs.EncoderForVersion(protobuf.NewSerializer(Scheme, Scheme), schema.GroupVersions(Versions)), Codecs.UniversalDecoder())
+)
+
+func newPublishedScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(errors.Join(imagev1.AddToScheme(scheme), templatev1.AddToScheme(scheme)))
+	return scheme
+}
+
+func newScheme() *runtime.Scheme {
+	scheme, core := newPublishedScheme(), schema.GroupVersion{Version: "v1"}
+	metav1.AddToGroupVersion(scheme, core)
+	scheme.AddUnversionedTypes(core, &metav1.Status{}, &metav1.APIVersions{}, &metav1.APIGroupList{}, &metav1.APIGroup{}, &metav1.APIResourceList{})
+	for _, version := range Versions {
+		for _, goType := range PublishedScheme.KnownTypes(version) {
+			if goType.PkgPath() != reflect.TypeFor[metav1.Status]().PkgPath() {
+				scheme.AddKnownTypes(schema.GroupVersion{Group: version.Group, Version: runtime.APIVersionInternal}, reflect.New(goType).Interface().(runtime.Object))
+			}
+		}
+		utilruntime.Must(scheme.SetVersionPriority(version))
+	}
+	return scheme
+}
+
+// Stored is a resource of these groups that a store holds.
+type Stored struct {
+	Resource     schema.GroupResource
+	Kind         schema.GroupVersionKind
+	New, NewList func() runtime.Object
+}
+
+// The stored resources.
+var (
+	Streams = Stored{
+		Resource: imagev1.Resource("imagestreams"), Kind: imagev1.SchemeGroupVersion.WithKind("ImageStream"),
+		New: func() runtime.Object { return &imagev1.ImageStream{} }, NewList: func() runtime.Object { return &imagev1.ImageStreamList{} },
+	}
+	Templates = Stored{
+		Resource: templatev1.Resource("templates"), Kind: templatev1.SchemeGroupVersion.WithKind("Template"),
+		New: func() runtime.Object { return &templatev1.Template{} }, NewList: func() runtime.Object { return &templatev1.TemplateList{} },
+	}
+	AllStored = []Stored{Streams, Templates}
+)
+
+// KeyPrefix is where the registry keeps it.
+func (s Stored) KeyPrefix() string { return path.Join("/", s.Resource.Group, s.Resource.Resource) }

@@ -1,0 +1,76 @@
+package apiserver
+
+import (
+	"path"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	endpointsopenapi "k8s.io/apiserver/pkg/endpoints/openapi"
+	"k8s.io/apiserver/pkg/registry/rest"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/client-go/metadata"
+	openapicommon "k8s.io/kube-openapi/pkg/common"
+	"k8s.io/kube-openapi/pkg/common/restfuladapter"
+
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/streams"
+	"github.com/dc-apiserver/dc-apiserver/internal/registry/imagestream"
+	"github.com/dc-apiserver/dc-apiserver/internal/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/internal/registry/template"
+	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/requestlimit"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+)
+
+// optionalAPIServices names the registrations of the optional groups that are served.
+func (o *Options) optionalAPIServices() (names []string) {
+	if o.serveImageStreams {
+		names = append(names, "v1."+imagev1.GroupName)
+	}
+	if o.serveTemplates {
+		names = append(names, "v1."+templatev1.GroupName)
+	}
+	return names
+}
+
+// installOptional adds those groups to the server, and their controllers to the manager.
+func (o *Options) installOptional(server *genericapiserver.GenericAPIServer, host *hostCluster, config *genericapiserver.RecommendedConfig, store store, controllers *manager.Manager) error {
+	options := decorated{config.RESTOptionsGetter, store}
+	install := func(version schema.GroupVersion, routes map[string]rest.Storage) error {
+		group := genericapiserver.NewDefaultAPIGroupInfo(version.Group, optional.Scheme, metav1.ParameterCodec, optional.Codecs)
+		group.NegotiatedSerializer, group.VersionedResourcesStorageMap[version.Version] = requestlimit.WithShortErrors(group.NegotiatedSerializer), routes
+		return server.InstallAPIGroup(&group)
+	}
+	if o.serveTemplates {
+		routes, err := template.Routes(options, host.client.Discovery())
+		if err != nil {
+			return err
+		}
+		if err := install(templatev1.SchemeGroupVersion, routes); err != nil {
+			return err
+		}
+	}
+	if !o.serveImageStreams {
+		return nil
+	}
+	storage, err := imagestream.NewStorage(options, controllers.Images, config.Authorization.Authorizer)
+	if err != nil {
+		return err
+	}
+	own, err := metadata.NewForConfig(forOwnUse(config.LoopbackClientConfig))
+	if err != nil {
+		return err
+	}
+	controllers.Images.Streams = storage
+	controllers.Streams = &streams.Controllers{Storage: storage, Own: own, Host: controllers.Metadata, Dynamic: host.dynamic, Interval: o.PollInterval}
+	return install(imagev1.SchemeGroupVersion, storage.Routes())
+}
+
+// operationID tells processedtemplates from templates. The library names an operation by its kind, which the two share.
+func operationID(route openapicommon.Route) (id string, tags []string, err error) {
+	id, tags, err = endpointsopenapi.GetOperationIDAndTags(route.(*restfuladapter.RouteAdapter).Route)
+	if path.Base(route.Path()) == "processedtemplates" {
+		id += "Processed"
+	}
+	return id, tags, err
+}

@@ -1,0 +1,60 @@
+package image
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dc-apiserver/dc-apiserver/internal/stream"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+)
+
+// Reader is the workload for which a stream is read or written. Another namespace's needs its service account to have the right.
+type Reader struct{ Namespace, Account string }
+
+// ReaderOf is that for a pod template.
+func ReaderOf(namespace string, pod *corev1.PodSpec) Reader { return Reader{namespace, AccountOf(pod)} }
+
+// Streams is the served image streams. Each method reports whether the stream exists.
+type Streams interface {
+	// Follow returns the image of a tag. It may answer from a cache, but only if that says known.
+	Follow(ctx context.Context, reader Reader, tag stream.Reference, known string) (_ Answer, exists bool, _ error)
+	// Promote points a tag at the image that resolve returns. With create, it makes a stream that is missing.
+	Promote(ctx context.Context, writer Reader, tag stream.Reference, create bool, resolve func() (string, error)) (exists bool, _ error)
+}
+
+// StreamTag is false if a trigger's source or a hook's target cannot be in a served stream.
+func (l *Locator) StreamTag(config *appsv1.DeploymentConfig, ref corev1.ObjectReference) (stream.Reference, bool) {
+	return stream.Parse(cmp.Or(ref.Namespace, config.Namespace), ref.Name), l.Streams != nil && ref.Kind != appsv1.KindDockerImage
+}
+
+// FromStream answers for a trigger whose stream exists. known is the image that it has.
+func (l *Locator) FromStream(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference, known string) (_ Answer, exists bool, _ error) {
+	tag, possible := l.StreamTag(config, from)
+	if !possible {
+		return Answer{}, false, nil
+	}
+	return l.Streams.Follow(ctx, ReaderOf(config.Namespace, &config.Spec.Template.Spec), tag, known)
+}
+
+// promote carries out a hook whose stream exists. It makes the stream if no registry is known to stand in for it.
+func (l *Locator) promote(ctx context.Context, config *appsv1.DeploymentConfig, pod *corev1.PodSpec, image string, to corev1.ObjectReference) (done bool, _ error) {
+	tag, possible := l.StreamTag(config, to)
+	if !possible {
+		return false, nil
+	}
+	_, noRegistry := l.Tag(config, to)
+	return l.Streams.Promote(ctx, ReaderOf(config.Namespace, pod), tag, noRegistry != nil, func() (string, error) {
+		if strings.Contains(image, "@") {
+			return image, nil
+		}
+		answer := l.Ask(ctx, image, config.Namespace, l.PullSecrets(config.Namespace, pod), time.Now())
+		if answer.Failure != nil {
+			return "", answer.Failure
+		}
+		return answer.Image, nil
+	})
+}

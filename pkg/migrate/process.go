@@ -1,0 +1,73 @@
+package migrate
+
+import (
+	"encoding/json"
+	"io"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
+)
+
+// Target is the cluster for which a Template is processed.
+type Target struct {
+	// Groups are the API groups that it serves.
+	Groups []string
+	// MaxAddedBytes bounds what the parameters and labels add to the objects.
+	MaxAddedBytes int
+	Random        io.Reader
+}
+
+// Process is what `oc process` asks for: a copy of the Template with its parameters filled in, and its objects as the
+// cluster takes them. An object that cannot be converted stays as it is, with a note, and is the cluster's to refuse.
+func Process(template *templatev1.Template, target Target) (*templatev1.Template, []Note, field.ErrorList) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(template)
+	if err != nil {
+		return nil, nil, field.ErrorList{field.Invalid(field.NewPath("objects"), field.OmitValueType{}, err.Error())}
+	}
+	im := newImporter(Options{Random: target.Random, KeepStreams: slices.Contains(target.Groups, imagev1.GroupName)})
+	im.served, im.maxAddedBytes = sets.New(target.Groups...), target.MaxAddedBytes
+	source := Object{fields: content}
+	source.fields["kind"] = "Template"
+	im.coerce(source)
+	expanded, filler, problems := im.process(source)
+	var errs field.ErrorList
+	for _, problem := range problems {
+		errs = append(errs, field.Invalid(field.NewPath(problem.field), field.OmitValueType{}, problem.err.Error()))
+	}
+	if len(errs) > 0 {
+		return nil, nil, errs
+	}
+	// A generated value is what its user expects.
+	im.notes = slices.DeleteFunc(im.notes, func(note Note) bool { return note.Object == source.String() })
+
+	var objects []Object
+	for _, o := range im.wanted(expanded) {
+		converted, err := im.convert(o)
+		if err != nil {
+			cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), ": "+o.String()+": "), "\n")
+			im.add(Warning, o, "", "the cluster may refuse it: %s", cause)
+			converted = []Object{o}
+		}
+		objects = append(objects, converted...)
+	}
+	sortForApply(objects)
+
+	processed := template.DeepCopy()
+	processed.Message, processed.Objects = filler.fill(template.Message), []runtime.RawExtension{}
+	for i := range processed.Parameters {
+		processed.Parameters[i].Value = filler.values[processed.Parameters[i].Name]
+	}
+	for _, o := range objects {
+		encoded, err := json.Marshal(o.fields)
+		utilruntime.Must(err) // Whatever came from JSON encodes.
+		processed.Objects = append(processed.Objects, runtime.RawExtension{Raw: encoded})
+	}
+	return processed, im.notes, nil
+}

@@ -1,0 +1,84 @@
+package faults
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dc-apiserver/dc-apiserver/test/harness"
+	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
+)
+
+const optionalObjects = `
+apiVersion: image.openshift.io/v1
+kind: ImageStream
+metadata: {name: app}
+spec: {tags: [{name: live, reference: true, from: {kind: DockerImage, name: "example.com/app:v1"}}]}
+---
+apiVersion: template.openshift.io/v1
+kind: Template
+metadata: {name: shop}
+objects: [{kind: ConfigMap, data: {a: "${A}"}}]
+`
+
+func (r rig) optionalState() string {
+	return r.Run("kubectl get imagestreams,templates -o jsonpath={.items[*].metadata.uid}{.items[*].status}{.items[*].objects}")
+}
+
+// whileOff turns both groups off as the chart does, and on again.
+func (r rig) whileOff(meanwhile func()) {
+	manifest, err := localcluster.OptionalManifest(r.Context())
+	r.Must(err)
+	r.Feed("kubectl delete -f -", string(manifest))
+	r.crash(func() {
+		r.server.Args = slices.DeleteFunc(r.server.Args, func(arg string) bool { return strings.HasPrefix(arg, "--serve-") })
+	})
+	meanwhile()
+	r.Must(r.cluster.ServeOptional(r.Context(), r.server))
+}
+
+func TestStreamsAndTemplatesOnEachStore(t *testing.T) {
+	t.Parallel()
+	r := start(t)
+	harness.Contains(t, r.Fails("kubectl dc tag app:a app:b"), "apis.imageStreams=true")
+	r.Must(r.cluster.ServeOptional(r.Context(), r.server))
+	first, second := r.Cluster.Case(t), r.Cluster.Case(t)
+	for _, c := range []*harness.Case{r.Case, first, second} {
+		c.Feed("kubectl create -f -", optionalObjects)
+	}
+	want := r.optionalState()
+	harness.Contains(t, want, "example.com/app:v1", "${A}")
+	replace := func(c *harness.Case) {
+		c.Run("kubectl delete namespace " + c.Namespace)
+		c.Run("kubectl create namespace " + c.Namespace)
+	}
+
+	var saved []byte
+	r.whileOff(func() {
+		replace(first)
+		var err error
+		saved, err = r.snapshot("save", nil)
+		r.Must(err)
+		r.crash(func() { r.server.Args = append(r.server.Args, localcluster.OnEmbeddedEtcd) })
+		replace(second)
+	})
+	harness.Equal(t, "after the move to the embedded etcd", r.optionalState(), want)
+	harness.Equal(t, "in namesakes of deleted namespaces", first.Run("kubectl get is,templates -o name")+second.Run("kubectl get is,templates -o name"), "")
+
+	r.Run("kubectl dc tag --reference example.com/app:v2 app:live")
+	want = r.optionalState()
+	r.crash(func() {
+		output, err := exec.CommandContext(r.Context(), r.server.Path, append([]string{"copy-volume"}, r.server.Args...)...).CombinedOutput()
+		if r.server.Args = append(r.server.Args, localcluster.OnClusterStore); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+	})
+	harness.Equal(t, "after the move to the cluster store", r.optionalState(), want)
+
+	r.Run("kubectl delete template shop")
+	report, err := r.snapshot("restore", saved)
+	r.Must(err)
+	harness.Contains(t, string(report), "Left out the ImageStream "+r.Namespace+"/app")
+	harness.Equal(t, "after a restore", r.optionalState(), want)
+}
