@@ -7,6 +7,7 @@ import (
 
 	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -19,6 +20,8 @@ const (
 	maxAliases    = 20
 	// maxBytes is of all but the managed fields, as protobuf. Beside a full history it leaves some 300 KiB for annotations.
 	maxBytes = 1 << 20
+	// maxLabelBytes is low because a list of tags repeats the labels for each.
+	maxLabelBytes = 4 << 10
 )
 
 const (
@@ -55,6 +58,9 @@ func Validate(s *imagev1.ImageStream) field.ErrorList {
 		return field.ErrorList{field.TooLong(at, "", maxBytes)}
 	}
 	errs := ValidateName(s.Name, field.NewPath("metadata", "name"))
+	if len(labels.Set(s.Labels).String()) > maxLabelBytes {
+		errs = append(errs, field.TooLong(field.NewPath("metadata", "labels"), "", maxLabelBytes))
+	}
 	if repository := s.Spec.DockerImageRepository; repository != "" {
 		errs = append(errs, validateRepository(repository, field.NewPath("spec", "dockerImageRepository"))...)
 	}

@@ -61,16 +61,16 @@ func ParseTriggers(namespace, annotation string) (triggers []WorkloadTrigger, _ 
 	return triggers, errors.Join(errs...)
 }
 
-// ContainerIn returns the trigger's container, or nil.
-func (t WorkloadTrigger) ContainerIn(pod *corev1.PodSpec) *corev1.Container {
+// ContainerIn returns the trigger's container and its index, or nil.
+func (t WorkloadTrigger) ContainerIn(pod *corev1.PodSpec) (*corev1.Container, int) {
 	containers := pod.Containers
 	if t.List == "initContainers" {
 		containers = pod.InitContainers
 	}
 	for i := range containers {
 		if containers[i].Name == t.Container || t.Container == "" && i == t.Index {
-			return &containers[i]
+			return &containers[i], i
 		}
 	}
-	return nil
+	return nil, 0
 }

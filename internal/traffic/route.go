@@ -167,11 +167,11 @@ func (s Split) merge(backends []gatewayv1.HTTPBackendRef) (merged []gatewayv1.HT
 func (s Split) Unconfirmed(route *gatewayv1.HTTPRoute) string {
 	why := fmt.Sprintf("no gateway has accepted the HTTPRoute %s", route.Name)
 	for _, parent := range route.Status.Parents {
-		isParent := slices.ContainsFunc(route.Spec.ParentRefs, func(ref gatewayv1.ParentReference) bool { return ref.Name == parent.ParentRef.Name })
+		isParent := slices.ContainsFunc(route.Spec.ParentRefs, func(ref gatewayv1.ParentReference) bool { return sameParent(route, ref, parent.ParentRef) })
 		accepted := meta.FindStatusCondition(parent.Conditions, string(gatewayv1.RouteConditionAccepted))
 		resolved := meta.FindStatusCondition(parent.Conditions, string(gatewayv1.RouteConditionResolvedRefs))
 		switch {
-		case !isParent || accepted == nil:
+		case !isParent || accepted == nil || superseded(route, parent.ParentRef, accepted.ObservedGeneration):
 		case accepted.Status != metav1.ConditionTrue:
 			if why != "" {
 				why = fmt.Sprintf("the gateway %s does not accept the HTTPRoute %s (%s): %s", parent.ParentRef.Name, route.Name, accepted.Reason, accepted.Message)
@@ -185,4 +185,19 @@ func (s Split) Unconfirmed(route *gatewayv1.HTTPRoute) string {
 		}
 	}
 	return why
+}
+
+// sameParent lets a gateway fill in a listener or port that the route leaves open.
+func sameParent(route *gatewayv1.HTTPRoute, asked, reported gatewayv1.ParentReference) bool {
+	own := gatewayv1.Namespace(route.Namespace)
+	return asked.Name == reported.Name && ptr.Deref(asked.Namespace, own) == ptr.Deref(reported.Namespace, own) &&
+		(asked.SectionName == nil || reported.SectionName == nil || *asked.SectionName == *reported.SectionName)
+}
+
+// superseded reports whether a later entry of the status speaks for the same parent. A controller that is gone leaves its own behind.
+func superseded(route *gatewayv1.HTTPRoute, parent gatewayv1.ParentReference, generation int64) bool {
+	return slices.ContainsFunc(route.Status.Parents, func(other gatewayv1.RouteParentStatus) bool {
+		accepted := meta.FindStatusCondition(other.Conditions, string(gatewayv1.RouteConditionAccepted))
+		return sameParent(route, parent, other.ParentRef) && accepted != nil && accepted.ObservedGeneration > generation
+	})
 }

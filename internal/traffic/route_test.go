@@ -74,6 +74,7 @@ func TestAnEditOfSplitRulesIsKeptWithoutTheSplit(t *testing.T) {
 
 func TestUnconfirmed(t *testing.T) {
 	for conditions, want := range map[string]string{
+		"{type: Accepted, status: 'True', observedGeneration: 1}]}, {parentRef: {name: edge}, conditions: [{type: Accepted, status: 'True', observedGeneration: 2}": "",
 		"": "no gateway has accepted",
 		"{type: Accepted, status: 'False', reason: NotAllowedByListeners}":                                                   "does not accept",
 		"{type: Accepted, status: 'True', observedGeneration: 1}":                                                            "has yet to confirm",

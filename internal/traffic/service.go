@@ -26,8 +26,11 @@ func CheckService(service *corev1.Service, podLabels labels.Set, whose string) e
 	return nil
 }
 
-// Pin narrows a selector to one revision's pods.
+// Pin narrows a selector to one revision's pods. If it has changed along with their labels, the revision's own labels stand in.
 func Pin(original Selector, to *revision.Revision) Selector {
+	if template := to.Spec.Template; template != nil && !labels.SelectorFromValidatedSet(original).Matches(labels.Set(template.Labels)) {
+		original = Selector{revision.PodConfigLabel: to.ConfigName}
+	}
 	return labels.Merge(original, labels.Set{revision.PodRevisionLabel: to.Name})
 }
 

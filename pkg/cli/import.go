@@ -92,6 +92,7 @@ func (p *plugin) importManifests() *cobra.Command {
 			return err
 		}
 		var err error
+		o.Application = o.paramFiles.folderOf
 		if o.Remembered, err = o.paramFiles.read(); err != nil {
 			return err
 		}

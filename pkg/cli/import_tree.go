@@ -33,9 +33,7 @@ func (p *plugin) importTree(o importFlags) error {
 	if err != nil {
 		return err
 	}
-	o.Application = func(file string) string {
-		return strings.TrimSuffix(filepath.ToSlash(filepath.Dir(targets[file])), ".")
-	}
+	o.SeparateApplications = true
 	result, err := migrate.ImportEach(input.objects, o.Options)
 	if err != nil {
 		return errors.Join(joinByFile(input.failed), err)

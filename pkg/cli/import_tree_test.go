@@ -60,6 +60,10 @@ func TestImportMirrorsATreeAndCarriesOn(t *testing.T) {
 		t.Error(report)
 	}
 	harness.Contains(t, read("a/db.yaml"), first[strings.Index(first, "password"):])
+	streams, _, alone, _ := genericiooptions.NewTestIOStreams()
+	command := NewCommand(streams)
+	command.SetArgs([]string{"import", "-f=in/a/db.yaml", "--param-file=kept.env"})
+	harness.Equal(t, "one file imported alone", fmt.Sprintln(command.Execute(), alone), fmt.Sprintln(nil, first))
 	report, _ = run("-f=in/a/db.yaml", "--output-dir=in/a")
 	harness.Contains(t, report, "would be overwritten")
 }

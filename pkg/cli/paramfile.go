@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -44,6 +45,20 @@ func (f *paramFiles) read() (map[string]string, error) {
 		maps.Copy(all, values)
 	}
 	return all, nil
+}
+
+// folderOf names a manifest's folder as seen from the file that keeps generated values, whatever folder the import starts at.
+func (f *paramFiles) folderOf(manifest string) string {
+	folder, from := filepath.Dir(manifest), "."
+	if len(*f) > 0 {
+		from = filepath.Dir((*f)[len(*f)-1])
+	}
+	absoluteFolder, folderErr := filepath.Abs(folder)
+	absoluteFrom, fromErr := filepath.Abs(from)
+	if relative, err := filepath.Rel(absoluteFrom, absoluteFolder); errors.Join(folderErr, fromErr, err) == nil {
+		folder = relative
+	}
+	return filepath.ToSlash(folder)
 }
 
 var (
@@ -86,7 +101,7 @@ func valueOf(written string) (value string, wellFormed bool) {
 	match := doubleQuoted.FindStringSubmatch(written)
 	if match == nil {
 		value = strings.TrimSpace(comment.ReplaceAllString(written, ""))
-		return value, !strings.HasPrefix(value, `"`)
+		return value, !strings.HasPrefix(value, `"`) && !strings.HasPrefix(value, "'")
 	}
 	// keepParameters writes Go's escapes. In a value that has others, a backslash is text.
 	if value, err := strconv.Unquote(`"` + match[1] + `"`); err == nil {

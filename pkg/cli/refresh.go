@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/stream"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -68,7 +69,7 @@ func (p *plugin) refreshOne(ctx context.Context, arg string, dry dryRun) error {
 func importedTags(s *imagev1.ImageStream, only string) []imagev1.TagReference {
 	tags := slices.Clone(s.Spec.Tags)
 	for _, history := range s.Status.Tags {
-		if repository := s.Spec.DockerImageRepository; repository != "" && stream.Tag(s, history.Tag) == nil {
+		if repository := s.Spec.DockerImageRepository; repository != "" && ptr.Deref(stream.Tag(s, history.Tag), imagev1.TagReference{}).From == nil {
 			tags = append(tags, imagev1.TagReference{Name: history.Tag, From: &corev1.ObjectReference{Kind: imagev1.KindDockerImage, Name: repository + ":" + history.Tag}})
 		}
 	}

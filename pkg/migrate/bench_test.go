@@ -23,7 +23,7 @@ func BenchmarkImport(b *testing.B) {
 						b.Fatal(err)
 					}
 				}
-				if result, err := Import(input, Options{Application: filepath.Dir}); err != nil || len(result.Objects) != count*4/5 {
+				if result, err := Import(input, Options{Application: filepath.Dir, SeparateApplications: true}); err != nil || len(result.Objects) != count*4/5 {
 					b.Fatalf("got %d objects and %v", len(result.Objects), err)
 				}
 			}

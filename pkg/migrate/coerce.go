@@ -37,6 +37,14 @@ type routeShape struct {
 			Key         string `json:"key"`
 			CA          string `json:"caCertificate"`
 		} `json:"tls"`
+		HTTPHeaders struct {
+			// The keys are request and response.
+			Actions map[string][]struct {
+				Action map[string]struct {
+					Value string `json:"value"`
+				} `json:"action"`
+			} `json:"actions"`
+		} `json:"httpHeaders"`
 	} `json:"spec"`
 }
 
@@ -62,19 +70,17 @@ func shapeOf(o Object) reflect.Type {
 // coerce reads an object as its author meant it, and as servers once did: each key gets its field's case, and each
 // text, number and boolean its field's type. What cannot be read so is left for fitSchema to refuse.
 func (im *importer) coerce(o Object) {
-	c := coercion{notes: &im.notes, object: o}
+	c, written := coercion{notes: &im.notes, object: o}, o.keyInAnyCase("objects")
 	c.value(map[string]any(o.fields), reflect.TypeFor[metav1.TypeMeta](), o.place, "")
 	c.value(map[string]any(o.fields), shapeOf(o), o.place, "")
 	if !o.is("Template") {
 		return
 	}
-	objects, _ := o.fields["objects"].([]any)
-	for i, item := range objects {
-		if content, isObject := item.(map[string]any); isObject {
-			inner := o.derived(content)
-			inner.place = o.place.child("objects").child(strconv.Itoa(i))
-			im.coerce(inner)
-		}
+	list := o.derived(nil)
+	list.place = o.place.child(written)
+	objects, _ := open(nil, list, o.fields["objects"], "") // Processing says what is wrong with them.
+	for _, inner := range objects {
+		im.coerce(inner)
 	}
 }
 

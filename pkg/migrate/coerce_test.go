@@ -25,6 +25,8 @@ func TestFilesAreReadAsTheyWereMeant(t *testing.T) {
 			inTemplate(config(`replicas: "${N}", paused: "False",`, `image: a, args: ["${{V}}", "${{N}}", 0.10], ports: [{containerPort: "${N}"}], readinessProbe: {tcpSocket: {port: "${N}"}}`)),
 			Options{}, []string{`"replicas":3`, `"paused":false`, `["1.10","3","0.10"]`, `"containerPort":3`, `"port":3`, `"release":"2.10"`}, "spec.replicas: its text is now a number",
 		},
+		"so they do in a Template's List": {"{kind: Template, Objects: [{kind: List, items: [{kind: ConfigMap, metadata: {name: a}, data: {a: 1.10}}]}]}", Options{}, []string{`"a":"1.10"`}, ""},
+		"a chart's value in a Secret":     {"{kind: Secret, metadata: {name: a}, stringData: {a: '{{ .Values.a }}'}}", Options{}, nil, "to supply: in.yaml: Secret/a: stringData.a: it is an unrendered"},
 		"a file's mode is octal": {
 			"{kind: Pod, metadata: {name: a}, spec: {volumes: [{name: a, secret: {defaultMode: '0644'}}]}}", Options{}, []string{`"defaultMode":420`}, "",
 		},
@@ -37,7 +39,7 @@ func TestFilesAreReadAsTheyWereMeant(t *testing.T) {
 		"a chart's own objects stay as they are": {
 			"# Source: shop/templates/a.yaml\n{apiVersion: v1, kind: Service, metadata: {generateName: a, uid: u}, spec: {clusterIP: 10.0.0.9, future: null}}\n---\n" +
 				"{apiVersion: v1, kind: Event, metadata: {name: e, annotations: {postrenderer.helm.sh/postrender-filename: e}}}",
-			Options{}, []string{`{"apiVersion":"v1","kind":"Service","metadata":{"generateName":"a","uid":"u"},"spec":{"clusterIP":"10.0.0.9","future":null}}`, `"Event"`}, "!:",
+			Options{Namespace: "shop"}, []string{`{"apiVersion":"v1","kind":"Service","metadata":{"generateName":"a","uid":"u"},"spec":{"clusterIP":"10.0.0.9","future":null}}`, `"Event"`}, "!:",
 		},
 	}.run(t)
 }
@@ -45,16 +47,18 @@ func TestFilesAreReadAsTheyWereMeant(t *testing.T) {
 func TestWhatOnlyOpenShiftProvidesIsReported(t *testing.T) {
 	const policy = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}, spec: {ingress: [{from: [{namespaceSelector: {matchLabels: {%s}}}]}]}}"
 	for input, want := range map[string]Cause{
-		"{kind: Service, metadata: {name: a, annotations: {service.beta.openshift.io/serving-cert-secret-name: a}}}":               NeedsCertificate,
-		"{kind: ConfigMap, metadata: {name: a, labels: {config.openshift.io/inject-trusted-cabundle: 'true'}}}":                    NeedsCertificate,
-		"{kind: ServiceAccount, metadata: {name: a, annotations: {serviceaccounts.openshift.io/oauth-redirectreference.a: '{}'}}}": NeedsLogin,
-		config("", "image: proxy, args: [--provider=openshift]"):                                                                   NeedsLogin,
-		config("", "image: a, env: [{name: FROM, value: 'docker-registry.default.svc:5000/shop'}]"):                                NeedsImage,
-		"{kind: RoleBinding, metadata: {name: a}, roleRef: {name: 'system:openshift:scc:anyuid'}}":                                 NeedsPrivileges,
-		"{kind: Role, metadata: {name: a}, rules: [{resources: [securitycontextconstraints], verbs: [use]}]}":                      NeedsPrivileges,
-		"{kind: SecurityContextConstraints, metadata: {name: a}}":                                                                  NeedsPrivileges,
-		fmt.Sprintf(policy, "network.openshift.io/policy-group: ingress"):                                                          NeedsNetworkPolicy,
-		fmt.Sprintf(policy, "kubernetes.io/metadata.name: openshift-ingress"):                                                      NeedsNetworkPolicy,
+		"{kind: Service, metadata: {name: a, annotations: {service.beta.openshift.io/serving-cert-secret-name: a}}}":                        NeedsCertificate,
+		"{kind: ConfigMap, metadata: {name: a, labels: {config.openshift.io/inject-trusted-cabundle: 'true'}}}":                             NeedsCertificate,
+		"{kind: ServiceAccount, metadata: {name: a, annotations: {serviceaccounts.openshift.io/oauth-redirectreference.a: '{}'}}}":          NeedsLogin,
+		config("", "image: proxy, args: [--provider=openshift]"):                                                                            NeedsLogin,
+		config("", "image: a, env: [{name: FROM, value: 'docker-registry.default.svc:5000/shop'}]"):                                         NeedsImage,
+		"{kind: RoleBinding, metadata: {name: a}, roleRef: {name: 'system:openshift:scc:anyuid'}}":                                          NeedsPrivileges,
+		"{kind: Role, metadata: {name: a}, rules: [{resources: [securitycontextconstraints], verbs: [use]}]}":                               NeedsPrivileges,
+		"{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a, annotations: {" + routerPrefix + "ip_whitelist: 10.0.0.1}}}": NeedsProtection,
+		"{apiVersion: example.com/v1, kind: Task, metadata: {name: a}, spec: {image: 'docker-registry.default.svc:5000/shop/cli'}}":         NeedsImage,
+		"{kind: SecurityContextConstraints, metadata: {name: a}}":                                                                           NeedsPrivileges,
+		fmt.Sprintf(policy, "network.openshift.io/policy-group: ingress"):                                                                   NeedsNetworkPolicy,
+		fmt.Sprintf(policy, "kubernetes.io/metadata.name: openshift-ingress"):                                                               NeedsNetworkPolicy,
 		fmt.Sprintf(policy, "team: shop"): "",
 	} {
 		result, err := importText("---\n"+input, Options{})

@@ -25,6 +25,9 @@ var keySigns = []sign{
 	{regexp.MustCompile(`openshift\.io/inject-(trusted-)?cabundle$`), NeedsCertificate, "OpenShift filled in a CA bundle here; fill it in another way"},
 	{regexp.MustCompile(`^serviceaccounts\.openshift\.io/oauth-`), NeedsLogin, "it made the service account a client of OpenShift's login; register one with your identity provider"},
 	{regexp.MustCompile(`^openshift\.io/required-scc$`), NeedsPrivileges, "the namespace's Pod Security level has to admit what that SCC did"},
+	// The router reads these on an Ingress too.
+	{protections, NeedsProtection, protectionAdvice},
+	{regexp.MustCompile(`^` + regexp.QuoteMeta(routerPrefix) + `rewrite-target$`), NeedsRouting, "an Ingress cannot rewrite paths; add your ingress controller's annotation for that"},
 	{regexp.MustCompile(`^route\.openshift\.io/termination$`), NeedsTLS, "only OpenShift's router reads it; add your ingress controller's annotation for that"},
 }
 
@@ -39,6 +42,7 @@ var textSigns = []sign{
 
 var (
 	routerSelector = regexp.MustCompile(`network\.openshift\.io/|^openshift-`)
+	chartValue     = regexp.MustCompile(`\{\{[^}]*\.(Values|Release|Chart)\.`)
 	// imageField is where setImage has had its say.
 	imageField = regexp.MustCompile(`\.(image|dockerImageRepository|(from|to)\.name)$`)
 )
@@ -57,13 +61,18 @@ func (im *importer) reportDependencies(o Object) {
 	content := maps.Clone(o.fields)
 	delete(content, "metadata")
 	reported := sets.New[string]()
+	pod, _ := o.podSpec()
+	hasImages := pod != nil || o.is("ImageStream")
 	eachText(map[string]any(content), "", func(path, text string) {
+		if !o.charted && strings.Contains(text, "{{") && chartValue.MatchString(text) {
+			im.supply(Unrendered, o, path, "%v", ErrUnrendered)
+		}
 		// All signs have one of these words, and the patterns are slow on a large ConfigMap.
 		if !slices.ContainsFunc([]string{"openshift", "oauth-proxy", "service-ca", "docker-registry", "securitycontext"}, func(word string) bool { return strings.Contains(text, word) }) {
 			return
 		}
 		for _, sign := range textSigns {
-			if sign.pattern.MatchString(text) && !reported.Has(sign.advice) && (sign.cause != NeedsImage || !imageField.MatchString(path)) {
+			if sign.pattern.MatchString(text) && !reported.Has(sign.advice) && (sign.cause != NeedsImage || !hasImages || !imageField.MatchString(path)) {
 				reported.Insert(sign.advice)
 				im.supply(sign.cause, o, path, "%s", sign.advice)
 			}

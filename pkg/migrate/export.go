@@ -40,6 +40,7 @@ func Export(config *appsv1.DeploymentConfig) (*kubeappsv1.Deployment, []Note) {
 		note(Changed, "spec.template.metadata.labels", "added "+revision.PodConfigLabel+", which Services often select by")
 	}
 	delete(config.Annotations, corev1.LastAppliedConfigAnnotation)
+	delete(config.Annotations, extension.ChangeAnnotation)
 	for _, key := range slices.Sorted(maps.Keys(config.Annotations)) {
 		if strings.HasPrefix(key, extension.Prefix) {
 			delete(config.Annotations, key)

@@ -32,8 +32,10 @@ type Options struct {
 	IngressClass string
 	// Gateway, if it has a name, makes Routes into HTTPRoutes instead of Ingresses.
 	Gateway Gateway
-	// Application, if set, says which application a file belongs to. Only the Templates of one share generated values.
+	// Application, if set, says which application a file belongs to. A value that is remembered as NAME@APPLICATION wins.
 	Application func(file string) string
+	// SeparateApplications has only the Templates of one application share a generated value.
+	SeparateApplications bool
 
 	// RunAs is the user that OpenShift would have injected, or 0 for none.
 	RunAs  int64
@@ -112,7 +114,7 @@ func (im *importer) wanted(objects []Object) (kept []Object) {
 			im.add(LeftOut, o, "", "%s", why)
 			continue
 		}
-		if o.namespace() != "" {
+		if o.namespace() != "" && !o.chartsOwn() {
 			im.origins.Insert(o.namespace())
 		}
 		kept = append(kept, o.derived(runtime.DeepCopyJSON(o.fields)))
@@ -120,10 +122,10 @@ func (im *importer) wanted(objects []Object) (kept []Object) {
 	return kept
 }
 
-// chartsOwn reports whether the object is Helm's to judge. It then changes only as a flag asks, or if no cluster would take it.
+// chartsOwn reports whether the object is Helm's to judge. It then stays in its namespace, and changes only as a flag asks or if no cluster would take it.
 func (o Object) chartsOwn() bool { return o.charted && !o.ofOpenShift() }
 
-func (im *importer) convert(o Object) ([]Object, error) {
+func (im *importer) convert(o Object) (_ []Object, err error) {
 	if err := checkRendered(o); err != nil {
 		return nil, err
 	}
@@ -136,7 +138,9 @@ func (im *importer) convert(o Object) ([]Object, error) {
 	objects := []Object{o}
 	switch {
 	case o.is("Route"):
-		objects = im.convertRoute(o)
+		if objects, err = im.convertRoute(o); err != nil {
+			return nil, err
+		}
 	case o.is("Role") || o.is("ClusterRole"):
 		im.modernRole(o)
 	case o.is("RoleBinding") || o.is("ClusterRoleBinding"):
@@ -156,7 +160,9 @@ func (im *importer) convert(o Object) ([]Object, error) {
 		im.convertImages(made)
 		im.reportDependencies(made)
 		im.secure(made)
-		im.move(made)
+		if !o.chartsOwn() {
+			im.move(made)
+		}
 	}
 	if o.is("DeploymentConfig") {
 		if im.warnOfRefusal(o); im.Paused {
@@ -202,7 +208,10 @@ func applyOrder(o Object) int {
 func (im *importer) warnOfTwins(objects []Object) {
 	seen := sets.New[string]()
 	for _, o := range objects {
-		key := im.applicationOf(o) + " " + o.group() + " " + o.namespace() + " " + o.String()
+		key := o.group() + " " + o.namespace() + " " + o.String()
+		if im.SeparateApplications {
+			key += " " + im.applicationOf(o)
+		}
 		if seen.Has(key) && o.name() != "" {
 			im.add(Warning, o, "", "the input has it more than once, and the last one applied counts")
 		}

@@ -171,7 +171,9 @@ func TestErrorsNameFileObjectAndField(t *testing.T) {
 		"kind: Secret\nmetadata:\n  name: {{ include \"name\" . }}":     "in.yaml: it is an unrendered Helm template",
 		"{{- if .Values.enabled }}\nkind: Secret":                       "unrendered Helm template",
 		config("", `image: "{{ .Values.image }}"`):                      "unrendered Helm template",
-		"a: [": "in.yaml: document 1:",
+		routed("", "to: {name: blue, weight: '${W}'}"):                  "the weight of blue must be a whole number",
+		"kind: Secret\npassword: *secret":                               "document 1: a value starts with * and",
+		"a: [":                                                          "in.yaml: document 1:",
 	} {
 		if _, err := importText("---\n"+input, Options{}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got the error %v, want %q", err, want)

@@ -14,6 +14,8 @@ import (
 type index struct {
 	namespace string
 	objects   map[indexKey]Object
+	// moved has their specs again, in the namespace that all of them go to.
+	moved map[indexKey]Object
 	// serving has the revision that runs, by the key of its config.
 	serving         map[indexKey]Object
 	filesWithConfig sets.Set[string]
@@ -23,7 +25,7 @@ type index struct {
 type indexKey struct{ scope, kind, namespace, name string }
 
 func newIndex(input []Object, namespace string) *index {
-	x := &index{namespace: namespace, objects: map[indexKey]Object{}, serving: map[indexKey]Object{}, filesWithConfig: sets.New[string]()}
+	x := &index{namespace: namespace, objects: map[indexKey]Object{}, moved: map[indexKey]Object{}, serving: map[indexKey]Object{}, filesWithConfig: sets.New[string]()}
 	for _, o := range input {
 		annotations, size := o.at("metadata", "annotations"), o.at("spec")["replicas"]
 		switch {
@@ -33,6 +35,7 @@ func newIndex(input []Object, namespace string) *index {
 			x.put(x.serving, o, annotations.text(revision.ConfigAnnotation), true)
 		case o.is("Service") || o.is("ImageStream"):
 			x.put(x.objects, o, o.name(), false)
+			x.put(x.moved, o.derived(fields{"kind": o.kind(), "spec": o.fields["spec"]}), o.name(), false)
 		}
 	}
 	return x
@@ -64,7 +67,11 @@ func (x *index) get(from map[indexKey]Object, near Object, kind, namespace, name
 
 // find returns the Service or ImageStream of this name that an object would mean.
 func (x *index) find(near Object, kind, namespace, name string) (Object, bool) {
-	return x.get(x.objects, near, kind, namespace, name)
+	found, known := x.get(x.objects, near, kind, namespace, name)
+	if !known && kind == "Service" && x.namespace != "" {
+		return x.get(x.moved, near, kind, "", name)
+	}
+	return found, known
 }
 
 func (x *index) servingRevision(config Object) (Object, bool) {

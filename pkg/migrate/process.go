@@ -58,6 +58,8 @@ func Process(template *templatev1.Template, target Target) (*templatev1.Template
 		objects = append(objects, converted...)
 	}
 	sortForApply(objects)
+	// Generators write an empty status, and the cluster would ignore any.
+	im.notes = slices.DeleteFunc(im.notes, func(note Note) bool { return note.Field == "status" })
 
 	processed := template.DeepCopy()
 	processed.Message, processed.Objects = filler.fill(template.Message), []runtime.RawExtension{}

@@ -36,7 +36,7 @@ var (
 	errNoKind      = errors.New("kind: it is missing, so this is not a manifest")
 
 	// manifestKey tells a broken manifest from a file of another sort.
-	manifestKey = regexp.MustCompile(`(?im)^(- | {0,4}\{? ?")?(kind|metadata|spec)"?:`)
+	manifestKey = regexp.MustCompile(`(?ims)^(- | {0,4}\{? ?")?(kind"?:|apiVersion"?:.*metadata"?:|metadata"?:.*(apiVersion|spec)"?:)`)
 	// helmAction leaves out a Template's own ${{NAME}}.
 	helmAction = regexp.MustCompile(`(^|[^$])\{\{-?\s*(\.[A-Z]|\$|/\*|(include|template|define|if|range|with|end|toYaml|tpl|required|default|printf|quote)\b)`)
 	// Helm 3 marks what it renders with a comment, and Helm 4 with an annotation.
@@ -129,6 +129,10 @@ func (r *reader) decode(chunk []byte, number int, allowance *tally.Count) (docum
 	if err != nil {
 		r.warnOfDuplicateKeys(number, err)
 		if asJSON, err = yaml.YAMLToJSON(chunk); err != nil {
+			// The library would repeat the anchor's name, which is most often a password.
+			if strings.Contains(err.Error(), "unknown anchor") {
+				err = errors.New("a value starts with * and names no anchor; put it in quotes")
+			}
 			return nil, err
 		}
 	}

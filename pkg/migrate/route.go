@@ -20,6 +20,8 @@ const (
 	generatedHost  = "openshift.io/host.generated"
 	defaultWeight  = 100
 	annotationPath = "metadata.annotations"
+
+	protectionAdvice = "it protected the application, and only OpenShift's router reads it; set the same in your ingress controller or gateway before you apply this"
 )
 
 // protections are the router's annotations that guard an application.
@@ -32,14 +34,17 @@ type weighted struct {
 }
 
 // convertRoute returns what stands for a Route, after the Secret of its certificate if it has one.
-func (im *importer) convertRoute(route Object) (objects []Object) {
+func (im *importer) convertRoute(route Object) (objects []Object, _ error) {
 	if im.served.Has(routeGroup) {
 		im.setVersion(route, routeGroup+"/v1")
-		return []Object{route}
+		return []Object{route}, nil
 	}
 	var backends []weighted
 	for _, backend := range append([]fields{route.at("spec", "to")}, route.at("spec").each("alternateBackends")...) {
 		weight, given := backend["weight"].(int64)
+		if !given && backend.has("weight") && backend["weight"] != "" {
+			return nil, route.errorf("spec", "the weight of %s must be a whole number", backend.text("name"))
+		}
 		if !given {
 			weight = defaultWeight
 		}
@@ -60,7 +65,7 @@ func (im *importer) convertRoute(route Object) (objects []Object) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		switch {
 		case protections.MatchString(key) && strings.TrimSpace(annotations.text(key)) != "":
-			im.supply(NeedsProtection, route, join(annotationPath, key), "it protected the application, and only OpenShift's router reads it; set the same in your ingress controller or gateway before you apply this")
+			im.supply(NeedsProtection, route, join(annotationPath, key), protectionAdvice)
 			delete(annotations, key)
 		case key == routerPrefix+"rewrite-target":
 			im.supply(NeedsRouting, route, join(annotationPath, key), "an Ingress cannot rewrite paths; add your ingress controller's annotation for that, or use --gateway")
@@ -69,7 +74,7 @@ func (im *importer) convertRoute(route Object) (objects []Object) {
 			im.drop(route, annotations, annotationPath, "only OpenShift's router reads it", key)
 		}
 	}
-	return objects
+	return objects, nil
 }
 
 // hostOf is empty if none is known.

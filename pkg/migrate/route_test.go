@@ -37,6 +37,8 @@ func TestTrafficGoesWhereItWent(t *testing.T) {
 			routed("", plain+", tls: {termination: edge, insecureEdgeTerminationPolicy: Redirect}"), gateway,
 			[]string{`"sectionName":"https"}],"rules":[{"backendRefs"`, `"sectionName":"http"}],"rules":[{"filters":[{"requestRedirect":{"scheme":"https"`}, "!to supply",
 		},
-		"passthrough": {routed("", plain+", tls: {termination: passthrough}"), gateway, []string{"!HTTPRoute"}, "TLSRoute"},
+		"a Service that moves along": {strings.Replace(routed("", plain), "{name: blue}, spec", "{name: blue, namespace: old}, spec", 1), domain, []string{`"port":{"number":80}`}, "!warning"},
+		"a number as a header":       {routed("", plain+", httpHeaders: {actions: {response: [{name: X-XSS-Protection, action: {type: Set, set: {value: 0}}}]}}"), gateway, []string{`"value":"0"`}, ""},
+		"passthrough":                {routed("", plain+", tls: {termination: passthrough}"), gateway, []string{"!HTTPRoute"}, "TLSRoute"},
 	}.run(t)
 }

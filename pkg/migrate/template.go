@@ -95,7 +95,7 @@ func (im *importer) parameters(template Object, filler *substitution) (problems 
 
 func (im *importer) valueOf(template Object, parameter fields, field string) (value string, err error) {
 	name := parameter.text("name")
-	own := strings.TrimSuffix(name+"@"+url.QueryEscape(im.applicationOf(template)), "@")
+	own := strings.TrimSuffix(name+"@"+strings.ReplaceAll(url.QueryEscape(im.applicationOf(template)), "%2F", "/"), "@")
 	if value, given := im.Parameters[name]; given {
 		return value, nil
 	}
@@ -114,6 +114,9 @@ func (im *importer) valueOf(template Object, parameter fields, field string) (va
 		return "", fmt.Errorf("the generator %q is unknown; only \"expression\" is", generator)
 	}
 	// The Templates of one application share a password of the same name.
+	if !im.SeparateApplications {
+		own = name
+	}
 	if _, made := im.generated[own]; !made {
 		if value, err = generate(parameter.text("from"), im.Random); err != nil {
 			return "", err

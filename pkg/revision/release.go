@@ -149,6 +149,8 @@ type Traffic struct {
 	// Steered is the percentage that is in effect, and SteeredAt since when.
 	Steered   *int      `json:"steered,omitempty"`
 	SteeredAt time.Time `json:"steeredAt,omitzero"`
+	// StandIn says that a superseded revision gets the other requests, since the serving one has no ready pod.
+	StandIn bool `json:"standIn,omitempty"`
 	// Withdrawn says that the rollout has ended, and that since SteeredAt no request goes to it, whatever its header.
 	Withdrawn    bool      `json:"withdrawn,omitempty"`
 	HandedBackAt time.Time `json:"handedBackAt,omitzero"`

@@ -13,8 +13,8 @@ import (
 func commit(f *facts, d *draft) Result {
 	result := d.Result
 	resized := resizedRevisions(f.others, d.fleet.from)
-	if len(resized) > 0 && f.driver == nil && f.target != nil && f.target.Phase().Active() && f.usesDeployerPod() {
-		// This no-op update fails with a conflict if a deployer pod has taken over and the cache does not show it yet.
+	if len(resized) > 0 && f.target != nil && f.target.Phase().Active() && (f.driver == nil && f.usesDeployerPod() || d.fleet.old().specReplicas > f.observed.old().specReplicas) {
+		// This no-op update fails with a conflict if the cache does not show yet that a deployer pod has taken over, or that the target has grown.
 		result.add(UpdateRevision{f.target})
 	}
 	for _, other := range resized {

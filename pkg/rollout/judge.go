@@ -26,6 +26,9 @@ func judgeStep(f *facts, d *draft) outcome {
 		return s.leave(f, d)
 	case f.replicas == 0:
 		// No pods prove nothing, so the step starts anew when there are some.
+		if progress.Reached() {
+			d.recordProgress()
+		}
 		*progress = revision.Step{Number: s.number, Failure: progress.Failure, Verdicts: progress.Verdicts}
 	}
 	before := progress.Verdicts

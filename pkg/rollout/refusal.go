@@ -10,7 +10,7 @@ func handleRefusal(f *facts, d *draft) outcome {
 		return proceed
 	case !reflect.DeepEqual(d.state, f.stored):
 		return wait // Store this pass's changes first, since they would be lost with a refused update.
-	case f.paused() || d.state.Step.Reached() || hook != nil && (hook.Tags || hook.PodUID != ""):
+	case clocksStopped(f, d.state) || d.state.Step.Reached() || hook != nil && (hook.Tags || hook.PodUID != ""):
 		return proceed
 	}
 	return enforceTimeout(f, d)

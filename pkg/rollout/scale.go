@@ -23,6 +23,12 @@ func followScale(f *facts, d *draft) outcome {
 		holdCanary(f, d)
 	case atStep && d.state.Step.Reached() && f.replicas > 0:
 		d.resizeTo(f, step.standingFleet(f, d.fleet))
+	case d.state.Traffic.Steers() && d.state.Traffic.Promoted && f.replicas < before:
+		// The old pods get no requests any more.
+		next := d.fleet.clone()
+		next.to.shrink(next.to.specReplicas - f.replicas)
+		next.shrinkOld(next.old().specReplicas - max(f.replicas-next.to.available, 0))
+		d.resize(f, next)
 	case d.state.Traffic.Steers() && !d.state.Traffic.Promoted && f.replicas > 0:
 		canary := min(d.fleet.to.specReplicas, f.replicas)
 		if atStep {

@@ -25,7 +25,9 @@ func (startStage) advance(f *facts, d *draft) outcome {
 	if awaitsDeployerOutcome(f.others) || !refused && followScale(f, d) != proceed {
 		return wait
 	}
-	if f.Crowded || f.paused() || f.target.Ignored() || len(helpersInTheWay(f.Input, f.target)) > 0 {
+	// The next revision may exist already, and have been created as started.
+	superseded := f.target.Number < f.Config.Status.LatestVersion
+	if superseded || f.Crowded || f.paused() || f.target.Ignored() || len(helpersInTheWay(f.Input, f.target)) > 0 {
 		return wait
 	}
 	d.state = revision.State{

@@ -40,6 +40,7 @@ func (s stepStage) advance(f *facts, d *draft) outcome {
 		d.state.Step = &revision.Step{Number: s.number}
 		d.log("--> Starting %s: %s", s, steps.Describe(s.Step, f.replicas))
 	case d.state.Step.Reached():
+		d.requeueAfter(drainEnd(f.plan, d.state.Traffic).Sub(f.Now))
 		d.resizeTo(f, s.standingFleet(f, d.fleet))
 		return wait
 	case d.state.Step.Failure != "":
@@ -77,7 +78,7 @@ func moveUntil(f *facts, d *draft, move func(*facts, *draft, int) outcome, goal 
 
 func (s stepStage) awaitOwnService(f *facts, d *draft) outcome {
 	if d.state.Traffic != nil && d.state.Traffic.Host == "" && s.Pods.Of(f.replicas) > 0 {
-		return awaitAnswer(f, d)
+		return waitUntilTimeout(f, d)
 	}
 	return proceed
 }

@@ -14,7 +14,7 @@ func superviseDeployer(f *facts, d *draft, settings DeployerSettings) outcome {
 	if pod != nil && revision.PodEnded(pod) && !interrupted(pod) {
 		return wait // MirrorDeployer gives the revision its outcome.
 	}
-	if decided := applyRules(f, d, trackPause, trackWaiting, enforceActiveDeadline, judgeStep, enforceAnswerTimeout); decided != proceed {
+	if decided := applyRules(f, d, trackPause, trackWaiting, enforceActiveDeadline, judgeStep, enforceTrafficTimeout); decided != proceed {
 		return decided
 	}
 	if d.state.Gate != nil {

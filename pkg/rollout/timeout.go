@@ -53,6 +53,9 @@ func enforceTimeout(f *facts, d *draft) outcome {
 		d.requeueAfter(left)
 		return proceed
 	}
+	if f.driver != nil && dependsOnServer(f, d.state) {
+		return proceed
+	}
 	cause := cmp.Or(obstacle(f.Input, f.target, f.stages, d.state), fmt.Sprintf("%d of %s available", d.fleet.to.available, pods(f.replicas)))
 	return failOrHold(d, "no progress for %s: %s", f.timeout(), cause)
 }

@@ -17,7 +17,23 @@ import (
 
 // besideServing gives the target this many pods, beside a serving revision that can take all requests back.
 func besideServing(f *facts, current fleet, canary int) fleet {
-	return fillWithServing(f, sizeCanary(f, current, canary), f.replicas)
+	next, asked := fillWithServing(f, sizeCanary(f, current, canary), f.replicas), f.stored.Traffic
+	if !asked.Steers() || !asked.StandIn && !drainEnd(f.plan, asked).After(f.Now) {
+		return next
+	}
+	// Requests may still go to a superseded revision, so it keeps a pod, and the serving one waits for that room.
+	kept := 0
+	for i, old := range current.from {
+		if !old.serving && old.available > 0 && next.from[i].specReplicas == 0 {
+			next.from[i].specReplicas, kept = 1, kept+1
+		}
+	}
+	for i, old := range current.from {
+		if old.serving {
+			next.from[i].specReplicas -= min(kept, max(next.from[i].specReplicas-old.specReplicas, 0))
+		}
+	}
+	return next
 }
 
 // growBesideServing proceeds once the target has goal available pods. None starts before the Service leaves them out.
@@ -29,6 +45,7 @@ func growBesideServing(f *facts, d *draft, goal int) outcome {
 	if asked.Steered == nil {
 		canary = min(d.fleet.to.specReplicas, f.replicas)
 	}
+	d.requeueAfter(drainEnd(f.plan, asked).Sub(f.Now))
 	resized := d.resizeTo(f, besideServing(f, d.fleet, canary))
 	switch recordMarks(f, d); {
 	case resized:
@@ -40,9 +57,7 @@ func growBesideServing(f *facts, d *draft, goal int) outcome {
 		asked.Asked = new(0)
 		d.recordProgress()
 		return wait
-	case asked.Steered == nil:
-		return awaitAnswer(f, d)
-	case d.fleet.to.available < goal:
+	case asked.Steered == nil || d.fleet.to.available < goal:
 		return waitUntilTimeout(f, d)
 	}
 	return proceed
@@ -72,22 +87,31 @@ func askForTraffic(f *facts, d *draft, percent int) outcome {
 		d.log("--> Sending %d%% of the traffic to %s", percent, d.target.Name)
 		return wait
 	case ptr.Deref(asked.Steered, -1) < percent:
-		return awaitAnswer(f, d)
+		return waitUntilTimeout(f, d)
 	}
 	return proceed
 }
 
-// awaitAnswer waits for the traffic controller. A deployer pod cannot tell a problem from an outage of the server,
-// so it leaves the timeout to enforceAnswerTimeout.
-func awaitAnswer(f *facts, d *draft) outcome {
-	if f.driver != nil {
-		return wait
+// dependsOnServer says that the stage needs answers of the traffic controller. A deployer pod cannot tell a problem
+// from an outage of the server, so it leaves the timeout to enforceTrafficTimeout.
+func dependsOnServer(f *facts, state revision.State) bool {
+	switch currentStage(f.stages, state).(type) {
+	case stepStage, promoteStage, handBackStage:
+		return state.Traffic != nil
 	}
-	return waitUntilTimeout(f, d)
+	return false
 }
 
-func enforceAnswerTimeout(f *facts, d *draft) outcome {
-	if trafficObstacle(d.state.Traffic) == "" || d.state.Step.Reached() || clocksStopped(f, d.state) || d.state.Hook != nil {
+// enforceTrafficTimeout is for a deployer that has something to wait for. One that has not is enforceDeployerTimeout's.
+func enforceTrafficTimeout(f *facts, d *draft) outcome {
+	old := d.fleet.old()
+	waits := trafficObstacle(d.state.Traffic) != "" || d.state.Refusal != "" || d.fleet.to.unavailable()+old.unavailable() > 0
+	if !waits || !d.state.Driven || !dependsOnServer(f, d.state) || d.state.Step.Reached() || clocksStopped(f, d.state) {
+		return proceed
+	}
+	// The deployer stores its progress up to a twentieth of the timeout late.
+	if left := f.timeLeft(latest(d.state.ProgressAt, workOfDeployer(f, d.state).since), f.timeout()+f.timeout()/20); left > 0 {
+		d.requeueAfter(left)
 		return proceed
 	}
 	return enforceTimeout(f, d)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
 )
@@ -65,6 +66,13 @@ func TestStreamsAndTemplatesOnEachStore(t *testing.T) {
 	})
 	harness.Equal(t, "after the move to the embedded etcd", r.optionalState(), want)
 	harness.Equal(t, "in namesakes of deleted namespaces", first.Run("kubectl get is,templates -o name")+second.Run("kubectl get is,templates -o name"), "")
+
+	// A stream that a tag has made belongs to the namespace of that time, and not to its namesake.
+	first.Feed("kubectl create -f -", optionalObjects)
+	replace(first)
+	first.Run("kubectl dc tag --reference example.com/app:v2 tagged:live")
+	first.Create(fixture.Config("web", fixture.Manual))
+	first.Run("kubectl get istag tagged:live")
 
 	r.Run("kubectl dc tag --reference example.com/app:v2 app:live")
 	want = r.optionalState()

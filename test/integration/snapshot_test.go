@@ -79,3 +79,20 @@ func TestSnapshotOfAllCoversSecretsVolumesAndHooks(t *testing.T) {
 	c.Run("kubectl create secret generic extra")
 	harness.Contains(t, c.Fails("kubectl get secret "+sources[1].Secret.Name), "not found")
 }
+
+func TestMissingKeyWaitsAndTheRunningCanaryCanBeCancelled(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.Run("kubectl create configmap settings")
+	c.Deploy(fixture.Config("web", fixture.Annotated(extension.SnapshotAnnotation, "configmaps"), fixture.Release("steps: [{pods: 1, approve: true}]")))
+	c.Edit("web", fixture.Version(2))
+	c.AwaitsApproval("web", 2)
+	c.Edit("web", fixture.Container(func(c *corev1.Container) {
+		c.Env[0] = corev1.EnvVar{Name: "MODE", ValueFrom: &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: "settings"}, Key: "MODE"}}}
+	}))
+	c.Says("web", appsv1.DeploymentProgressing, "the key MODE of the ConfigMap settings")
+	c.Fails("kubectl dc approve web")
+	c.Run("kubectl dc cancel web")
+	c.AwaitSizes(harness.Sizes{"web-1": 1, "web-2": 0})
+	setMode(c, "late")
+	c.AwaitsApproval("web", 3)
+}

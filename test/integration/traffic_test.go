@@ -65,12 +65,23 @@ func TestApplyingTheServiceMidwayDoesNoHarm(t *testing.T) {
 	c.Edit("web", fixture.Version(2))
 	c.AwaitsApproval("web", 2)
 	harness.Contains(t, c.Fails("kubectl dc status web --timeout=1s"), "0% of the traffic")
-	c.Feed("kubectl apply --server-side -f -", strings.Replace(serviceManifest, "app: web", "deploymentconfig: web", 1))
+	c.Feed("kubectl apply --server-side -f -", strings.NewReplacer("app: web", "deploymentconfig: web", "port: 80", "port: 81").Replace(serviceManifest))
+	c.Run("kubectl wait service/web-2 --for=jsonpath={.spec.ports[0].port}=81")
 	harness.Contains(t, c.AwaitEvent("TrafficOverwritten"), "Service web")
 	awaitSelected(c, "web-1")
+	c.Run("kubectl annotate service web dc-apiserver.io/steering-")
 	c.Run("kubectl dc approve web --all-steps")
 	c.RolledOut("web", 2)
 	harness.Equal(t, "selector", serviceOf(c).Spec.Selector, map[string]string{"deploymentconfig": "web"})
+}
+
+func TestSelectorThatChangesWithTheReleaseKeepsTheOldPodsServing(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.Deploy(fixture.Config("web", fixture.Release(blueGreen)))
+	c.Feed("kubectl apply -f -", strings.Replace(serviceManifest, "app: web", "version: v2", 1))
+	c.Edit("web", func(c *config) { c.Spec.Template.Labels["version"] = "v2" })
+	c.AwaitsApproval("web", 2)
+	harness.Equal(t, "selector", serviceOf(c).Spec.Selector, map[string]string{"deploymentconfig": "web", "deployment": "web-1"})
 }
 
 func TestOnlyWhoMayEditAServiceSteersIt(t *testing.T) {

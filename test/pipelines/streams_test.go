@@ -198,6 +198,23 @@ func TestAnnotationTriggersBuiltInWorkloads(t *testing.T) {
 	awaitImages(first, second, second, second)
 }
 
+func TestAnnotationKeepsTheOrderOfContainers(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.Run("kubectl dc tag --reference example.com/app:a app:a")
+	c.Run("kubectl dc tag --reference example.com/app:b app:b")
+	trigger := func(tag string, index int) string {
+		return fmt.Sprintf(`{"from":{"kind":"ImageStreamTag","name":"app:%s"},"fieldPath":"spec.template.spec.containers[%d].image"}`, tag, index)
+	}
+	c.Run("kubectl create deployment web --image=first --image=second")
+	c.Run("kubectl annotate deployment web image.openshift.io/triggers=[" + trigger("b", 1) + "," + trigger("a", 0) + "," + trigger("b", 0) + "]")
+	harness.Contains(t, c.AwaitEvent("ImageTriggerFailed"), "an earlier trigger")
+	settled := func() bool {
+		return c.Run("kubectl get deployment web -o jsonpath={.metadata.generation}:{..containers[*].name}:{..image}") == "3:first second:example.com/app:a example.com/app:b"
+	}
+	c.Until("each container has its image", settled)
+	c.Holds("nothing changes again", 2*time.Second, settled)
+}
+
 func TestStreamLimits(t *testing.T) {
 	c := cluster.Parallel(t)
 	crowded := &imagev1.ImageStream{ObjectMeta: metav1.ObjectMeta{Name: "app"}, Spec: imagev1.ImageStreamSpec{Tags: make([]imagev1.TagReference, 1001)}}

@@ -42,9 +42,16 @@ type Keeper struct {
 }
 
 // MissingError is a source that a revision cannot do without.
-type MissingError struct{ Source references.Object }
+type MissingError struct {
+	Source references.Object
+	// Key is set if only that is missing.
+	Key string
+}
 
 func (e MissingError) Error() string {
+	if e.Key != "" {
+		return fmt.Sprintf("it waits for the key %s of the %s", e.Key, e.Source)
+	}
 	return fmt.Sprintf("it waits for the %s, which does not exist", e.Source)
 }
 
@@ -111,11 +118,14 @@ func (k *Keeper) copy(ctx context.Context, config *appsv1.DeploymentConfig, sour
 	content, err := k.Store.Get(ctx, config.Namespace, source)
 	switch {
 	case apierrors.IsNotFound(err) && required:
-		return "", MissingError{source}
+		return "", MissingError{Source: source}
 	case apierrors.IsNotFound(err):
 		return nameFor("absent"), nil
 	case err != nil:
 		return "", fmt.Errorf("reading the %s: %w", source, err)
+	}
+	if key := content.MissingKey(config.Spec.Template, source); key != "" {
+		return "", MissingError{source, key}
 	}
 	made := references.Object{Kind: source.Kind, Name: nameFor(content.data())}
 	existing, err := k.Store.Get(ctx, config.Namespace, made)
@@ -137,6 +147,19 @@ func (k *Keeper) copy(ctx context.Context, config *appsv1.DeploymentConfig, sour
 		return "", fmt.Errorf("copying the %s: %w", source, err)
 	}
 	return made.Name, nil
+}
+
+// MissingKey names a key that the template's pods cannot start without, or is empty.
+func (c *Content) MissingKey(template *corev1.PodTemplateSpec, source references.Object) string {
+	for _, ref := range references.Of(template) {
+		for _, key := range ref.Keys {
+			_, asText := c.Text[key]
+			if _, asBinary := c.Binary[key]; !asText && !asBinary && !ref.Optional && ref.Object() == source {
+				return key
+			}
+		}
+	}
+	return ""
 }
 
 func (c *Content) data() string { return fmt.Sprintf("%q %q", c.Text, c.Binary) }

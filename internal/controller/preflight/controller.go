@@ -58,12 +58,7 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 }
 
 func (c *Controller) firstMissing(ctx context.Context, r *revision.Revision) (string, error) {
-	required, needed := references.Required(r.Spec.Template), map[references.Object][]string{}
-	for _, ref := range references.Of(r.Spec.Template) {
-		if !ref.Optional {
-			needed[ref.Object()] = append(needed[ref.Object()], ref.Keys...)
-		}
-	}
+	required := references.Required(r.Spec.Template)
 	for _, source := range references.Sorted(required) {
 		if !required[source] {
 			continue
@@ -72,11 +67,8 @@ func (c *Controller) firstMissing(ctx context.Context, r *revision.Revision) (st
 		if err != nil {
 			return absence(source.String(), err)
 		}
-		for _, key := range needed[source] {
-			_, asText := content.Text[key]
-			if _, asBinary := content.Binary[key]; !asText && !asBinary {
-				return revision.OneLine(fmt.Sprintf("the %s has no key %s", source, key)), nil
-			}
+		if key := content.MissingKey(r.Spec.Template, source); key != "" {
+			return revision.OneLine(fmt.Sprintf("the %s has no key %s", source, key)), nil
 		}
 	}
 	for _, name := range references.Claims(r.Spec.Template) {

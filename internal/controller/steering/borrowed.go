@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 const (
@@ -74,6 +76,13 @@ func (b *borrowed) edited() bool {
 // original is the field as it is to be handed back. Whoever has edited it meanwhile gets their version, less what is ours in it.
 func (b *borrowed) original() json.RawMessage {
 	switch {
+	case b.record.Config == "" && Kind(b.GetKind()) == Service && b.GetLabels()[traffic.ConfigLabel] != "":
+		// Someone has removed the record. The label still tells which pin is ours.
+		selector := decode[traffic.Selector](b.live())
+		if strings.HasPrefix(selector[revision.PodRevisionLabel], b.GetLabels()[traffic.ConfigLabel]+"-") {
+			delete(selector, revision.PodRevisionLabel)
+		}
+		return encode(selector)
 	case b.record.Config == "":
 		return b.live()
 	case !b.edited():

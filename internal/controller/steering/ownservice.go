@@ -2,7 +2,9 @@ package steering
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -40,12 +42,37 @@ func (p *pass) provideOwnService(ctx context.Context) (string, error) {
 	case own.GetAnnotations()[unusedAnnotation] != "": // The rollout is being retried.
 		unstructured.RemoveNestedField(own.Object, "metadata", "annotations", unusedAnnotation)
 		own, err = p.cluster.Update(ctx, own)
+	default:
+		own, err = p.followPorts(ctx, own)
 	}
 	if err != nil {
 		return "", err
 	}
 	address, _, err := unstructured.NestedString(own.Object, "spec", "clusterIP")
 	return address, err
+}
+
+// followPorts leaves the Service as it is while the user's cannot be used, which is for steering to report.
+func (p *pass) followPorts(ctx context.Context, own *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	_, users, err := p.service(ctx, p.canary)
+	if errors.As(err, new(obstacle)) {
+		return own, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := runtime.DefaultUnstructuredConverter.ToUnstructured(traffic.OwnService(p.canary, users))
+	if err != nil {
+		return nil, err
+	}
+	ports, _, _ := unstructured.NestedSlice(wanted, "spec", "ports")
+	if present, _, _ := unstructured.NestedSlice(own.Object, "spec", "ports"); reflect.DeepEqual(present, ports) {
+		return own, nil
+	}
+	if err := unstructured.SetNestedSlice(own.Object, ports, "spec", "ports"); err != nil {
+		return nil, err
+	}
+	return p.cluster.Update(ctx, own)
 }
 
 func (p *pass) createOwnService(ctx context.Context) (*unstructured.Unstructured, error) {

@@ -111,6 +111,7 @@ func (p *pass) steer(ctx context.Context, aim traffic.Aim) error {
 			return err
 		}
 	}
+	p.answer.StandIn = aim.Stable != p.canary && aim.Stable != p.Revisions.Serving()
 	percent := split.Percent
 	if last == p.canary {
 		percent = 100

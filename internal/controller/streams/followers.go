@@ -10,7 +10,7 @@ import (
 )
 
 // AccessRecheck is the requeue while a workload may not read a stream. No event tells of a new RoleBinding.
-const AccessRecheck = 3 * time.Second
+const AccessRecheck = 5 * time.Second
 
 // Followers knows who has to hear of a stream's change. The zero value is ready.
 type Followers struct {

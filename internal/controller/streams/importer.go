@@ -11,15 +11,19 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/registry/imagestream"
+	"github.com/dc-apiserver/dc-apiserver/internal/registry/optional"
 	"github.com/dc-apiserver/dc-apiserver/internal/stream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 const (
@@ -34,6 +38,7 @@ const (
 // importer gives tags the images that they wait for, and polls those that are scheduled.
 type importer struct {
 	storage  *imagestream.Storage
+	recorder record.EventRecorder
 	interval time.Duration
 	// sources has the streams that wait for an image of another.
 	sources Followers
@@ -91,15 +96,17 @@ func (c *importer) takeFromStreams(ctx context.Context, s *imagev1.ImageStream) 
 		}
 	}
 	c.sources.Set(stream.KeyOf(s), sources)
-	images := map[string]string{}
+	images, reader := map[string]string{}, c.storage.Sources()
 	for _, tag := range waiting {
 		// The tag's condition already says that its source is missing.
-		if found, err := c.storage.SourceImage(ctx, s, tag); err == nil {
+		if found, err := reader.ImageOf(ctx, s, tag); err == nil {
 			images[tag.Name] = found
+		} else if !errors.As(err, new(imagestream.Missing)) {
+			return err
 		}
 	}
 	if len(images) == 0 {
-		return ctx.Err()
+		return nil
 	}
 	return c.storage.Amend(ctx, s, func(next *imagev1.ImageStream) {
 		for tag, found := range images {
@@ -186,6 +193,12 @@ func (p *pass) importRepository(ctx context.Context) error {
 		return nil
 	}
 	tags, listing := p.storage.RepositoryTags(ctx, p.stream.Namespace, imagev1.RepositoryImportSpec{From: corev1.ObjectReference{Name: repository}})
+	if p.attempts[repositoryKey].failures > 0 {
+		// A retry must not move the tags that have their image.
+		tags = slices.DeleteFunc(tags, func(tag imagev1.TagReference) bool {
+			return stream.Latest(p.stream, tag.Name) != nil && len(stream.History(p.stream, tag.Name).Conditions) == 0
+		})
+	}
 	outcomes := p.storage.Import(ctx, p.stream.Namespace, tags, time.Now())
 	if listing.Status.Status != metav1.StatusSuccess {
 		outcomes = []imagev1.ImageImportStatus{{Tag: stream.DefaultTag, Status: listing.Status}}
@@ -215,5 +228,13 @@ func (p *pass) write(ctx context.Context, change func(*imagev1.ImageStream)) err
 	if change(trial); equality.Semantic.DeepEqual(trial, p.stream) {
 		return nil
 	}
-	return p.storage.Amend(ctx, p.stream, change)
+	err := p.storage.Amend(ctx, p.stream, change)
+	if apierrors.IsInvalid(err) {
+		// A stream at its limits is no reason to ask the registry again sooner.
+		p.recorder.Event(&corev1.ObjectReference{
+			APIVersion: imagev1.SchemeGroupVersion.String(), Kind: optional.Streams.Kind.Kind, Namespace: p.stream.Namespace, Name: p.stream.Name, UID: p.stream.UID,
+		}, corev1.EventTypeWarning, "ImportNotRecorded", revision.OneLine(err.Error()))
+		return nil
+	}
+	return err
 }

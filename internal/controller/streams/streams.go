@@ -37,7 +37,7 @@ type Controllers struct {
 
 // Loops returns the controllers for one term as leader, and calls changed for each change of a stream during it.
 func (c *Controllers) Loops(ctx context.Context, recorder record.EventRecorder, changed func(types.NamespacedName)) []*controller.Loop {
-	imports := &importer{storage: c.Storage, interval: c.Interval}
+	imports := &importer{storage: c.Storage, recorder: recorder, interval: c.Interval}
 	importLoop := controller.NewLoop("imports", imports)
 	loops, listeners := []*controller.Loop{importLoop}, []func(types.NamespacedName){changed, importLoop.Add, imports.sources.Waker(importLoop.Add)}
 	for _, resource := range workloadResources {

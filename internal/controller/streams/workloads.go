@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	kubeappsv1 "k8s.io/api/apps/v1"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/record"
 
@@ -42,7 +44,7 @@ type workloadTriggers struct {
 var _ controller.Syncer = (*workloadTriggers)(nil)
 
 // Sync writes all images in one update, so that tags that moved together make one rollout.
-func (c *workloadTriggers) Sync(ctx context.Context, key types.NamespacedName) (after time.Duration, _ error) {
+func (c *workloadTriggers) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	workload, err := c.client.Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		c.followers.Set(key, nil)
@@ -72,47 +74,45 @@ func (c *workloadTriggers) Sync(ctx context.Context, key types.NamespacedName) (
 	if err = cmp.Or(err, runtime.DefaultUnstructuredConverter.FromUnstructured(podFields, pod)); err != nil {
 		return 0, err
 	}
-	changes := map[string][]any{}
+	// The patch fails if the workload has changed since it was read, as when its trigger was paused.
+	patch, owned := []replacement{{"replace", "/metadata/resourceVersion", workload.GetResourceVersion()}}, sets.New[string]()
 	for _, trigger := range triggers {
-		container := trigger.ContainerIn(pod)
-		if container == nil {
-			warn("The trigger on %s names a container that the template lacks", trigger.From)
+		container, index := trigger.ContainerIn(pod)
+		if container == nil || owned.Has(container.Name) {
+			warn("The trigger on %s names a container that the template lacks, or that an earlier trigger has", trigger.From)
 			continue
 		}
+		owned.Insert(container.Name)
 		switch answer, exists, err := c.streams.Follow(ctx, image.ReaderOf(key.Namespace, pod), trigger.From, container.Image); {
 		case err != nil:
 			return 0, err
 		case !exists:
 			warn("The image stream %s does not exist", trigger.From.Stream)
 		case answer.Failure != nil:
+			// One refusal ends the sync, so that a workload's recheck costs few access reviews.
 			if warn("%s: %v", trigger.From, answer.Failure); answer.Failure.Reason == image.Unauthorized {
-				after = AccessRecheck
+				return AccessRecheck, nil
 			}
 		case answer.Image != container.Image:
-			changes[trigger.List] = append(changes[trigger.List], map[string]any{"name": container.Name, "image": answer.Image})
+			patch = append(patch, replacement{"replace", fmt.Sprintf("/%s/%s/%d/image", strings.Join(path, "/"), trigger.List, index), answer.Image})
 		}
 	}
-	if err = c.setImages(ctx, workload, path, changes); apierror.IsRefusal(err) {
+	if len(patch) == 1 {
+		return 0, nil
+	}
+	encoded, err := json.Marshal(patch)
+	if err == nil {
+		_, err = c.client.Namespace(key.Namespace).Patch(ctx, key.Name, types.JSONPatchType, encoded, metav1.PatchOptions{})
+	}
+	if apierror.IsRefusal(err) {
 		warn("The new images were refused: %v", err)
 	}
-	return after, err
+	return 0, err
 }
 
-// setImages fails if the workload has changed since it was read, as when its trigger was paused.
-func (c *workloadTriggers) setImages(ctx context.Context, workload *unstructured.Unstructured, podPath []string, changes map[string][]any) error {
-	if len(changes) == 0 {
-		return nil
-	}
-	patch := &unstructured.Unstructured{}
-	patch.SetResourceVersion(workload.GetResourceVersion())
-	for list, containers := range changes {
-		if err := unstructured.SetNestedSlice(patch.Object, containers, append(podPath, list)...); err != nil {
-			return err
-		}
-	}
-	encoded, err := json.Marshal(patch.Object)
-	if err == nil {
-		_, err = c.client.Namespace(workload.GetNamespace()).Patch(ctx, workload.GetName(), types.StrategicMergePatchType, encoded, metav1.PatchOptions{})
-	}
-	return err
+// replacement is an operation of a JSON patch. A strategic merge patch would put the containers in its own order.
+type replacement struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value string `json:"value"`
 }

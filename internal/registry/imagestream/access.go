@@ -23,9 +23,6 @@ import (
 
 var _ image.Streams = (*Storage)(nil)
 
-// maxForeignSources bounds the access reviews of one write.
-const maxForeignSources = 100
-
 // right is one way of being allowed to use a stream.
 type right struct{ verb, resource, subresource, name string }
 
@@ -63,8 +60,8 @@ func (s *Storage) authorizeSources(ctx context.Context, next, old *imagev1.Image
 		if !found || source.Stream.Namespace == next.Namespace || reviewed.Has(source.Stream) {
 			continue
 		}
-		if reviewed.Insert(source.Stream).Len() > maxForeignSources {
-			return apierrors.NewBadRequest(fmt.Sprintf("one write may take images from %d streams of other namespaces at most", maxForeignSources))
+		if reviewed.Insert(source.Stream).Len() > maxSources {
+			return apierrors.NewBadRequest(fmt.Sprintf("one write may take images from %d streams of other namespaces at most", maxSources))
 		}
 		if allowed, err := s.hasAny(ctx, who, source.Stream.Namespace, rightsToRead(source)); !allowed {
 			return cmp.Or[error](err, apierrors.NewForbidden(optional.Streams.Resource, next.Name,

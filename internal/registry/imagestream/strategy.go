@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/warning"
@@ -68,8 +67,9 @@ func (s strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.O
 	if next.Status = *old.Status.DeepCopy(); len(stream.Validate(next)) > 0 {
 		return // Validation says so, and no other stream is read for it.
 	}
+	sources := s.storage.Sources()
 	for _, tag := range stream.Request(next, old) {
-		if err := s.storage.takeImage(ctx, next, tag); err != nil {
+		if err := sources.takeImage(ctx, next, tag); err != nil {
 			warning.AddWarning(ctx, "", fmt.Sprintf("the tag %s has to wait: %v", tag.Name, err))
 		}
 	}
@@ -77,41 +77,4 @@ func (s strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.O
 		warning.AddWarning(ctx, "", "spec.lookupPolicy.local has no effect; give the workloads that use this stream an image trigger")
 	}
 	s.ownStrategy.PrepareForUpdate(ctx, next, old)
-}
-
-// takeImage records the image of a tag that needs no registry. After a failure, the import controller tries again.
-func (s *Storage) takeImage(ctx context.Context, next *imagev1.ImageStream, tag *imagev1.TagReference) error {
-	switch {
-	case !stream.Pending(next, tag) || stream.Imports(tag):
-		return nil
-	case tag.From.Kind == imagev1.KindDockerImage:
-		stream.Record(next, tag.Name, tag.From.Name, time.Now())
-		return nil
-	}
-	found, err := s.SourceImage(ctx, next, tag)
-	if err != nil {
-		stream.Fail(next, tag.Name, metav1.StatusReasonNotFound, err.Error(), time.Now())
-	} else {
-		stream.Record(next, tag.Name, found, time.Now())
-	}
-	return err
-}
-
-// SourceImage returns the image of a tag whose source is a stream. The right to read that was checked when the tag was written.
-func (s *Storage) SourceImage(ctx context.Context, own *imagev1.ImageStream, tag *imagev1.TagReference) (_ string, err error) {
-	ref, _ := stream.SourceOf(own, tag)
-	source := own
-	if ref.Stream != stream.KeyOf(own) {
-		if source, err = s.Read(ctx, ref.Stream, false); err != nil {
-			return "", err
-		}
-	}
-	if source == nil {
-		return "", fmt.Errorf("the image stream %s does not exist", ref.Stream)
-	}
-	event, err := stream.Find(source, ref)
-	if err != nil {
-		return "", err
-	}
-	return event.DockerImageReference, nil
 }

@@ -176,8 +176,10 @@ func (r *tagREST) write(ctx context.Context, name string, dryRun []string, propo
 		}
 		for _, tag := range stream.Request(next, old) {
 			// A promotion has to fail now, and not take effect at some later time.
-			if err := r.streams.takeImage(ctx, next, tag); err != nil {
+			if err := r.streams.Sources().takeImage(ctx, next, tag); errors.As(err, new(Missing)) {
 				return apierrors.NewInvalid(tagKind, name, field.ErrorList{field.Invalid(field.NewPath("tag", "from", "name"), tag.From.Name, err.Error())})
+			} else if err != nil {
+				return err
 			}
 		}
 		return nil

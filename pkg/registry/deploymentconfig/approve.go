@@ -37,7 +37,7 @@ func (r *approveREST) Create(ctx context.Context, name string, body runtime.Obje
 			return unfit(name, at, "there is nothing to approve, because it has never been rolled out")
 		case request.Revision != version:
 			return unfit(name, at, "revision %d is not the latest, which is %d; look at that one with 'kubectl dc status %s'", request.Revision, version, name)
-		case latest == nil:
+		case latest == nil || latest.Number != version:
 			return unfit(name, at, "there is nothing to approve yet, because %s has not been created", revision.Name(name, version))
 		}
 		if err := steps.Approve(latest, request, userName(ctx), time.Now()); err != nil {

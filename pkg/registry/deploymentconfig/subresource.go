@@ -72,6 +72,9 @@ func (a action) editLatest(ctx context.Context, name string, options *metav1.Cre
 	}
 	return asInternal(config), retry.RetryOnConflict(revisionRetries, func() error {
 		latest, err := a.storage.revision(ctx, config, config.Status.LatestVersion)
+		if err == nil && latest == nil && config.Status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionCreateError {
+			latest, err = a.runningRevision(ctx, config)
+		}
 		if err != nil {
 			return err
 		}
@@ -82,4 +85,10 @@ func (a action) editLatest(ctx context.Context, name string, options *metav1.Cre
 			latest.ReplicationController, metav1.UpdateOptions{DryRun: options.DryRun})
 		return err
 	})
+}
+
+// runningRevision returns the rollout that goes on while the next revision cannot be created, or nil.
+func (a action) runningRevision(ctx context.Context, config *appsv1.DeploymentConfig) (*revision.Revision, error) {
+	revisions, err := revision.Fetch(ctx, a.storage.host.Client.CoreV1(), config)
+	return revisions.NewestWhere(func(r *revision.Revision) bool { return r.Phase().Active() }), err
 }

@@ -40,30 +40,38 @@ type tracked struct {
 	store *Store
 }
 
+// noteNamespace comes before an object's creation.
+func (s *Store) noteNamespace(ctx context.Context, object runtime.Object) error {
+	namespace, err := s.Installation.Host.CoreV1().Namespaces().Get(ctx, object.(metav1.Object).GetNamespace(), metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if err := s.dropOptionalOfNamesake(ctx, namespace.Name, namespace.UID); err != nil {
+		return err
+	}
+	return s.rememberNamespace(ctx, namespace.Name, namespace.UID)
+}
+
 func (t tracked) Create(ctx context.Context, key string, object, out runtime.Object, ttl uint64) error {
-	created, err := meta.Accessor(object)
-	if err != nil {
-		return err
-	}
-	namespace, err := t.store.Installation.Host.CoreV1().Namespaces().Get(ctx, created.GetNamespace(), metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	if err := t.store.dropOptionalOfNamesake(ctx, namespace.Name, namespace.UID); err != nil {
-		return err
-	}
-	if err := t.store.rememberNamespace(ctx, namespace.Name, namespace.UID); err != nil {
+	if err := t.store.noteNamespace(ctx, object); err != nil {
 		return err
 	}
 	defer t.store.noteWrite()
 	return t.Interface.Create(ctx, key, object, out, ttl)
 }
 
+// GuaranteedUpdate can create too, as for server-side apply and for a stream's first tag.
 func (t tracked) GuaranteedUpdate(ctx context.Context, key string, out runtime.Object, ignoreNotFound bool,
 	preconditions *storage.Preconditions, update storage.UpdateFunc, cached runtime.Object,
 ) error {
 	defer t.store.noteWrite()
-	return t.Interface.GuaranteedUpdate(ctx, key, out, ignoreNotFound, preconditions, update, cached)
+	return t.Interface.GuaranteedUpdate(ctx, key, out, ignoreNotFound, preconditions, func(old runtime.Object, stored storage.ResponseMeta) (runtime.Object, *uint64, error) {
+		next, ttl, err := update(old, stored)
+		if err == nil && stored.ResourceVersion == 0 {
+			err = t.store.noteNamespace(ctx, next)
+		}
+		return next, ttl, err
+	}, cached)
 }
 
 // Delete notes the deletion first. A note for a config that is still there does no harm.
