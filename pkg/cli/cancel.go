@@ -30,6 +30,9 @@ func (p *plugin) onLatest(command *cobra.Command, call subresourceCall, outcome 
 		if err != nil {
 			return refusal(err)
 		}
+		if result.Status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionCreateError {
+			return p.report(flags, result, "cancelled the rollout that ran while the latest revision cannot be created")
+		}
 		return p.report(flags, result, fmt.Sprintf(outcome, result.Status.LatestVersion))
 	})
 }
