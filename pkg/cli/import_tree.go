@@ -39,7 +39,7 @@ func (p *plugin) importTree(o importFlags) error {
 		return errors.Join(joinByFile(input.failed), err)
 	}
 	maps.Copy(input.failed, result.Failed)
-	notes := append(input.notes, result.Notes...)
+	notes := slices.Concat(input.notes, result.Notes)
 	if err := p.keepAndReport(o, result.Generated, notes); err != nil {
 		return err
 	}

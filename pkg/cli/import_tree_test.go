@@ -59,7 +59,8 @@ func TestImportMirrorsATreeAndCarriesOn(t *testing.T) {
 	if report, err := run("--strict", "-n=shop", "--domain=apps.example"); err != nil {
 		t.Error(report)
 	}
-	harness.Contains(t, read("a/db.yaml"), first[strings.Index(first, "password"):])
+	_, password, _ := strings.Cut(first, "password:")
+	harness.Contains(t, read("a/db.yaml"), "password:"+password)
 	streams, _, alone, _ := genericiooptions.NewTestIOStreams()
 	command := NewCommand(streams)
 	command.SetArgs([]string{"import", "-f=in/a/db.yaml", "--param-file=kept.env"})

@@ -56,7 +56,7 @@ func Read(file string, content io.Reader) ([]Object, []Note, error) {
 	}
 	r := &reader{file: file}
 	if err = r.read(text); err != nil && !errors.Is(err, errNoKind) && helmAction.Match(text) && !errors.As(err, new(tally.Exceeded)) && !helmComment.Match(text) {
-		return nil, nil, fmt.Errorf("%s: %w (%v)", file, ErrUnrendered, err)
+		return nil, nil, fmt.Errorf("%s: %w (%w)", file, ErrUnrendered, err)
 	}
 	if errors.Is(err, errNoKind) && !manifestKey.Match(text) {
 		return nil, nil, fmt.Errorf("%s: %w; %w", file, err, ErrNoManifests)

@@ -101,11 +101,15 @@ func (s *Storage) follow(ctx context.Context, reader image.Reader, tag stream.Re
 		return image.Answer{Failure: &image.Failure{Reason: image.Unauthorized, Message: fmt.Sprintf(
 			"the service account %s may not get the image stream %s; bind it to the role system:image-puller in that namespace", reader.Account, tag.Stream)}}, true, err
 	}
-	event, missing := stream.Find(found, tag)
-	if missing != nil {
-		return image.Answer{Failure: &image.Failure{Reason: image.NotFound, Message: missing.Error()}}, true, nil
+	return answerOf(found, tag), true, nil
+}
+
+func answerOf(s *imagev1.ImageStream, tag stream.Reference) image.Answer {
+	event, err := stream.Find(s, tag)
+	if err != nil {
+		return image.Answer{Failure: &image.Failure{Reason: image.NotFound, Message: err.Error()}}
 	}
-	return image.Answer{Image: event.DockerImageReference}, true, nil
+	return image.Answer{Image: event.DockerImageReference}
 }
 
 // Promote implements image.Streams.

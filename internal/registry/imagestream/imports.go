@@ -33,7 +33,7 @@ type importREST struct {
 	streams *Storage
 }
 
-var _ rest.Creater = (*importREST)(nil)
+var _ rest.Creater = (*importREST)(nil) //nolint:misspell // The library spells it so.
 
 func (*importREST) New() runtime.Object { return &imagev1.ImageStreamImport{} }
 

@@ -31,7 +31,7 @@ type processREST struct {
 	host discovery.DiscoveryInterface
 }
 
-var _ rest.Creater = (*processREST)(nil)
+var _ rest.Creater = (*processREST)(nil) //nolint:misspell // The library spells it so.
 
 func (*processREST) New() runtime.Object { return &templatev1.Template{} }
 
