@@ -29,7 +29,9 @@ func followScale(f *facts, d *draft) outcome {
 		next.to.shrink(next.to.specReplicas - f.replicas)
 		next.shrinkOld(next.old().specReplicas - max(f.replicas-next.to.available, 0))
 		d.resize(f, next)
-	case d.state.Traffic.Steers() && !d.state.Traffic.Promoted && f.replicas > 0:
+	case d.state.Traffic.Steers() && d.state.Traffic.Promoted:
+		d.resize(f, scaleUpTarget(d.fleet, f.replicas))
+	case d.state.Traffic.Steers() && f.replicas > 0:
 		canary := min(d.fleet.to.specReplicas, f.replicas)
 		if atStep {
 			canary = min(canary, step.Pods.Of(f.replicas))
