@@ -40,10 +40,11 @@ func TestRemovalFinishesAndCostsNoPod(t *testing.T) {
 		c.in.Run(c.install)
 		r.awaitServer()
 		if web == nil {
-			web = r.Deploy(fixture.Config("web"))
 			// This returns once the garbage collector watches configs. Until then it takes a 404 for a deleted owner.
 			r.Create(fixture.Config("probe", fixture.Manual))
 			r.Run("kubectl delete dc/probe --cascade=orphan")
+			// It would look an earlier revision's owner up again, at some time after a back-off.
+			web = r.Deploy(fixture.Config("web"))
 		}
 		harness.Equal(t, "UID", r.RolledOut("web", 1).UID, web.UID)
 		pods, other := r.PodUIDs(""), r.Cluster.Case(t)

@@ -121,7 +121,7 @@ func restoreSnapshot(r rig, takeEffect func()) {
 // inflate adds containers to the encoded config, each of which its defaults make many times as large.
 func inflate(r *revision.Revision) {
 	encoded := r.Annotations[revision.EncodedConfigAnnotation]
-	r.Annotations[revision.EncodedConfigAnnotation] = strings.Replace(encoded, `"containers":[`, `"containers":[`+strings.Repeat("{},", 60000), 1)
+	r.Annotations[revision.EncodedConfigAnnotation] = strings.Replace(encoded, `"containers":[`, `"containers":[`+strings.Repeat("{},", 15000), 1)
 }
 
 // oversizedRevision takes what makes a store lose its configs while the server is down.

@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -187,6 +188,14 @@ func (c *Cluster) Served(ctx context.Context) error {
 		return list.GroupVersion == appsv1.SchemeGroupVersion.String()
 	}) {
 		return errors.New("the host's discovery lacks our API")
+	}
+	// The host judges each APIService by itself.
+	for _, list := range resources {
+		if strings.HasSuffix(list.GroupVersion, ".openshift.io/v1") {
+			if err := c.Client.Discovery().RESTClient().Get().AbsPath("/apis", list.GroupVersion).Do(ctx).Error(); err != nil {
+				return err
+			}
+		}
 	}
 	_, err = versioned.NewForConfigOrDie(c.Config).AppsV1().DeploymentConfigs(Namespace).List(ctx, metav1.ListOptions{})
 	return err
