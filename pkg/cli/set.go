@@ -46,8 +46,10 @@ func updatePodSpec(object runtime.Object, update func(*corev1.PodSpec) error) (b
 	return true, nil
 }
 
-// factory is how kubectl's commands reach the cluster.
-func (p *plugin) factory() cmdutil.Factory { return cmdutil.NewFactory(p.flags) }
+// factory is how kubectl's commands reach the cluster. MatchVersionFlags adds the client's defaults, which exec and port-forward rely on.
+func (p *plugin) factory() cmdutil.Factory {
+	return cmdutil.NewFactory(cmdutil.NewMatchVersionFlags(p.flags))
+}
 
 func (p *plugin) set() *cobra.Command {
 	teachKubectl()
