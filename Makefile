@@ -2,8 +2,9 @@ export CGO_ENABLED := 0
 
 VERSION ?= $(shell sed -n 's/^appVersion: //p' artifacts/chart/Chart.yaml)
 IMAGE ?= dc-apiserver:$(VERSION)
+RACE_PACKAGES := ./internal/... ./pkg/controller/... ./pkg/rollout/... ./pkg/apiserver/...
 
-.PHONY: help build demo dev test race e2e e2e-install bench verify generate record image dist
+.PHONY: help build demo dev test race race-build e2e e2e-install bench verify generate record image dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -18,20 +19,23 @@ dev: ## Keep that cluster up and print its KUBECONFIG
 	go build -buildvcs=false -o bin/ ./hack/cluster
 	exec bin/cluster dev
 
-# One package at a time, because several start a control plane.
+# One package at a time, because several start a control plane. go vet is left to verify, or it would analyze every dependency thrice.
 test: build ## Run the unit tests, and the integration tests on a local cluster
-	go test -count=1 -p 1 -parallel 8 -timeout 20m ./...
+	go test -vet=off -count=1 -p 1 -parallel 8 -timeout 20m ./...
 
 race: ## Run the tests of the controllers and the store under the race detector
-	CGO_ENABLED=1 go test -count=1 -race -timeout 20m ./internal/... ./pkg/controller/... ./pkg/rollout/... ./pkg/apiserver/...
-	CGO_ENABLED=1 go test -count=1 -race ./test/simulation -seeds 200
-	CGO_ENABLED=1 GORACE=halt_on_error=1 go test -count=1 -race -parallel 4 ./test/integration -run 'Failure|Supersedes|Gates|Canary|Hook|DeployerPod|Ownership|Reload|Collections'
+	CGO_ENABLED=1 go test -vet=off -count=1 -race -timeout 20m $(RACE_PACKAGES)
+	CGO_ENABLED=1 go test -vet=off -count=1 -race ./test/simulation -seeds 200
+	CGO_ENABLED=1 GORACE=halt_on_error=1 go test -vet=off -count=1 -race -parallel 4 ./test/integration -run 'Failure|Supersedes|Gates|Canary|Hook|DeployerPod|Ownership|Reload|Collections'
+
+race-build: ## Compile for the race detector, which takes most of the first make race
+	CGO_ENABLED=1 go list -race -export -deps -test $(RACE_PACKAGES) ./cmd/... ./test/simulation ./test/integration >/dev/null
 
 e2e: ## Run the tests with real containers on the cluster of KUBECONFIG
-	go test -count=1 -parallel 5 -timeout 20m -tags e2e ./test/e2e
+	go test -vet=off -count=1 -parallel 5 -timeout 20m -tags e2e ./test/e2e
 
 e2e-install: ## Upgrade and uninstall the chart; only under hack/with-cluster.sh
-	go test -count=1 -timeout 20m -tags e2e ./test/install
+	go test -vet=off -count=1 -timeout 20m -tags e2e ./test/install
 
 bench: ## Measure against Deployments, on the cluster of KUBECONFIG or else a local one
 	go run ./hack/bench $(BENCH)

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	goruntime "runtime"
+	"strings"
 	"syscall"
 )
 
@@ -41,7 +42,20 @@ func unpack(ctx context.Context, repository, dir string) error {
 	if err := run(exec.CommandContext(ctx, "tar", "-xf", archive, "-C", dir)); err != nil {
 		return err
 	}
-	return os.Remove(archive)
+	if err := os.Remove(archive); err != nil {
+		return err
+	}
+	return shareOpenAPIParser(ctx, repository, dir)
+}
+
+// shareOpenAPIParser gives the release the working tree's version of one indirect dependency. All of client-go
+// and k8s.io/apiserver import it, so with another version they would be compiled twice, which takes minutes.
+func shareOpenAPIParser(ctx context.Context, repository, dir string) error {
+	version, err := exec.CommandContext(ctx, "go", "list", "-C", repository, "-m", "-f", "{{.Path}}@{{.Version}}", "github.com/google/gnostic-models").Output()
+	if err != nil {
+		return fmt.Errorf("looking up the version of gnostic-models: %w", err)
+	}
+	return run(exec.CommandContext(ctx, "go", "get", "-C", dir, strings.TrimSpace(string(version))))
 }
 
 // cached returns a folder of the user's cache, and calls fill if it is missing.
