@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
@@ -22,7 +20,7 @@ func (b *bench) churn() {
 			f.roll(configs)
 		}
 		b.disband(f)
-		leader := slices.MaxFunc(must(b.scrapeReplicas()), func(a, b samples) int { return cmp.Compare(a.sum("dc_apiserver_leader"), b.sum("dc_apiserver_leader")) })
+		leader := b.leader()
 		fmt.Printf("%9d %14.1f %11.0f %14d\n", round*configs*rolloutsEach, leader.sum("go_gc_heap_live_bytes")/(1<<20), leader.sum("go_goroutines"), len(leader))
 	}
 }

@@ -30,8 +30,9 @@ type bench struct {
 	kube   kubernetes.Interface
 	apps   versioned.Interface
 	// address is the server's own, where its metrics are.
-	address   string
-	chartFile string
+	address     string
+	chartFile   string
+	mostConfigs int
 	// local is nil on the cluster of KUBECONFIG, which has real nodes.
 	local    *localcluster.Server
 	cleanups []func()
@@ -39,16 +40,10 @@ type bench struct {
 
 func (b *bench) connect() {
 	if kubeconfig := os.Getenv("KUBECONFIG"); kubeconfig != "" {
-		b.config = must(clientcmd.BuildConfigFromFlags("", kubeconfig))
+		b.use(must(clientcmd.BuildConfigFromFlags("", kubeconfig)))
 	} else {
-		cluster, server, err := localcluster.StartWithServer(b.ctx, localcluster.Options{})
-		check(err)
-		b.config, b.local, b.address, b.cleanups = cluster.Config, server, fmt.Sprint("127.0.0.1:", server.Port), []func(){cluster.Stop}
+		b.startLocal()
 	}
-	// Both kinds are spoken to in JSON, as kubectl does.
-	b.config = restclient.CopyConfig(b.config)
-	b.config.QPS, b.config.ContentType = -1, runtime.ContentTypeJSON
-	b.kube, b.apps = kubernetes.NewForConfigOrDie(b.config), versioned.NewForConfigOrDie(b.config)
 	// Another process may simulate the node already.
 	nodes := b.kube.CoreV1().Nodes()
 	if _, err := nodes.Get(b.ctx, simnode.Name, metav1.GetOptions{}); b.local == nil && apierrors.IsNotFound(err) {
@@ -56,6 +51,22 @@ func (b *bench) connect() {
 		b.cleanups = append(b.cleanups, func() { _ = nodes.Delete(context.WithoutCancel(b.ctx), simnode.Name, metav1.DeleteOptions{}) })
 	}
 	fmt.Printf("%d CPUs, %s/%s, Kubernetes %s\n", goruntime.NumCPU(), goruntime.GOOS, goruntime.GOARCH, must(b.kube.Discovery().ServerVersion()))
+}
+
+func (b *bench) startLocal() *localcluster.Cluster {
+	cluster, server, err := localcluster.StartWithServer(b.ctx, localcluster.Options{})
+	check(err)
+	b.local, b.address, b.cleanups = server, fmt.Sprint("127.0.0.1:", server.Port), []func(){cluster.Stop}
+	b.use(cluster.Config)
+	b.await("the host admits revisions", func() bool { return cluster.AdmitsRevisions(b.ctx) == nil })
+	return cluster
+}
+
+// use speaks to both kinds in JSON, as kubectl does.
+func (b *bench) use(config *restclient.Config) {
+	b.config = restclient.CopyConfig(config)
+	b.config.QPS, b.config.ContentType = -1, runtime.ContentTypeJSON
+	b.kube, b.apps = kubernetes.NewForConfigOrDie(b.config), versioned.NewForConfigOrDie(b.config)
 }
 
 func (b *bench) close() {
@@ -101,8 +112,8 @@ func (b *bench) serverPods() []corev1.Pod {
 	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 }
 
-// restart replaces every replica. It returns the time from the start of the leader's process until its controllers have nothing left to do.
-func (b *bench) restart() time.Duration {
+// restart replaces every replica, and returns once the controllers have nothing left to do.
+func (b *bench) restart() {
 	if b.local != nil {
 		b.local.Signal(syscall.SIGTERM)
 		check(b.local.Start())
@@ -113,20 +124,13 @@ func (b *bench) restart() time.Duration {
 		}
 		b.await("the server has new pods", func() bool { return len(b.serverPods()) == len(old) })
 	}
-	var took time.Duration
 	b.await("the controllers are idle", func() bool {
 		replicas, _ := b.scrapeReplicas() // Those that do not answer yet are left out.
-		for _, own := range replicas {
-			if own.sum("dc_apiserver_leader") == 1 && own.sum("workqueue_depth") == 0 {
-				took = time.Since(time.UnixMilli(int64(1000 * own.sum("process_start_time_seconds"))))
-			}
-		}
-		return took > 0
+		return slices.ContainsFunc(replicas, samples.leadsAndIsIdle)
 	})
 	b.await("every replica answers, and the API is served", func() bool {
 		_, scrapeErr := b.scrapeReplicas()
 		_, err := b.apps.AppsV1().DeploymentConfigs(metav1.NamespaceDefault).List(b.ctx, metav1.ListOptions{})
 		return scrapeErr == nil && err == nil
 	})
-	return took
 }

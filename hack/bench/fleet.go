@@ -47,6 +47,10 @@ type fleet struct {
 	version   int64
 	// setting is what every change of the template also sets.
 	setting setting
+	// realSize gives new objects a template of real size.
+	realSize bool
+	// attend, if set, does what a rollout waits for a person to do.
+	attend func()
 
 	lock sync.Mutex
 	// reached holds the version that each object has rolled out, and lastAt when one of them last did so.
@@ -118,6 +122,10 @@ func (f *fleet) request(verb string) *restclient.Request {
 func (f *fleet) create(i int) error {
 	config := fixture.With(f.template, func(c *appsv1.DeploymentConfig) {
 		c.Name, c.Spec.Selector, c.Spec.Template.Labels = nameOf(i), nil, map[string]string{"app": nameOf(i)}
+		if f.realSize {
+			realSize(c)
+			applied(c)
+		}
 	})
 	var object runtime.Object = config
 	if f.resource == &deploymentResource {
@@ -164,6 +172,9 @@ func (f *fleet) roll(count int) time.Duration {
 	f.version++
 	start := time.Now()
 	inParallel(count, func(i int) error { return f.changeTemplate(i, f.version) })
+	if f.attend != nil {
+		f.attend()
+	}
 	f.awaitVersion(0, count, f.version)
 	f.await("the old pods are gone", func() bool {
 		return !slices.ContainsFunc(f.pods.List(), func(pod any) bool { return pod.(*corev1.Pod).DeletionTimestamp != nil })

@@ -27,6 +27,7 @@ type part struct {
 // The parts that leave the server larger come last.
 var parts = []part{
 	{"empty", (*bench).emptyServer}, {"api", (*bench).latency}, {"rollouts", (*bench).rollouts},
+	{"plan", (*bench).plan}, {"host", (*bench).hostCost},
 	{"fairness", (*bench).fairness}, {"churn", (*bench).churn}, {"history", (*bench).history}, {"growth", (*bench).growth},
 }
 
@@ -34,8 +35,9 @@ func main() {
 	b := &bench{}
 	flag.StringVar(&b.address, "server", "", "HOST:PORT of a server with one replica, such as a port-forward, if its pod's address cannot be reached")
 	flag.StringVar(&b.chartFile, "chart", "", "an SVG file to draw the rollouts in")
+	flag.IntVar(&b.mostConfigs, "configs", 10_000, "how many configs the part growth ends with")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [flags] [empty] [api] [rollouts] [fairness] [churn] [history] [growth]")
+		fmt.Fprintln(os.Stderr, "usage: bench [flags] [empty] [api] [rollouts] [plan] [host] [fairness] [churn] [history] [growth]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

@@ -43,6 +43,14 @@ func (s samples) sum(metric string, patterns ...string) (total float64) {
 	return total
 }
 
+func (s samples) leadsAndIsIdle() bool {
+	return s.sum("dc_apiserver_leader") == 1 && s.sum("workqueue_depth") == 0
+}
+
+func (b *bench) leader() samples {
+	return slices.MaxFunc(must(b.scrapeReplicas()), func(a, b samples) int { return cmp.Compare(a.sum("dc_apiserver_leader"), b.sum("dc_apiserver_leader")) })
+}
+
 // scrapeReplicas returns the samples of those that answer, and the errors of the others.
 func (b *bench) scrapeReplicas() (replicas []samples, failures error) {
 	add := func(own samples, err error) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"time"
 
@@ -31,7 +32,7 @@ type comparison struct {
 func (c comparison) ratio() float64 { return c.config.Seconds() / c.deployment.Seconds() }
 
 func (b *bench) rollouts() {
-	fmt.Println("\nRollouts in seconds, and their writes (targets: ratio 1.25, deployer pod +3 s, ratio of writes 1.5, no LIST)")
+	fmt.Println("\nRollouts in seconds, and their writes (targets: ratio 1.25 and 1.05 in the mean, deployer pod +3 s, ratio of writes 1.5, no LIST)")
 	fmt.Printf("%-14s %7s %10s %6s %14s %12s %14s %6s %5s\n", "", "config", "Deployment", "ratio", "default period", "deployer pod", "writes", "ratio", "LISTs")
 	var compared []comparison
 	for _, w := range workloads {
@@ -41,6 +42,11 @@ func (b *bench) rollouts() {
 			compared = append(compared, b.compare(w))
 		}
 	}
+	product := 1.0
+	for _, c := range compared {
+		product *= c.ratio()
+	}
+	fmt.Printf("%-33s %6.2f\n", "geometric mean", math.Pow(product, 1/float64(len(compared))))
 	if b.chartFile != "" {
 		check(os.WriteFile(b.chartFile, chart(compared), 0o644))
 	}

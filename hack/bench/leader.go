@@ -1,0 +1,62 @@
+package main
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+)
+
+// changeLeader ends the leader, and returns the time until its successor has rolled out a change to the fleet's first config.
+func (b *bench) changeLeader(f *fleet, crash bool) time.Duration {
+	replicas := len(must(b.scrapeReplicas()))
+	start := time.Now()
+	if b.local != nil {
+		b.local.Signal(map[bool]os.Signal{false: syscall.SIGTERM, true: os.Kill}[crash])
+		check(b.local.Start())
+	} else {
+		b.deleteLeader(crash)
+	}
+	f.version++
+	b.await("the change is accepted", func() bool { return f.changeTemplate(0, f.version) == nil })
+	f.awaitVersion(0, 1, f.version)
+	took := time.Since(start)
+	b.await("all replicas are back, and the controllers are idle", func() bool {
+		time.Sleep(time.Second) // A scrape costs the leader a pass over all configs.
+		found, err := b.scrapeReplicas()
+		return err == nil && len(found) == replicas && slices.ContainsFunc(found, samples.leadsAndIsIdle)
+	})
+	return took
+}
+
+// deleteLeader returns once the leader's controllers have stopped. A pod that is deleted gives up its lease,
+// so for a crash the lease goes to a holder that never renews it.
+func (b *bench) deleteLeader(crash bool) {
+	pods := b.serverPods()
+	leases := b.kube.CoordinationV1().Leases(pods[0].Namespace)
+	holder := func() string {
+		return *must(leases.Get(b.ctx, manager.Component, metav1.GetOptions{})).Spec.HolderIdentity
+	}
+	identity := holder()
+	// The identity on the embedded etcd names no pod, but there is only one.
+	leader := pods[max(slices.IndexFunc(pods, func(pod corev1.Pod) bool { return strings.HasPrefix(identity, pod.Name+"_") }), 0)]
+	if crash {
+		must(leases.Patch(b.ctx, manager.Component, types.MergePatchType, []byte(`{"spec":{"holderIdentity":"crashed"}}`), metav1.PatchOptions{}))
+	}
+	check(b.kube.CoreV1().Pods(leader.Namespace).Delete(b.ctx, leader.Name, metav1.DeleteOptions{}))
+	b.await("the leader has lost the lease", func() bool { return holder() != identity })
+	if crash {
+		// No lease tells of the end of its controllers then.
+		b.await("the leader's pod is gone", func() bool {
+			_, err := b.kube.CoreV1().Pods(leader.Namespace).Get(b.ctx, leader.Name, metav1.GetOptions{})
+			return err != nil
+		})
+	}
+}
