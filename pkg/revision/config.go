@@ -102,9 +102,15 @@ func Encode(config *appsv1.DeploymentConfig) (string, error) {
 // Config returns the config as it was when the revision was made. It gets today's defaults, so that
 // a default added by a later release is no change to its template.
 func (r *Revision) Config() (*appsv1.DeploymentConfig, error) {
+	config, err := r.sharedConfig()
+	return config.DeepCopy(), err
+}
+
+// sharedConfig returns the cache's own copy, which must not be changed.
+func (r *Revision) sharedConfig() (*appsv1.DeploymentConfig, error) {
 	config, text := &appsv1.DeploymentConfig{}, r.Annotations[EncodedConfigAnnotation]
 	if known, found := decodedConfigs.get(text); found {
-		return known.DeepCopy(), nil
+		return known, nil
 	}
 	if err := decode(text, configLimit, config); err != nil {
 		return nil, r.damaged(EncodedConfigAnnotation, err)
@@ -114,12 +120,12 @@ func (r *Revision) Config() (*appsv1.DeploymentConfig, error) {
 	}
 	appsv1.SetObjectDefaults_DeploymentConfig(config)
 	decodedConfigs.add(text, config)
-	return config.DeepCopy(), nil
+	return config, nil
 }
 
 // Cause is why the rollout started, or empty if that is not known.
 func (r *Revision) Cause() string {
-	config, err := r.Config()
+	config, err := r.sharedConfig()
 	if err != nil {
 		return ""
 	}

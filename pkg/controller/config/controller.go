@@ -34,7 +34,8 @@ type StatusWriter interface {
 const routineDelay = time.Second
 
 // RoutineAllowance rate-limits, over all configs, the status updates that change only a healthy rollout's replica counts.
-// When many roll out at once, those counts lag instead of slowing them all. Any other update is made at once.
+// When many roll out at once, those counts lag instead of slowing them all. Any other update is made at once,
+// and uses up the allowance too.
 func RoutineAllowance(clock clock.PassiveClock) flowcontrol.PassiveRateLimiter {
 	const perSecond, burst = 2, 8
 	return flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(perSecond, burst, clock)
@@ -78,7 +79,8 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 			return 0, err
 		}
 		status := nextStatus(in)
-		if !needsRevision(in.Config, in.Revisions) && routine(&in.Config.Status, &status) && !c.Routine.TryAccept() {
+		if !equality.Semantic.DeepEqual(in.Config.Status, status) && !c.Routine.TryAccept() &&
+			!needsRevision(in.Config, in.Revisions) && routine(&in.Config.Status, &status) {
 			return routineDelay, nil
 		}
 		return 0, c.apply(ctx, in, status)

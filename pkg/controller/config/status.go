@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -42,15 +41,14 @@ func nextStatus(in rollout.Input) appsv1.DeploymentConfigStatus {
 	return *status
 }
 
-// routine reports whether a status differs, and only in the counts of a rollout that meets no obstacle.
+// routine reports whether a status differs only in the counts of a rollout that meets no obstacle.
 func routine(old, next *appsv1.DeploymentConfigStatus) bool {
 	smooth := func(status *appsv1.DeploymentConfigStatus) bool {
 		progress := status.Condition(appsv1.DeploymentProgressing)
 		return (progress.Reason == appsv1.ReasonRevisionCreated || progress.Reason == appsv1.ReasonRevisionUpdated) && !namesCause(progress.Message)
 	}
 	return smooth(old) && smooth(next) && old.LatestVersion == next.LatestVersion && old.ObservedGeneration == next.ObservedGeneration &&
-		slices.EqualFunc(old.Conditions, next.Conditions, func(a, b appsv1.DeploymentCondition) bool { return a.Type == b.Type && a.Status == b.Status }) &&
-		!equality.Semantic.DeepEqual(old, next)
+		slices.EqualFunc(old.Conditions, next.Conditions, func(a, b appsv1.DeploymentCondition) bool { return a.Type == b.Type && a.Status == b.Status })
 }
 
 func suspension(config *appsv1.DeploymentConfig) *fault {
