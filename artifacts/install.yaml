@@ -467,8 +467,8 @@ spec:
             # The host cannot repeat a write that crosses the end of an HTTP/2 connection. HTTP/1.1 ends one between requests.
             - --disable-http2-serving
           env:
-            # Near the limit, Go collects garbage sooner instead of letting the heap double.
-            - name: GOMEMLIMIT
+            # Near the limit, the server collects garbage sooner instead of letting the heap double.
+            - name: CONTAINER_MEMORY_LIMIT
               valueFrom:
                 resourceFieldRef: {resource: limits.memory, divisor: "1"}
           ports:

@@ -30,6 +30,9 @@ import (
 
 // Run serves until the context ends.
 func (o *Options) Run(ctx context.Context) error {
+	if err := limitMemory(); err != nil {
+		return err
+	}
 	host, err := o.connect()
 	if err != nil {
 		return err

@@ -76,9 +76,7 @@ func TestChartValues(t *testing.T) {
 	harness.Contains(t, manifests, "kind: PodDisruptionBudget", "topologySpreadConstraints", "--etcd-servers=https://a:2379,https://b:2379", "--etcd-keyfile", "--tls-cert-file")
 	harness.Equal(t, "has a claim", strings.Contains(manifests, "PersistentVolumeClaim"), false)
 	harness.Contains(t, c.Run(render+"serviceMonitor.enabled=true"), "kind: ServiceMonitor")
-	for _, values := range []string{"extraEnv[0].name=A,extraEnv[0].value=b", "extraEnv[0].name=GOMEMLIMIT,extraEnv[0].value=1GiB"} {
-		harness.Equal(t, "memory limits with "+values, strings.Count(c.Run(render+values), "name: GOMEMLIMIT"), 1)
-	}
+	harness.Contains(t, c.Run(render+"extraEnv[0].name=GOMEMLIMIT,extraEnv[0].value=1GiB"), "name: CONTAINER_MEMORY_LIMIT", "name: GOMEMLIMIT")
 
 	pod := c.Run(render + "replicas=3,etcd.servers={https://a:2379},etcd.tlsSecret=etcd,tls.secret=own --show-only templates/deployment.yaml")
 	c.Run("kubectl label namespace " + c.Namespace + " pod-security.kubernetes.io/warn=restricted")

@@ -137,14 +137,10 @@ spec:
             - {{ quote . }}
             {{- end }}
           env:
-            {{- $named := dict }}
-            {{- range .Values.extraEnv }}{{ $_ := set $named .name true }}{{ end }}
-            {{- if not $named.GOMEMLIMIT }}
-            # Near the limit, Go collects garbage sooner instead of letting the heap double.
-            - name: GOMEMLIMIT
+            # Near the limit, the server collects garbage sooner instead of letting the heap double.
+            - name: CONTAINER_MEMORY_LIMIT
               valueFrom:
                 resourceFieldRef: {resource: limits.memory, divisor: "1"}
-            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

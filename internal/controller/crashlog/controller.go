@@ -42,7 +42,7 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 }
 
 func (c *Controller) mayAsk(key types.NamespacedName) bool {
-	return slices.ContainsFunc(c.Cache.ControllersOf(key), func(rc *corev1.ReplicationController) bool { return rollout.MayAwaitCrashLog(revision.From(rc)) })
+	return slices.ContainsFunc(c.Cache.OutlinesOf(key), func(rc *corev1.ReplicationController) bool { return rollout.MayAwaitCrashLog(revision.From(rc)) })
 }
 
 func (c *Controller) pending(in rollout.Input) *request.Request[string] {

@@ -57,7 +57,7 @@ func (c *Controller) removeOrphans(ctx context.Context, key types.NamespacedName
 		employs := func(rc *corev1.ReplicationController) bool {
 			return rc.Name == name && (revision.From(rc).HasHelper(pod) || !pod.CreationTimestamp.Before(&rc.CreationTimestamp))
 		}
-		if name == "" || pod.DeletionTimestamp != nil || slices.ContainsFunc(c.Cache.ControllersOf(key), employs) {
+		if name == "" || pod.DeletionTimestamp != nil || slices.ContainsFunc(c.Cache.OutlinesOf(key), employs) {
 			continue
 		}
 		live, err := c.Executor.Host.CoreV1().ReplicationControllers(key.Namespace).Get(ctx, name, metav1.GetOptions{})

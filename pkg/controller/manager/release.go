@@ -35,7 +35,7 @@ func (t *term) releaseLoops(ctx context.Context) []*controller.Loop {
 	}
 	hasCourse := func(rc *corev1.ReplicationController) bool { return revision.From(rc).HasCourse() }
 	t.watcher.Listen(func(kind snapshot.Kind, config types.NamespacedName) {
-		if !slices.ContainsFunc(view.ControllersOf(config), hasCourse) && !steered(config) {
+		if !slices.ContainsFunc(view.OutlinesOf(config), hasCourse) && !steered(config) {
 			return
 		}
 		for loop, kinds := range watched {

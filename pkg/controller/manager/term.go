@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -42,6 +43,7 @@ type term struct {
 func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	t := &term{Manager: m, watcher: snapshot.NewWatcher(m.Host, m.Configs, types.NamespacedName{}), recorder: controller.NewRecorder(ctx, m.Host, Component)}
 	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.watcher.Cache}
+	t.watcher.SaveMemory()
 	t.watcher.OnRevisionChange(m.Metrics.RevisionChanged)
 	t.sources = &copies.HostStore{Host: m.Host, Metadata: m.Metadata, Namespace: m.Namespace}
 	configs, others := t.rolloutLoops()
@@ -63,6 +65,8 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	}
 	// Rollouts do not wait for the lists of ConfigMaps and Secrets.
 	startSources()
+	// Start-up and the first lists leave garbage that an idle server would hold for minutes.
+	go debug.FreeOSMemory()
 	for _, loop := range outside {
 		running.Go(func() { loop.Run(ctx, workers) })
 	}

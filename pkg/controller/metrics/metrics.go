@@ -159,7 +159,7 @@ func (o *Observer) Collect(out chan<- prometheus.Metric) {
 	for _, config := range cache.ConfigsIn(metav1.NamespaceAll) {
 		gauge(desiredReplicas, float64(config.Spec.SteadyReplicas()), config.Namespace, config.Name)
 		gauge(availableReplicas, float64(config.Status.AvailableReplicas), config.Namespace, config.Name)
-		revisions := revision.Owned(config, cache.ControllersOf(snapshot.KeyOf(config)))
+		revisions := revision.Owned(config, cache.OutlinesOf(snapshot.KeyOf(config)))
 		for _, r := range revisions {
 			switch version := fmt.Sprint(r.Number); {
 			case r.Phase().Active():

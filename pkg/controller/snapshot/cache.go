@@ -87,12 +87,18 @@ func (c *Cache) ConfigsIn(namespace string) []*appsv1.DeploymentConfig {
 
 // ControllersOf returns the controllers that are named like the config's revisions, whoever owns them.
 func (c *Cache) ControllersOf(key types.NamespacedName) []*corev1.ReplicationController {
+	return lookUpAs(c.Controllers, byConfig, key.String(), wholeController)
+}
+
+// OutlinesOf returns the same controllers more cheaply. Those that are not rolling out may lack their
+// pod template and encoded config, so none may be written back.
+func (c *Cache) OutlinesOf(key types.NamespacedName) []*corev1.ReplicationController {
 	return lookUp[*corev1.ReplicationController](c.Controllers, byConfig, key.String())
 }
 
 // RollsOut reports whether an unfinished revision of the config matches. It costs far less than Plan.
 func (c *Cache) RollsOut(key types.NamespacedName, matches func(*revision.Revision) bool) bool {
-	return slices.ContainsFunc(c.ControllersOf(key), func(rc *corev1.ReplicationController) bool {
+	return slices.ContainsFunc(c.OutlinesOf(key), func(rc *corev1.ReplicationController) bool {
 		r := revision.From(rc)
 		return r.Phase().Active() && matches(r)
 	})
@@ -155,11 +161,15 @@ func KeyOf(config *appsv1.DeploymentConfig) types.NamespacedName {
 
 // lookUp returns the objects under an index key, sorted by name.
 func lookUp[T metav1.Object](store cache.Indexer, index, key string) []T {
+	return lookUpAs(store, index, key, outlineOf[T])
+}
+
+func lookUpAs[T metav1.Object](store cache.Indexer, index, key string, convert func(cached any) T) []T {
 	found, err := store.ByIndex(index, key)
 	utilruntime.Must(err) // Only an unknown index fails.
 	objects := make([]T, len(found))
 	for i, object := range found {
-		objects[i] = object.(T)
+		objects[i] = convert(object)
 	}
 	slices.SortFunc(objects, func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) })
 	return objects

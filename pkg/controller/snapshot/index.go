@@ -34,7 +34,7 @@ func configOfHelper(pod *corev1.Pod) types.NamespacedName {
 
 func configIndex[T any](ownerOf owner[T]) cache.Indexers {
 	return cache.Indexers{byConfig: func(object any) ([]string, error) {
-		if key := ownerOf(object.(T)); key.Name != "" {
+		if key := ownerOf(outlineOf[T](object)); key.Name != "" {
 			return []string{key.String()}, nil
 		}
 		return nil, nil

@@ -3,10 +3,21 @@ package snapshot
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
+
+// transform turns what an informer receives into what it keeps.
+type transform[T runtime.Object] func(T) (runtime.Object, error)
+
+func inPlace[T runtime.Object](trim func(T)) transform[T] {
+	return func(object T) (runtime.Object, error) {
+		trim(object)
+		return object, nil
+	}
+}
 
 // An update without managed fields leaves the stored ones as they are, so configs and revisions can be written back.
 

@@ -14,6 +14,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/intern"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -37,8 +39,9 @@ type Listener func(Kind, types.NamespacedName)
 type Watcher struct {
 	*Cache
 	// informers has one for each Kind, in their order.
-	informers []cache.SharedIndexInformer
-	listeners []Listener
+	informers   []cache.SharedIndexInformer
+	listeners   []Listener
+	savesMemory bool
 }
 
 // NewWatcher watches one config, or all if scope is empty.
@@ -51,7 +54,7 @@ func NewWatcher(host kubernetes.Interface, configs versioned.Interface, scope ty
 		onlyRevisions = labels.Set{revision.ConfigLabel: scope.Name}.String()
 		onlyPods = labels.Set{revision.PodConfigLabel: scope.Name}.String()
 	}
-	from := func(client cache.Getter, resource, labelSelector, fieldSelector string) cache.ListerWatcher {
+	from := func(client cache.Getter, resource, labelSelector, fieldSelector string) *cache.ListWatch {
 		return cache.NewFilteredListWatchFromClient(client, resource, scope.Namespace, func(options *metav1.ListOptions) {
 			options.LabelSelector, options.FieldSelector = labelSelector, fieldSelector
 		})
@@ -66,12 +69,31 @@ func NewWatcher(host kubernetes.Interface, configs versioned.Interface, scope ty
 		trimHelper(pod)
 	}
 
-	w.Configs = follow(w, Config, from(configs.AppsV1().RESTClient(), "deploymentconfigs", "", onlyConfig.String()), KeyOf, trimConfig, namespaceIndex())
-	w.Controllers = follow(w, Revision, from(core, "replicationcontrollers", onlyRevisions, ""), configOfController, trimController, configIndex(configOfController))
-	w.Pods = follow(w, Pod, from(core, "pods", onlyPods+","+revision.PodRevisionLabel, ""), configOfPod, trimPod, configIndex(configOfPod))
-	w.Helpers = follow(w, Helper, from(core, "pods", revision.HelperLabel, ""), configOfHelper, noteAndTrimHelper, configIndex(configOfHelper))
-	w.Warnings = follow(w, Warning, from(core, "events", "", podWarnings), w.configOfWarning, trimWarning, warningIndex())
+	w.Configs = follow(w, Config, from(configs.AppsV1().RESTClient(), "deploymentconfigs", "", onlyConfig.String()), KeyOf, inPlace(w.keepConfig), namespaceIndex())
+	w.Controllers = follow(w, Revision, w.listInPages(from(core, "replicationcontrollers", onlyRevisions, "")), configOfController, w.keepController, configIndex(configOfController))
+	w.Pods = follow(w, Pod, from(core, "pods", onlyPods+","+revision.PodRevisionLabel, ""), configOfPod, inPlace(trimPod), configIndex(configOfPod))
+	w.Helpers = follow(w, Helper, from(core, "pods", revision.HelperLabel, ""), configOfHelper, inPlace(noteAndTrimHelper), configIndex(configOfHelper))
+	w.Warnings = follow(w, Warning, from(core, "events", "", podWarnings), w.configOfWarning, inPlace(trimWarning), warningIndex())
 	return w
+}
+
+// SaveMemory keeps the revisions that are not rolling out compressed, so they have to be read through ControllersOf and not
+// from Controllers. Configs lose kubectl's copy of their manifest, so none may be written back. Call it before Start.
+func (w *Watcher) SaveMemory() { w.savesMemory = true }
+
+func (w *Watcher) keepConfig(config *appsv1.DeploymentConfig) {
+	if trimConfig(config); w.savesMemory {
+		delete(config.Annotations, corev1.LastAppliedConfigAnnotation)
+		config.Spec.Template = intern.Template(config.Spec.Template)
+	}
+}
+
+func (w *Watcher) keepController(rc *corev1.ReplicationController) (runtime.Object, error) {
+	trimController(rc)
+	if r := revision.From(rc); !w.savesMemory || r == nil || r.Phase().Active() {
+		return rc, nil
+	}
+	return pack(rc)
 }
 
 // Listen adds a listener. Call it before Start.
@@ -80,8 +102,8 @@ func (w *Watcher) Listen(listener Listener) { w.listeners = append(w.listeners, 
 // OnRevisionChange adds a listener for both forms of a revision that has changed. Call it before Start.
 func (w *Watcher) OnRevisionChange(changed func(before, after *revision.Revision)) {
 	_, err := w.informers[Revision].AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: func(before, after any) {
-		if r := revision.From(after.(*corev1.ReplicationController)); r != nil && r.Labelled() {
-			changed(revision.From(before.(*corev1.ReplicationController)), r)
+		if r := revision.From(wholeController(after)); r != nil && r.Labelled() {
+			changed(revision.From(wholeController(before)), r)
 		}
 	}})
 	utilruntime.Must(err) // Only an informer that has stopped refuses.
@@ -104,17 +126,20 @@ func (w *Watcher) Start(ctx context.Context) error {
 func follow[T any, P interface {
 	*T
 	runtime.Object
-}](w *Watcher, kind Kind, source cache.ListerWatcher, ownerOf owner[P], trim func(P), indexers cache.Indexers) cache.Indexer {
+}](w *Watcher, kind Kind, source cache.ListerWatcher, ownerOf owner[P], keep transform[P], indexers cache.Indexers) cache.Indexer {
 	informer := cache.NewSharedIndexInformer(source, P(new(T)), 0, indexers)
 	utilruntime.Must(informer.SetTransform(func(object any) (any, error) {
-		trim(object.(P))
+		// What a list has packed is transformed a second time.
+		if received, isNew := object.(P); isNew {
+			return keep(received)
+		}
 		return object, nil
 	}))
 	tell := func(object any) {
 		if tombstone, missed := object.(cache.DeletedFinalStateUnknown); missed {
 			object = tombstone.Obj
 		}
-		if key := ownerOf(object.(P)); key.Name != "" {
+		if key := ownerOf(outlineOf[P](object)); key.Name != "" {
 			for _, listener := range w.listeners {
 				listener(kind, key)
 			}
@@ -123,7 +148,7 @@ func follow[T any, P interface {
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: tell, DeleteFunc: tell,
 		UpdateFunc: func(before, after any) {
-			if ownerOf(before.(P)) != ownerOf(after.(P)) {
+			if ownerOf(outlineOf[P](before)) != ownerOf(outlineOf[P](after)) {
 				tell(before)
 			}
 			tell(after)

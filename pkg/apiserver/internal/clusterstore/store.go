@@ -12,6 +12,8 @@ import (
 	restclient "k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/intern"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/records"
@@ -48,9 +50,16 @@ func (s *Store) Decorate(generic.StorageDecorator) generic.StorageDecorator {
 		config := configstore.OptionalInRecords(s.definition, backend, keyPrefix, newObject)
 		if backend.GroupResource == configstore.Resource {
 			config = configstore.InRecords(s.definition, repair.Salvage(s.Installation.Host))
+			config.Compact = internConfig
 		}
 		return records.WithCacher(config)(backend, keyPrefix, keyOf, newObject, newList, attributes, triggers, indexers)
 	}
+}
+
+func internConfig(object runtime.Object) {
+	config := object.(*apps.DeploymentConfig)
+	config.Spec.Template = intern.Template(config.Spec.Template)
+	intern.ManagedFields(config.ManagedFields)
 }
 
 // Optional opens the image streams and Templates.

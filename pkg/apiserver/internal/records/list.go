@@ -120,6 +120,7 @@ func (s *Store) readPage(ctx context.Context, scope location, query metav1.ListO
 				return page{}, err
 			}
 			if last = at; matches {
+				s.Compact(item.object)
 				found.objects = append(found.objects, item.object)
 			}
 		}

@@ -33,6 +33,8 @@ type Config struct {
 	// Salvage, if set, returns a stand-in for an object whose record is damaged, which the next write stores.
 	// Without it such a record fails every list that has it. It never looks absent.
 	Salvage func(context.Context, Damage) (runtime.Object, error)
+	// Compact, if set, may replace parts of a listed or watched object with equal ones that are shared. The watch cache keeps those objects.
+	Compact func(runtime.Object)
 }
 
 // Damage describes a record that cannot be decoded.
@@ -68,6 +70,9 @@ var errNoTTL = errors.New("records have no time to live")
 func New(config Config) *Store {
 	if config.Transformer == nil {
 		config.Transformer = identity.NewEncryptCheckTransformer()
+	}
+	if config.Compact == nil {
+		config.Compact = func(runtime.Object) {}
 	}
 	config.KeyPrefix = "/" + strings.Trim(config.KeyPrefix, "/") + "/"
 	return &Store{Config: config}

@@ -117,5 +117,9 @@ func (w *watcher) convert(ctx context.Context, received metav1.WatchEvent) (watc
 		}
 	}
 	found, err := s.unpack(ctx, at, r)
-	return watch.Event{Type: change, Object: found.object}, err
+	if err != nil {
+		return watch.Event{}, err
+	}
+	s.Compact(found.object)
+	return watch.Event{Type: change, Object: found.object}, nil
 }
