@@ -27,7 +27,7 @@ func (r *Revision) SetCrashLog(heading, output string) {
 	heading = OneLine(heading) + "\n"
 	kept := ""
 	for _, line := range slices.Backward(slices.Collect(strings.Lines(output))) {
-		line = strings.ToValidUTF8(OneLine(line), "?") + "\n"
+		line = OneLine(line) + "\n"
 		if len(heading)+len(line)+len(kept) > maxCrashLogBytes {
 			break
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	gocmp "github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -90,9 +91,11 @@ func TestCrashLogKeepsItsEndAsText(t *testing.T) {
 
 func FuzzOneLine(f *testing.F) {
 	f.Add("a\x1b[31m\r\nb")
+	f.Add("\x9b2J") // A terminal that reads single bytes takes this for an escape sequence.
 	f.Add(strings.Repeat("é", 600))
+	f.Add("a \xc3 " + strings.Repeat("é", 600))
 	f.Fuzz(func(t *testing.T, text string) {
-		if line := revision.OneLine(text); len(line) > 768 || strings.ContainsFunc(line, unicode.IsControl) || revision.OneLine(line) != line {
+		if line := revision.OneLine(text); len(line) > 768 || !utf8.ValidString(line) || strings.ContainsFunc(line, unicode.IsControl) || revision.OneLine(line) != line {
 			t.Errorf("%q became %q", text, line)
 		}
 	})

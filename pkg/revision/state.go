@@ -216,7 +216,7 @@ func (r *Revision) SetState(state State) {
 
 // OneLine makes text from pods and users fit for an annotation, a condition or a terminal.
 func OneLine(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	words := strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return clip(strings.Join(words, " "), maxLineBytes)
 }
 
