@@ -49,14 +49,16 @@ func (b *bench) deleteLeader(crash bool) {
 	leader := pods[max(slices.IndexFunc(pods, func(pod corev1.Pod) bool { return strings.HasPrefix(identity, pod.Name+"_") }), 0)]
 	if crash {
 		must(leases.Patch(b.ctx, manager.Component, types.MergePatchType, []byte(`{"spec":{"holderIdentity":"crashed"}}`), metav1.PatchOptions{}))
+		// Until a renewal has shown it the new holder, the leader would still give the lease up.
+		time.Sleep(5 * time.Second)
 	}
 	check(b.kube.CoreV1().Pods(leader.Namespace).Delete(b.ctx, leader.Name, metav1.DeleteOptions{}))
 	b.await("the leader has lost the lease", func() bool { return holder() != identity })
 	if crash {
 		// No lease tells of the end of its controllers then.
-		b.await("the leader's pod is gone", func() bool {
-			_, err := b.kube.CoreV1().Pods(leader.Namespace).Get(b.ctx, leader.Name, metav1.GetOptions{})
-			return err != nil
+		b.await("the leader has stopped its controllers", func() bool {
+			own, err := b.scrapePod(&leader)
+			return err != nil || own.sum("dc_apiserver_leader") == 0
 		})
 	}
 }

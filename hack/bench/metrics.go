@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	restclient "k8s.io/client-go/rest"
@@ -67,9 +68,13 @@ func (b *bench) scrapeReplicas() (replicas []samples, failures error) {
 		check(fmt.Errorf("the benchmark needs the chart installed, with -server at one replica, and found %d", len(pods)))
 	}
 	for _, pod := range pods {
-		add(b.scrape(cmp.Or(b.address, net.JoinHostPort(pod.Status.PodIP, fmt.Sprint(pod.Spec.Containers[0].Ports[0].ContainerPort))), pod.Namespace))
+		add(b.scrapePod(&pod))
 	}
 	return replicas, failures
+}
+
+func (b *bench) scrapePod(pod *corev1.Pod) (samples, error) {
+	return b.scrape(cmp.Or(b.address, net.JoinHostPort(pod.Status.PodIP, fmt.Sprint(pod.Spec.Containers[0].Ports[0].ContainerPort))), pod.Namespace)
 }
 
 func (b *bench) scrape(address, namespace string) (samples, error) {
