@@ -70,7 +70,7 @@ hostNetwork: false
 # Set it to false where the cluster forbids a RoleBinding in kube-system. The server's ClusterRole then does its job.
 kubeSystemRoleBinding: true
 
-# The request suits 500 configs, and the limit 5,000.
+# The request suits 500 configs, and the limit 10,000 with three revisions each.
 resources:
   requests:
     cpu: 100m
