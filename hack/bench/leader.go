@@ -53,12 +53,13 @@ func (b *bench) deleteLeader(crash bool) {
 		time.Sleep(5 * time.Second)
 	}
 	check(b.kube.CoreV1().Pods(leader.Namespace).Delete(b.ctx, leader.Name, metav1.DeleteOptions{}))
-	b.await("the leader has lost the lease", func() bool { return holder() != identity })
-	if crash {
-		// No lease tells of the end of its controllers then.
-		b.await("the leader has stopped its controllers", func() bool {
-			own, err := b.scrapePod(&leader)
-			return err != nil || own.sum("dc_apiserver_leader") == 0
-		})
+	if !crash {
+		b.await("the leader has given up the lease", func() bool { return holder() != identity })
+		return
 	}
+	// No lease tells of the end of its controllers then.
+	b.await("the leader has stopped its controllers", func() bool {
+		own, err := b.scrapePod(&leader)
+		return err != nil || !own.leads()
+	})
 }

@@ -20,6 +20,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
 )
 
+const leaderMetric = "dc_apiserver_leader"
+
 // samples maps each series of a scrape, as its name and labels, to its value.
 type samples map[string]float64
 
@@ -44,12 +46,12 @@ func (s samples) sum(metric string, patterns ...string) (total float64) {
 	return total
 }
 
-func (s samples) leadsAndIsIdle() bool {
-	return s.sum("dc_apiserver_leader") == 1 && s.sum("workqueue_depth") == 0
-}
+func (s samples) leads() bool { return s.sum(leaderMetric) == 1 }
+
+func (s samples) leadsAndIsIdle() bool { return s.leads() && s.sum("workqueue_depth") == 0 }
 
 func (b *bench) leader() samples {
-	return slices.MaxFunc(must(b.scrapeReplicas()), func(a, b samples) int { return cmp.Compare(a.sum("dc_apiserver_leader"), b.sum("dc_apiserver_leader")) })
+	return slices.MaxFunc(must(b.scrapeReplicas()), func(a, b samples) int { return cmp.Compare(a.sum(leaderMetric), b.sum(leaderMetric)) })
 }
 
 // scrapeReplicas returns the samples of those that answer, and the errors of the others.
