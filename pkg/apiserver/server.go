@@ -74,7 +74,7 @@ func (o *Options) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	controllers.Store = storage
+	controllers.Store, controllers.StoredConfigs = storage, storage.ListerWatcher()
 	if err := o.installOptional(server, host, config, store, controllers); err != nil {
 		return err
 	}

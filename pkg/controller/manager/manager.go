@@ -43,6 +43,8 @@ type Manager struct {
 	Metadata metadata.Interface
 	Configs  versioned.Interface
 	Store    Store
+	// StoredConfigs, if set, feeds the cache in place of Configs.
+	StoredConfigs cache.ListerWatcher
 	// Namespace is the server's own, which holds the lease. Identity is this server's name in it.
 	Namespace, Identity string
 

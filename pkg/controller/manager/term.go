@@ -41,7 +41,7 @@ type term struct {
 }
 
 func (m *Manager) lead(ctx context.Context, afterOutage bool) {
-	t := &term{Manager: m, watcher: snapshot.NewWatcher(m.Host, m.Configs, types.NamespacedName{}), recorder: controller.NewRecorder(ctx, m.Host, Component)}
+	t := &term{Manager: m, watcher: m.newWatcher(), recorder: controller.NewRecorder(ctx, m.Host, Component)}
 	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.watcher.Cache}
 	t.watcher.SaveMemory()
 	t.watcher.OnRevisionChange(m.Metrics.RevisionChanged)
@@ -71,6 +71,13 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 		running.Go(func() { loop.Run(ctx, workers) })
 	}
 	running.Wait()
+}
+
+func (m *Manager) newWatcher() *snapshot.Watcher {
+	if m.StoredConfigs == nil {
+		return snapshot.NewWatcher(m.Host, m.Configs, types.NamespacedName{})
+	}
+	return snapshot.NewWatcherFrom(m.Host, m.StoredConfigs, types.NamespacedName{})
 }
 
 // delays has the kinds that a controller watches, and how long each kind's changes wait for their sync.

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,20 +47,27 @@ type Watcher struct {
 
 // NewWatcher watches one config, or all if scope is empty.
 func NewWatcher(host kubernetes.Interface, configs versioned.Interface, scope types.NamespacedName) *Watcher {
-	w := &Watcher{Cache: New(clock.RealClock{})}
-	// Not all revisions have their label: one that lost it has to be released.
-	onlyConfig, onlyRevisions, onlyPods := fields.Everything(), "", revision.PodConfigLabel
+	onlyConfig := fields.Everything()
 	if scope.Name != "" {
 		onlyConfig = fields.OneTermEqualSelector(metav1.ObjectNameField, scope.Name)
+	}
+	return NewWatcherFrom(host, cache.NewListWatchFromClient(configs.AppsV1().RESTClient(), "deploymentconfigs", scope.Namespace, onlyConfig), scope)
+}
+
+// NewWatcherFrom is NewWatcher with another source of the scope's configs. It changes nothing that they point to.
+func NewWatcherFrom(host kubernetes.Interface, configs cache.ListerWatcher, scope types.NamespacedName) *Watcher {
+	w := &Watcher{Cache: New(clock.RealClock{})}
+	// Not all revisions have their label: one that lost it has to be released.
+	onlyRevisions, onlyPods := "", revision.PodConfigLabel
+	if scope.Name != "" {
 		onlyRevisions = labels.Set{revision.ConfigLabel: scope.Name}.String()
 		onlyPods = labels.Set{revision.PodConfigLabel: scope.Name}.String()
 	}
-	from := func(client cache.Getter, resource, labelSelector, fieldSelector string) *cache.ListWatch {
-		return cache.NewFilteredListWatchFromClient(client, resource, scope.Namespace, func(options *metav1.ListOptions) {
+	from := func(resource, labelSelector, fieldSelector string) *cache.ListWatch {
+		return cache.NewFilteredListWatchFromClient(host.CoreV1().RESTClient(), resource, scope.Namespace, func(options *metav1.ListOptions) {
 			options.LabelSelector, options.FieldSelector = labelSelector, fieldSelector
 		})
 	}
-	core := host.CoreV1().RESTClient()
 	// The pod's status has back-off and scheduling failures, and unlike an event it is never out of date.
 	const podWarnings = "type=Warning,involvedObject.kind=Pod,reason!=BackOff,reason!=FailedScheduling"
 
@@ -69,11 +77,11 @@ func NewWatcher(host kubernetes.Interface, configs versioned.Interface, scope ty
 		trimHelper(pod)
 	}
 
-	w.Configs = follow(w, Config, from(configs.AppsV1().RESTClient(), "deploymentconfigs", "", onlyConfig.String()), KeyOf, inPlace(w.keepConfig), namespaceIndex())
-	w.Controllers = follow(w, Revision, w.listInPages(from(core, "replicationcontrollers", onlyRevisions, "")), configOfController, w.keepController, configIndex(configOfController))
-	w.Pods = follow(w, Pod, from(core, "pods", onlyPods+","+revision.PodRevisionLabel, ""), configOfPod, inPlace(trimPod), configIndex(configOfPod))
-	w.Helpers = follow(w, Helper, from(core, "pods", revision.HelperLabel, ""), configOfHelper, inPlace(noteAndTrimHelper), configIndex(configOfHelper))
-	w.Warnings = follow(w, Warning, from(core, "events", "", podWarnings), w.configOfWarning, inPlace(trimWarning), warningIndex())
+	w.Configs = follow(w, Config, configs, KeyOf, inPlace(w.keepConfig), namespaceIndex())
+	w.Controllers = follow(w, Revision, w.listInPages(from("replicationcontrollers", onlyRevisions, "")), configOfController, w.keepController, configIndex(configOfController))
+	w.Pods = follow(w, Pod, from("pods", onlyPods+","+revision.PodRevisionLabel, ""), configOfPod, inPlace(trimPod), configIndex(configOfPod))
+	w.Helpers = follow(w, Helper, from("pods", revision.HelperLabel, ""), configOfHelper, inPlace(noteAndTrimHelper), configIndex(configOfHelper))
+	w.Warnings = follow(w, Warning, from("events", "", podWarnings), w.configOfWarning, inPlace(trimWarning), warningIndex())
 	return w
 }
 
@@ -83,6 +91,7 @@ func (w *Watcher) SaveMemory() { w.savesMemory = true }
 
 func (w *Watcher) keepConfig(config *appsv1.DeploymentConfig) {
 	if trimConfig(config); w.savesMemory {
+		config.Annotations = maps.Clone(config.Annotations)
 		delete(config.Annotations, corev1.LastAppliedConfigAnnotation)
 		config.Spec.Template = intern.Template(config.Spec.Template)
 	}
