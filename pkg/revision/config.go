@@ -102,12 +102,12 @@ func Encode(config *appsv1.DeploymentConfig) (string, error) {
 // Config returns the config as it was when the revision was made. It gets today's defaults, so that
 // a default added by a later release is no change to its template.
 func (r *Revision) Config() (*appsv1.DeploymentConfig, error) {
-	config, err := r.sharedConfig()
+	config, err := r.SharedConfig()
 	return config.DeepCopy(), err
 }
 
-// sharedConfig returns the cache's own copy, which must not be changed.
-func (r *Revision) sharedConfig() (*appsv1.DeploymentConfig, error) {
+// SharedConfig is Config without the deep copy, so nothing in it may be changed.
+func (r *Revision) SharedConfig() (*appsv1.DeploymentConfig, error) {
 	config, text := &appsv1.DeploymentConfig{}, r.Annotations[EncodedConfigAnnotation]
 	if known, found := decodedConfigs.get(text); found {
 		return known, nil
@@ -125,7 +125,7 @@ func (r *Revision) sharedConfig() (*appsv1.DeploymentConfig, error) {
 
 // Cause is why the rollout started, or empty if that is not known.
 func (r *Revision) Cause() string {
-	config, err := r.sharedConfig()
+	config, err := r.SharedConfig()
 	if err != nil {
 		return ""
 	}

@@ -158,7 +158,7 @@ func (r *Revision) Damage() error {
 	if r.Phase() == Unknown {
 		return r.damaged(PhaseAnnotation, errors.New("it must be New, Pending, Running, Complete or Failed"))
 	}
-	if _, err := r.sharedConfig(); err != nil {
+	if _, err := r.SharedConfig(); err != nil {
 		return err
 	}
 	// Revisions that OpenShift made have no state, and a New one gets a fresh one.

@@ -26,7 +26,7 @@ func commit(f *facts, d *draft) Result {
 			result.requeueAfter(delay)
 			return result
 		}
-		if d.state.Stage != "" || d.state.Failure != "" {
+		if (d.state.Stage != "" || d.state.Failure != "") && !reflect.DeepEqual(d.state, f.stored) {
 			d.target.SetState(d.state)
 		}
 		if differs(d.target, f.target) {

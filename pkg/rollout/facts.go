@@ -35,7 +35,7 @@ type facts struct {
 
 // loadRollout fails if the revision's annotations cannot be read, or are of a later release.
 func loadRollout(in Input, target *revision.Revision) (*facts, error) {
-	config, err := target.Config()
+	config, err := target.SharedConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func loadRollout(in Input, target *revision.Revision) (*facts, error) {
 
 // loadSteadyState is for a config whose newest revision has finished. The target is the serving revision, or nil.
 func loadSteadyState(in Input) *facts {
-	config, err := in.Revisions.Newest().Config()
+	config, err := in.Revisions.Newest().SharedConfig()
 	if err != nil {
 		config = in.Config
 	}

@@ -39,7 +39,7 @@ func compare(config *appsv1.DeploymentConfig, latest *revision.Revision) (previo
 	if latest == nil {
 		return &appsv1.DeploymentConfigSpec{}, true
 	}
-	if encoded, err := latest.Config(); err == nil {
+	if encoded, err := latest.SharedConfig(); err == nil {
 		return &encoded.Spec, !revision.SameTemplate(config, encoded)
 	}
 	// Only the live template is left. If a webhook has altered it, the one rollout too many also ends the damage.

@@ -96,7 +96,7 @@ func (o *Observer) RevisionChanged(before, after *revision.Revision) {
 		return
 	}
 	state, _ := after.State()
-	if config, err := after.Config(); err == nil && !state.StartedAt.IsZero() {
+	if config, err := after.SharedConfig(); err == nil && !state.StartedAt.IsZero() {
 		// Users can edit the annotation, and a label must not take any value.
 		strategy := config.Spec.Strategy.Type
 		if strategy != appsv1.DeploymentStrategyTypeRolling && strategy != appsv1.DeploymentStrategyTypeRecreate {
