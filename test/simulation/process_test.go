@@ -156,7 +156,20 @@ func (p *process) addMoves(moves []func()) []func() {
 	return moves
 }
 
+// checkRest holds the deployment controller's short cut to what the planner would do.
+func (p *process) checkRest() {
+	if !p.cache.AtRest(key) {
+		return
+	}
+	if plan := rollout.Plan(p.cache.Input(p.cache.Config(key)), rollout.DeployerSettings{}); len(plan.Steps) > 0 {
+		p.violate("the config counts as at rest, but the planner has %d steps for it, the first a %T", len(plan.Steps), plan.Steps[0])
+	}
+}
+
 func (p *process) sync(l *loop) {
+	if _, is := l.syncer.(*deployment.Controller); is {
+		p.checkRest()
+	}
 	after, err := l.syncer.Sync(context.Background(), key)
 	l.due, l.wakeAt = false, time.Time{}
 	if err != nil {

@@ -43,6 +43,9 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 	if config := c.Cache.Config(key); config == nil || config.DeletionTimestamp != nil {
 		c.releaseSlot(key, c.Cache.Now())
 	}
+	if !c.slots.has(key) && c.Cache.AtRest(key) {
+		return 0, nil
+	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
 		in.Crowded = rollout.AwaitsStart(in) && !c.slots.take(key, in.Now)
 		plan := rollout.Plan(in, c.Deployer)

@@ -104,6 +104,12 @@ func (c *Cache) RollsOut(key types.NamespacedName, matches func(*revision.Revisi
 	})
 }
 
+// AtRest is true only if the planner has nothing to do for the config. It costs far less than Plan.
+func (c *Cache) AtRest(key types.NamespacedName) bool {
+	config := c.Config(key)
+	return config != nil && len(c.HelpersOf(key)) == 0 && rollout.AtRest(config, revision.Owned(config, c.OutlinesOf(key)))
+}
+
 // HelpersOf returns the deployer and hook pods that name one of the config's revisions.
 func (c *Cache) HelpersOf(key types.NamespacedName) []*corev1.Pod {
 	return lookUp[*corev1.Pod](c.Helpers, byConfig, key.String())
