@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
@@ -38,6 +39,35 @@ func TestRollingMove(t *testing.T) {
 	} {
 		if got := asked(rollingMove(c.fleet, c.bounds, c.goal)); got != c.want {
 			t.Errorf("%s: old and new pods are %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestSmallStepsOfALargeRolloutWaitForMorePods(t *testing.T) {
+	const recently, ms = 400 * time.Millisecond, time.Millisecond
+	for name, c := range map[string]struct {
+		fleet       fleet
+		replicas    int
+		period      int64
+		sinceUpdate time.Duration
+		want        [2]int
+		delay       time.Duration
+	}{
+		"2 pods wait for 48 that start":     {pair(75, 75, 50, 2), 100, 0, recently, [2]int{75, 50}, 600 * ms},
+		"for a second at most":              {pair(75, 75, 50, 2), 100, 0, time.Second, [2]int{73, 52}, 0},
+		"half of them is enough":            {pair(75, 75, 50, 25), 100, 0, recently, [2]int{50, 75}, 0},
+		"the first step does not wait":      {pair(100, 100, 0, 0), 100, 0, recently, [2]int{75, 50}, 0},
+		"nor do the last old pods":          {pair(2, 2, 100, 75), 100, 0, recently, [2]int{0, 100}, 0},
+		"nor does a small rollout":          {pair(15, 15, 9, 1), 19, 0, recently, [2]int{14, 10}, 0},
+		"nothing to move needs no requeue":  {pair(75, 75, 50, 0), 100, 0, recently, [2]int{75, 50}, 0},
+		"a longer period is no longer wait": {pair(75, 75, 50, 2), 100, 5, recently, [2]int{75, 50}, 600 * ms},
+		"and then holds only the scale-up":  {pair(75, 75, 50, 2), 100, 5, time.Second, [2]int{73, 50}, 4 * time.Second},
+	} {
+		params := fixture.Config("web", fixture.Bounds("25%", "25%")).Spec.Strategy.RollingParams
+		params.UpdatePeriodSeconds = &c.period
+		step := rolling{params: params}.move(c.fleet, moveRequest{replicas: c.replicas, goal: c.replicas, sinceScaleUp: c.sinceUpdate, sinceUpdate: c.sinceUpdate})
+		if got := asked(step.next); got != c.want || step.delay != c.delay {
+			t.Errorf("%s: old and new pods are %v with a requeue after %s, want %v and %s", name, got, step.delay, c.want, c.delay)
 		}
 	}
 }

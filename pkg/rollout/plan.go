@@ -29,7 +29,9 @@ type Input struct {
 	// Since is when the planner's process started, or by when the cluster will have got over an outage.
 	// Timeouts count from then at the earliest, so that an outage fails no rollout.
 	Since time.Time
-	Now   time.Time
+	// UpdatedAt is when this process last wrote one of the revisions, or zero. Small steps of a large rollout keep their distance from it.
+	UpdatedAt time.Time
+	Now       time.Time
 }
 
 // Result is what to do now, and when to plan again if nothing changes.

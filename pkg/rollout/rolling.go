@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -43,20 +44,23 @@ func innerHookName(point string, outer *appsv1.LifecycleHook) string {
 	return point
 }
 
-// batchTime is the longest that a step of less than a tenth of the replicas waits for more new pods to become available.
-// A large rollout would otherwise make two updates for every pod.
-const batchTime = 300 * time.Millisecond
+// From batchReplicas on, a step that moves fewer pods than are still starting waits for more of them, until batchTime after
+// the last update. A large rollout would otherwise make two updates for every pod, and collide with the replication manager's.
+const (
+	batchReplicas = 20
+	batchTime     = time.Second
+)
 
 func (s rolling) move(current fleet, request moveRequest) move {
 	next := rollingMove(current, rollingBounds(s.params, request.replicas), request.goal)
-	removed := current.old().specReplicas - next.old().specReplicas
-	small := removed > 0 && removed < request.replicas/10 && next.old().specReplicas > 0 && current.to.unavailable() > 0
-
 	var step move
-	if period := s.updatePeriod(); small && request.sinceScaleUp < batchTime {
-		next, step.delay = current, batchTime-request.sinceScaleUp
-	} else if next.to.specReplicas > current.to.specReplicas && request.sinceScaleUp < period {
+	if period := s.updatePeriod(); next.to.specReplicas > current.to.specReplicas && request.sinceScaleUp < period {
 		next.to, step.delay, step.paced = current.to, period-request.sinceScaleUp, true
+	}
+	added, removed := next.to.specReplicas-current.to.specReplicas, current.old().specReplicas-next.old().specReplicas
+	small := request.replicas >= batchReplicas && removed > 0 && max(added, removed) < current.to.unavailable() && next.old().specReplicas > 0
+	if left := batchTime - request.sinceUpdate; small && left > 0 {
+		next, step.delay = current, min(cmp.Or(step.delay, left), left)
 	}
 	step.next, step.arrived = next, next.arrived(request.goal, request.replicas)
 	return step

@@ -44,7 +44,9 @@ func (s moveStage) advance(f *facts, d *draft) outcome {
 
 // moveTowards takes the strategy's next step, and proceeds once the target has goal available pods.
 func moveTowards(f *facts, d *draft, goal int) outcome {
-	before, step := d.fleet, f.strategy.move(d.fleet, moveRequest{replicas: f.replicas, goal: goal, sinceScaleUp: f.Now.Sub(d.state.GrewAt)})
+	before, step := d.fleet, f.strategy.move(d.fleet, moveRequest{
+		replicas: f.replicas, goal: goal, sinceScaleUp: f.Now.Sub(d.state.GrewAt), sinceUpdate: f.Now.Sub(f.UpdatedAt),
+	})
 	d.state.Refusal = "" // This is stored only along with the new sizes.
 	d.requeueAfter(step.delay)
 	d.resize(f, step.next)

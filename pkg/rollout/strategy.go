@@ -26,8 +26,8 @@ type strategy interface {
 }
 
 type moveRequest struct {
-	replicas, goal int
-	sinceScaleUp   time.Duration
+	replicas, goal            int
+	sinceScaleUp, sinceUpdate time.Duration
 }
 
 type move struct {

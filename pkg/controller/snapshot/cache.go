@@ -47,6 +47,7 @@ type Cache struct {
 	lock sync.Mutex
 	// unseen holds the resource versions of writes that a store has yet to show.
 	unseen    map[types.NamespacedName]map[cache.Indexer]string
+	writtenAt map[written]time.Time
 	disturbed map[types.NamespacedName]time.Time
 }
 
@@ -65,6 +66,7 @@ func New(clock clock.PassiveClock) *Cache {
 		started:     clock.Now(),
 		stopping:    lru.New(maxStoppingHelpers),
 		unseen:      map[types.NamespacedName]map[cache.Indexer]string{},
+		writtenAt:   map[written]time.Time{},
 		disturbed:   map[types.NamespacedName]time.Time{},
 	}
 }
@@ -135,7 +137,7 @@ func (c *Cache) Input(config *appsv1.DeploymentConfig) rollout.Input {
 	controllers := c.ControllersOf(key)
 	in := rollout.Input{
 		Config: config, Revisions: revision.Owned(config, controllers), Helpers: c.HelpersOf(key),
-		Warnings: map[types.UID]string{}, Since: c.since(key), Now: c.clock.Now(),
+		Warnings: map[types.UID]string{}, Since: c.since(key), UpdatedAt: c.lastWrite(key, c.Controllers), Now: c.clock.Now(),
 	}
 	in.HookSeenStopping = c.hookSeenStopping(in.Revisions.Newest())
 	// The pods of a deleted revision still count until they have stopped. Those of a released one are not ours.

@@ -28,13 +28,31 @@ func (c *Cache) WroteRevision(rc *corev1.ReplicationController) {
 // WroteHelper holds back plans for the pod's config until the cache shows this write.
 func (c *Cache) WroteHelper(pod *corev1.Pod) { c.wrote(configOfHelper(pod), c.Helpers, pod) }
 
-func (c *Cache) wrote(key types.NamespacedName, store cache.Indexer, written metav1.Object) {
+// written stands for a config's objects in one store.
+type written struct {
+	config types.NamespacedName
+	store  cache.Indexer
+}
+
+// SinceConfigWrite is the time since WroteConfig was last called for the config. It is very long if that never happened.
+func (c *Cache) SinceConfigWrite(key types.NamespacedName) time.Duration {
+	return c.clock.Since(c.lastWrite(key, c.Configs))
+}
+
+func (c *Cache) lastWrite(key types.NamespacedName, store cache.Indexer) time.Time {
 	c.lock.Lock()
 	defer c.lock.Unlock()
+	return c.writtenAt[written{key, store}]
+}
+
+func (c *Cache) wrote(key types.NamespacedName, store cache.Indexer, object metav1.Object) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	c.writtenAt[written{key, store}] = c.clock.Now()
 	if c.unseen[key] == nil {
 		c.unseen[key] = map[cache.Indexer]string{}
 	}
-	if version := written.GetResourceVersion(); !older(version, c.unseen[key][store]) {
+	if version := object.GetResourceVersion(); !older(version, c.unseen[key][store]) {
 		c.unseen[key][store] = version
 	}
 }
@@ -77,6 +95,9 @@ func (c *Cache) forget(key types.NamespacedName) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	delete(c.disturbed, key)
+	for _, store := range []cache.Indexer{c.Configs, c.Controllers, c.Helpers} {
+		delete(c.writtenAt, written{key, store})
+	}
 }
 
 // older is false if either version is missing.
