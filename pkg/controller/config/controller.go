@@ -33,6 +33,9 @@ type StatusWriter interface {
 // routineDelay is the requeue of a status update that RoutineAllowance has held back.
 const routineDelay = time.Second
 
+// countSpacing is the least time between a config's last status update and one that changes nothing but a healthy rollout's replica counts.
+const countSpacing = 500 * time.Millisecond
+
 // RoutineAllowance rate-limits, over all configs, the status updates that change only a healthy rollout's replica counts.
 // When many roll out at once, those counts lag instead of slowing them all. Any other update is made at once,
 // and uses up the allowance too.
@@ -79,12 +82,28 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 			return 0, err
 		}
 		status := nextStatus(in)
-		if !equality.Semantic.DeepEqual(in.Config.Status, status) && !c.Routine.TryAccept() &&
-			!needsRevision(in.Config, in.Revisions) && routine(&in.Config.Status, &status) {
-			return routineDelay, nil
+		if delay := c.statusDelay(in, &status); delay > 0 {
+			return delay, nil
 		}
 		return 0, c.apply(ctx, in, status)
 	})
+}
+
+// statusDelay is how long the update to this status waits, or zero.
+func (c *Controller) statusDelay(in rollout.Input, status *appsv1.DeploymentConfigStatus) time.Duration {
+	old := &in.Config.Status
+	if equality.Semantic.DeepEqual(old, status) {
+		return 0
+	}
+	mayWait := !needsRevision(in.Config, in.Revisions) && routine(old, status)
+	left := countSpacing - c.Cache.SinceConfigWrite(snapshot.KeyOf(in.Config))
+	if mayWait && left > 0 && slices.EqualFunc(old.Conditions, status.Conditions, func(a, b appsv1.DeploymentCondition) bool { return a.Reason == b.Reason }) {
+		return left
+	}
+	if allowed := c.Routine.TryAccept(); mayWait && !allowed {
+		return routineDelay
+	}
+	return 0
 }
 
 func (c *Controller) apply(ctx context.Context, in rollout.Input, status appsv1.DeploymentConfigStatus) error {
