@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"runtime/debug"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -114,6 +115,8 @@ func (o *Options) Run(ctx context.Context) error {
 	})
 	server.AddPostStartHookOrDie("start-controllers", func(genericapiserver.PostStartHookContext) error {
 		background.Go(func() { controllers.Run(ctx) })
+		// Start-up leaves garbage that an idle replica would hold for minutes.
+		go debug.FreeOSMemory()
 		return nil
 	})
 	err = server.PrepareRun().RunWithContext(ctx)
@@ -155,6 +158,8 @@ func (o *Options) config(host *hostCluster, stopping <-chan struct{}) (*generica
 	namer := endpointsopenapi.NewDefinitionNamer(deploymentconfig.PublishedScheme, optional.PublishedScheme)
 	config.OpenAPIConfig = genericapiserver.DefaultOpenAPIConfig(generatedopenapi.GetOpenAPIDefinitions, namer)
 	config.OpenAPIV3Config = genericapiserver.DefaultOpenAPIV3Config(generatedopenapi.GetOpenAPIDefinitions, namer)
+	// Without this cache of all types' definitions, only those that a published schema uses stay in memory.
+	config.OpenAPIV3Config.Definitions = nil
 	config.OpenAPIConfig.GetOperationIDAndTagsFromRoute, config.OpenAPIV3Config.GetOperationIDAndTagsFromRoute = operationID, operationID
 	config.OpenAPIConfig.Info.Title, config.OpenAPIV3Config.Info.Title = defaultName, defaultName
 

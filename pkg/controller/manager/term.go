@@ -65,7 +65,7 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	}
 	// Rollouts do not wait for the lists of ConfigMaps and Secrets.
 	startSources()
-	// Start-up and the first lists leave garbage that an idle server would hold for minutes.
+	// The first lists leave garbage that an idle server would hold for minutes.
 	go debug.FreeOSMemory()
 	for _, loop := range outside {
 		running.Go(func() { loop.Run(ctx, workers) })
