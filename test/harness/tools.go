@@ -28,6 +28,10 @@ func (c *Case) InstallGatewayAPI(resources ...string) {
 	for _, resource := range resources {
 		file := filepath.Join(strings.TrimSpace(string(module)), "config", "crd", "standard", "gateway.networking.k8s.io_"+resource+".yaml")
 		c.Run("kubectl apply --server-side -f " + file)
-		c.Run("kubectl wait --for=condition=Established -f " + file)
+		// kubectl wait fails on a definition that has no conditions yet.
+		c.Until(resource+" are served", func() bool {
+			_, err := c.Try("kubectl get "+resource+".gateway.networking.k8s.io", "")
+			return err == nil
+		})
 	}
 }
