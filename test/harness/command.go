@@ -37,6 +37,15 @@ func (c *Case) Try(line, stdin string) (string, error) {
 	return string(output), err
 }
 
+// UntilSucceeds repeats a line until it succeeds.
+func (c *Case) UntilSucceeds(what, line string) {
+	c.Helper()
+	c.Until(what, func() bool {
+		_, err := c.Try(line, "")
+		return err == nil
+	})
+}
+
 // Run is Try for a line that must succeed.
 func (c *Case) Run(line string) string {
 	c.Helper()
@@ -79,8 +88,5 @@ func (c *Case) Manifest(config *appsv1.DeploymentConfig) string {
 func (c *Case) Grant(user, role, allowed string) {
 	c.Helper()
 	c.Run(fmt.Sprintf("kubectl create rolebinding %s-%s --clusterrole=%[2]s --user=%[1]s", user, role))
-	c.Until("the binding applies", func() bool {
-		_, err := c.Try("kubectl auth can-i --as="+user+" "+allowed, "")
-		return err == nil
-	})
+	c.UntilSucceeds("the binding applies", "kubectl auth can-i --as="+user+" "+allowed)
 }

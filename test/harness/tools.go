@@ -29,9 +29,6 @@ func (c *Case) InstallGatewayAPI(resources ...string) {
 		file := filepath.Join(strings.TrimSpace(string(module)), "config", "crd", "standard", "gateway.networking.k8s.io_"+resource+".yaml")
 		c.Run("kubectl apply --server-side -f " + file)
 		// kubectl wait fails on a definition that has no conditions yet.
-		c.Until(resource+" are served", func() bool {
-			_, err := c.Try("kubectl get "+resource+".gateway.networking.k8s.io", "")
-			return err == nil
-		})
+		c.UntilSucceeds(resource+" are served", "kubectl get "+resource+".gateway.networking.k8s.io")
 	}
 }

@@ -29,9 +29,7 @@ func TestUpgradeAndUninstall(t *testing.T) {
 	system := *c
 	system.Namespace = "dc-system"
 	const bundle = "kubectl get apiservice v1.apps.openshift.io -o jsonpath={.spec.caBundle}"
-	served := func() {
-		c.Until("the API is served", func() bool { _, err := c.Try("kubectl get dc", ""); return err == nil })
-	}
+	served := func() { c.UntilSucceeds("the API is served", "kubectl get dc") }
 	before, pods, published := c.Deploy(app()), c.PodUIDs(""), c.Run(bundle)
 
 	// No revision could stand in for a config that has never been rolled out.
