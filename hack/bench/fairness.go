@@ -21,15 +21,15 @@ func (b *bench) fairness() {
 		func(c *appsv1.DeploymentConfig) { c.Spec.Template.Spec.ServiceAccountName = "missing" }), metav1.CreateOptions{}))
 	fmt.Printf("one fails in a loop  %6.2f\n", lone.typical(9, 1).Seconds())
 
-	for _, namespaces := range []int{1, 50} {
-		b.besideCrowd(lone, namespaces)
-	}
+	// The first is the largest batch that one namespace can start at once.
+	b.besideCrowd(lone, 56, 1)
+	b.besideCrowd(lone, 500, 1)
+	b.besideCrowd(lone, 500, 50)
 	b.disband(lone)
 	b.remove(failing)
 }
 
-func (b *bench) besideCrowd(lone *fleet, namespaces int) {
-	const configs = 500
+func (b *bench) besideCrowd(lone *fleet, configs, namespaces int) {
 	var crowd []*fleet
 	for range namespaces {
 		crowd = append(crowd, b.newFleet(&configResource, workload{count: configs / namespaces, replicas: 2}))
@@ -42,6 +42,6 @@ func (b *bench) besideCrowd(lone *fleet, namespaces int) {
 			f.awaitVersion(0, f.count, 2)
 		}
 	})
-	fmt.Printf("%d in %2d namespaces %6.2f, and they %.2f from the same moment\n", configs, namespaces, beside.Seconds(), crowdLeft.Seconds())
+	fmt.Printf("%3d in %2d namespaces %6.2f, and they %.2f from the same moment\n", configs, namespaces, beside.Seconds(), crowdLeft.Seconds())
 	b.disband(crowd...)
 }

@@ -65,11 +65,13 @@ func TestStartsWaitForTheCluster(t *testing.T) {
 		}
 	}
 
-	// The cluster has made the pod of one config, and another config is deleted.
-	view.ControllersOf(web(0))[0].Status.Replicas = 1
+	// The cluster has made the pods of the burst and of one more config, and another config is deleted.
+	for i := startSlotCount - 1; i < first; i++ {
+		view.ControllersOf(web(i))[0].Status.Replicas = 1
+		sync(i)
+	}
+	utilruntime.Must(view.Configs.Delete(view.Config(web(0))))
 	sync(0)
-	utilruntime.Must(view.Configs.Delete(view.Config(web(1))))
-	sync(1)
 	if want := []types.NamespacedName{web(first), web(second)}; !slices.Equal(woken, want) {
 		t.Fatalf("woke %v, want %v", woken, want)
 	}

@@ -13,6 +13,9 @@ import (
 const (
 	// startSlotCount keeps the cluster's workers busy, and their queues short.
 	startSlotCount = 32
+	// mostSlots bounds the starts above that count, and burstSlots leaves the last of them to other namespaces.
+	mostSlots  = 2 * startSlotCount
+	burstSlots = mostSlots - 8
 	// slotLifetime frees the slot of a config whose pods are never created or started, as on a dead node.
 	slotLifetime = 5 * time.Second
 )
@@ -27,6 +30,8 @@ type startSlots struct {
 	// waiting has the names of the queued configs by namespace, and turns those namespaces in the order of their next slot.
 	waiting map[string][]string
 	turns   []string
+	// burstStarts counts the starts that only the burst has allowed, since all slots were last free.
+	burstStarts int
 }
 
 // take reports whether the config has a slot. If not, it is queued for one.
@@ -37,7 +42,7 @@ func (s *startSlots) take(config types.NamespacedName, now time.Time) bool {
 	if _, holds := s.holders[config]; holds {
 		return true
 	}
-	if s.hasRoom(config.Namespace) {
+	if s.hasRoom(config.Namespace) || s.takeFromBurst() {
 		s.grant(config, now)
 		return true
 	}
@@ -64,7 +69,17 @@ func (s *startSlots) hasRoom(namespace string) bool {
 		}
 	}
 	arrived := held == 0 && len(s.waiting[namespace]) == 0
-	return len(s.holders) < 2*startSlotCount && (arrived || held < startSlotCount/active.Len())
+	return len(s.holders) < mostSlots && (arrived || held < startSlotCount/active.Len())
+}
+
+// takeFromBurst lets a batch that arrives at an idle cluster exceed startSlotCount once. Queueing the end of a small batch
+// would cost the host more than it spares: the replication manager merges status updates only while its own queue is long.
+func (s *startSlots) takeFromBurst() bool {
+	if len(s.turns) > 0 || len(s.holders) >= burstSlots || s.burstStarts >= burstSlots-startSlotCount {
+		return false
+	}
+	s.burstStarts++
+	return true
 }
 
 // has reports whether the config holds a slot, which may have expired, or is queued for one.
@@ -110,6 +125,9 @@ func (s *startSlots) expire(now time.Time) {
 		s.holders, s.waiting = map[types.NamespacedName]time.Time{}, map[string][]string{}
 	}
 	maps.DeleteFunc(s.holders, func(_ types.NamespacedName, end time.Time) bool { return !end.After(now) })
+	if len(s.holders) == 0 {
+		s.burstStarts = 0
+	}
 }
 
 func (s *startSlots) grant(config types.NamespacedName, now time.Time) {
