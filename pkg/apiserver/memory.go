@@ -1,10 +1,13 @@
 package apiserver
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"runtime/debug"
+	"runtime/metrics"
 	"strconv"
+	"time"
 )
 
 const (
@@ -26,4 +29,48 @@ func limitMemory() error {
 	}
 	debug.SetMemoryLimit(limit / 100 * goMemoryPercent)
 	return nil
+}
+
+const (
+	restingGCPercent = 50
+	// The server is busy for busyTime after a second in which it has allocated busyBytes. A scrape of its metrics takes far less.
+	busyBytes = 8 << 20
+	busyTime  = 30 * time.Second
+)
+
+// shrinkHeapAtRest has Go keep less garbage while the server is not busy, when collections are rare anyway.
+// It runs until the context ends. GOGC turns it off.
+func shrinkHeapAtRest(ctx context.Context) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	usual, resting := debug.SetGCPercent(restingGCPercent), true
+	defer debug.SetGCPercent(usual)
+	var busyAt time.Time
+	for allocated, seconds := allocatedBytes(), time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-seconds:
+		}
+		before := allocated
+		if allocated = allocatedBytes(); allocated-before >= busyBytes {
+			busyAt = time.Now()
+		}
+		// SetGCPercent stops the world, so it is called only for a change.
+		switch busy := time.Since(busyAt) < busyTime; {
+		case busy && resting:
+			resting = false
+			debug.SetGCPercent(usual)
+		case !busy && !resting:
+			resting = true
+			debug.SetGCPercent(restingGCPercent)
+		}
+	}
+}
+
+func allocatedBytes() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }

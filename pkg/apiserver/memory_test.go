@@ -1,8 +1,13 @@
 package apiserver
 
 import (
+	"context"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestLimitMemory(t *testing.T) {
@@ -26,6 +31,46 @@ func TestLimitMemory(t *testing.T) {
 			if got := debug.SetMemoryLimit(original); got != test.want || (err != nil) != test.refused {
 				t.Errorf("the limit is %d and the error %v; want %d, refused: %v", got, err, test.want, test.refused)
 			}
+		})
+	}
+}
+
+func gcPercent() int {
+	sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+	metrics.Read(sample)
+	return int(sample[0].Value.Uint64())
+}
+
+func TestHeapShrinksOnlyAtRest(t *testing.T) {
+	const usual = 123
+	defer debug.SetGCPercent(debug.SetGCPercent(usual))
+	for name, test := range map[string]struct {
+		gogc   string
+		atRest int
+	}{
+		"by default": {atRest: restingGCPercent},
+		"GOGC wins":  {gogc: "123", atRest: usual},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("GOGC", test.gogc)
+			synctest.Test(t, func(t *testing.T) {
+				expect := func(when string, after time.Duration, want int) {
+					t.Helper()
+					time.Sleep(after)
+					if synctest.Wait(); gcPercent() != want {
+						t.Errorf("%s the GC percentage is %d, want %d", when, gcPercent(), want)
+					}
+				}
+				ctx, stop := context.WithCancel(t.Context())
+				go shrinkHeapAtRest(ctx)
+				expect("at first", time.Second, test.atRest)
+				runtime.KeepAlive(make([]byte, busyBytes))
+				expect("under load", time.Second, usual)
+				expect("in a lull", busyTime-time.Second, usual)
+				expect("at rest", time.Second, test.atRest)
+				stop()
+				expect("in the end", 0, usual)
+			})
 		})
 	}
 }

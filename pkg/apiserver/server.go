@@ -117,6 +117,7 @@ func (o *Options) Run(ctx context.Context) error {
 		background.Go(func() { controllers.Run(ctx) })
 		// Start-up leaves garbage that an idle replica would hold for minutes.
 		go debug.FreeOSMemory()
+		background.Go(func() { shrinkHeapAtRest(ctx) })
 		return nil
 	})
 	err = server.PrepareRun().RunWithContext(ctx)
