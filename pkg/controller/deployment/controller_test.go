@@ -65,8 +65,8 @@ func TestStartsWaitForTheCluster(t *testing.T) {
 		}
 	}
 
-	// The cluster has made the pods of the burst and of one more config, and another config is deleted.
-	for i := startSlotCount - 1; i < first; i++ {
+	// The cluster has made the pods of most configs, and another config is deleted.
+	for i := waveHolders + 1; i < first; i++ {
 		view.ControllersOf(web(i))[0].Status.Replicas = 1
 		sync(i)
 	}

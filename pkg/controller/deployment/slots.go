@@ -18,6 +18,9 @@ const (
 	burstSlots = mostSlots - 8
 	// slotLifetime frees the slot of a config whose pods are never created or started, as on a dead node.
 	slotLifetime = 5 * time.Second
+	// Free slots go to the queue together: once only waveHolders are still held, or waveDelay after the first was freed.
+	waveHolders = startSlotCount / 4
+	waveDelay   = 2 * time.Second
 )
 
 // startSlots lets a rollout start only while few configs have pods that are requested but not yet created or scheduled.
@@ -32,6 +35,8 @@ type startSlots struct {
 	turns   []string
 	// burstStarts counts the starts that only the burst has allowed, since all slots were last free.
 	burstStarts int
+	// freeSince is when the first slot of the next wave was freed, or zero.
+	freeSince time.Time
 }
 
 // take reports whether the config has a slot. If not, it is queued for one.
@@ -42,11 +47,12 @@ func (s *startSlots) take(config types.NamespacedName, now time.Time) bool {
 	if _, holds := s.holders[config]; holds {
 		return true
 	}
-	if s.hasRoom(config.Namespace) || s.takeFromBurst() {
+	queued := s.waiting[config.Namespace]
+	inNextWave := len(queued) > 0 && s.awaitsWave(now)
+	if !inNextWave && s.hasRoom(config.Namespace) || s.takeFromBurst() {
 		s.grant(config, now)
 		return true
 	}
-	queued := s.waiting[config.Namespace]
 	if len(queued) == 0 {
 		s.turns = append(s.turns, config.Namespace)
 	}
@@ -72,14 +78,20 @@ func (s *startSlots) hasRoom(namespace string) bool {
 	return len(s.holders) < mostSlots && (arrived || held < startSlotCount/active.Len())
 }
 
-// takeFromBurst lets a batch that arrives at an idle cluster exceed startSlotCount once. Queueing the end of a small batch
-// would cost the host more than it spares: the replication manager merges status updates only while its own queue is long.
+// takeFromBurst lets a batch that arrives at an idle cluster exceed startSlotCount once.
+// A queued rollout costs the host more updates, and a batch this small is soon over.
 func (s *startSlots) takeFromBurst() bool {
 	if len(s.turns) > 0 || len(s.holders) >= burstSlots || s.burstStarts >= burstSlots-startSlotCount {
 		return false
 	}
 	s.burstStarts++
 	return true
+}
+
+// awaitsWave reports whether the free slots are kept for the next wave. Rollouts that start one by one leave the replication
+// manager's queue short. It then syncs a revision again before its cache shows the last status update, and gets a conflict.
+func (s *startSlots) awaitsWave(now time.Time) bool {
+	return len(s.holders) > waveHolders && len(s.holders) < startSlotCount && now.Sub(s.freeSince) < waveDelay
 }
 
 // has reports whether the config holds a slot, which may have expired, or is queued for one.
@@ -104,6 +116,12 @@ func (s *startSlots) leave(config types.NamespacedName, now time.Time) (granted 
 	s.expire(now)
 	delete(s.holders, config)
 	s.dequeue(config)
+	if s.freeSince.IsZero() && len(s.holders) < startSlotCount {
+		s.freeSince = now
+	}
+	if s.awaitsWave(now) {
+		return nil
+	}
 	// A namespace that is crowded out passes its slot on to itself.
 	for len(s.turns) > 0 {
 		namespace := s.turns[0]
@@ -132,7 +150,9 @@ func (s *startSlots) expire(now time.Time) {
 
 func (s *startSlots) grant(config types.NamespacedName, now time.Time) {
 	s.dequeue(config)
-	s.holders[config] = now.Add(slotLifetime)
+	if s.holders[config] = now.Add(slotLifetime); len(s.holders) >= startSlotCount {
+		s.freeSince = time.Time{}
+	}
 }
 
 // dequeue also sends the config's namespace to the end of the turns.

@@ -97,21 +97,50 @@ func TestTurnsPassInOrder(t *testing.T) {
 	if next := all.leave(web(second), start); next != nil {
 		t.Errorf("a config that only waited gave a turn to %v", next)
 	}
-	for i, want := range [][]types.NamespacedName{{web(first)}, {web(third)}, nil} {
-		if next := all.leave(web(i), start); !slices.Equal(next, want) {
-			t.Errorf("after web%d come %v, want %v", i, next, want)
+	for i := waveHolders + 1; i < startSlotCount; i++ {
+		if next := all.leave(web(i), start); next != nil || all.take(web(third), start) {
+			t.Fatalf("after web%d, a config starts ahead of its wave", i)
 		}
+	}
+	if next, want := all.leave(web(0), start), []types.NamespacedName{web(first), web(third)}; !slices.Equal(next, want) {
+		t.Errorf("the wave is %v, want %v", next, want)
 	}
 	if !all.take(web(first), start) {
 		t.Error("the first in line cannot use its turn")
 	}
 }
 
+func TestSlowHoldersDelayAWaveOnlyBriefly(t *testing.T) {
+	all, due := crowded(t), start.Add(waveDelay)
+	all.leave(web(0), start)
+	if all.take(web(first), due.Add(-time.Millisecond)) {
+		t.Error("the first in line starts early")
+	}
+	if next, want := all.leave(web(1), due), []types.NamespacedName{web(first), web(second)}; !slices.Equal(next, want) {
+		t.Errorf("the wave is %v, want %v", next, want)
+	}
+	if next := all.leave(web(2), due); next != nil {
+		t.Errorf("%v start right after a wave", next)
+	}
+	if !all.take(web(third), due.Add(waveDelay)) {
+		t.Error("with no further event, the free slot stays unused")
+	}
+}
+
+func TestNeighbourDoesNotWaitForAWave(t *testing.T) {
+	all := crowded(t)
+	if all.leave(web(0), start); !all.take(neighbour(0), start) {
+		t.Error("a namespace with no queue has to wait")
+	}
+}
+
 func TestRunningRolloutsGoBeforeNewOnes(t *testing.T) {
 	all := crowded(t)
 	all.hold(web(99), start)
-	if next := all.leave(web(0), start); next != nil {
-		t.Errorf("%v start above the limit", next)
+	for _, now := range []time.Time{start, start.Add(waveDelay)} {
+		if next := all.leave(web(0), now); next != nil {
+			t.Errorf("%v start above the limit", next)
+		}
 	}
 }
 
