@@ -21,8 +21,8 @@ func (b *bench) fairness() {
 		func(c *appsv1.DeploymentConfig) { c.Spec.Template.Spec.ServiceAccountName = "missing" }), metav1.CreateOptions{}))
 	fmt.Printf("one fails in a loop  %6.2f\n", lone.typical(9, 1).Seconds())
 
-	// The first is the largest batch that one namespace can start at once.
-	b.besideCrowd(lone, 56, 1)
+	// Beside the smallest crowd, the rollout meets the first wave.
+	b.besideCrowd(lone, 50, 1)
 	b.besideCrowd(lone, 500, 1)
 	b.besideCrowd(lone, 500, 50)
 	b.disband(lone)

@@ -13,9 +13,6 @@ import (
 const (
 	// startSlotCount keeps the cluster's workers busy, and their queues short.
 	startSlotCount = 32
-	// mostSlots bounds the starts above that count, and burstSlots leaves the last of them to other namespaces.
-	mostSlots  = 2 * startSlotCount
-	burstSlots = mostSlots - 8
 	// slotLifetime frees the slot of a config whose pods are never created or started, as on a dead node.
 	slotLifetime = 5 * time.Second
 	// Free slots go to the queue together: once only waveHolders are still held, or waveDelay after the first was freed.
@@ -33,8 +30,6 @@ type startSlots struct {
 	// waiting has the names of the queued configs by namespace, and turns those namespaces in the order of their next slot.
 	waiting map[string][]string
 	turns   []string
-	// burstStarts counts the starts that only the burst has allowed, since all slots were last free.
-	burstStarts int
 	// freeSince is when the first slot of the next wave was freed, or zero.
 	freeSince time.Time
 }
@@ -49,7 +44,7 @@ func (s *startSlots) take(config types.NamespacedName, now time.Time) bool {
 	}
 	queued := s.waiting[config.Namespace]
 	inNextWave := len(queued) > 0 && s.awaitsWave(now)
-	if !inNextWave && s.hasRoom(config.Namespace) || s.takeFromBurst() {
+	if !inNextWave && s.hasRoom(config.Namespace) {
 		s.grant(config, now)
 		return true
 	}
@@ -75,17 +70,7 @@ func (s *startSlots) hasRoom(namespace string) bool {
 		}
 	}
 	arrived := held == 0 && len(s.waiting[namespace]) == 0
-	return len(s.holders) < mostSlots && (arrived || held < startSlotCount/active.Len())
-}
-
-// takeFromBurst lets a batch that arrives at an idle cluster exceed startSlotCount once.
-// A queued rollout costs the host more updates, and a batch this small is soon over.
-func (s *startSlots) takeFromBurst() bool {
-	if len(s.turns) > 0 || len(s.holders) >= burstSlots || s.burstStarts >= burstSlots-startSlotCount {
-		return false
-	}
-	s.burstStarts++
-	return true
+	return len(s.holders) < 2*startSlotCount && (arrived || held < startSlotCount/active.Len())
 }
 
 // awaitsWave reports whether the free slots are kept for the next wave. Rollouts that start one by one leave the replication
@@ -143,9 +128,6 @@ func (s *startSlots) expire(now time.Time) {
 		s.holders, s.waiting = map[types.NamespacedName]time.Time{}, map[string][]string{}
 	}
 	maps.DeleteFunc(s.holders, func(_ types.NamespacedName, end time.Time) bool { return !end.After(now) })
-	if len(s.holders) == 0 {
-		s.burstStarts = 0
-	}
 }
 
 func (s *startSlots) grant(config types.NamespacedName, now time.Time) {

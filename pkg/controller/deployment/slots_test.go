@@ -16,79 +16,18 @@ func web(number int) types.NamespacedName {
 	return types.NamespacedName{Namespace: "shop", Name: fmt.Sprint("web", number)}
 }
 
-func neighbour(number int) types.NamespacedName {
-	return types.NamespacedName{Namespace: "other", Name: fmt.Sprint(number)}
-}
+// These three wait in line in a crowded namespace, where all lower numbers hold turns.
+const first, second, third = startSlotCount, startSlotCount + 1, startSlotCount + 2
 
-// These three wait in line in a crowded namespace.
-const first, second, third = burstSlots, burstSlots + 1, burstSlots + 2
-
-// bursting has the three in line, and all lower numbers hold slots.
-func bursting(t *testing.T) *startSlots {
+func crowded(t *testing.T) *startSlots {
 	t.Helper()
 	all := &startSlots{}
 	for i := range third + 1 {
 		if got, want := all.take(web(i), start), i < first; got != want {
-			t.Fatalf("web%d has a slot: %t, want %t", i, got, want)
+			t.Fatalf("web%d has a turn: %t, want %t", i, got, want)
 		}
 	}
 	return all
-}
-
-// crowded is the same after the burst, when the numbers below startSlotCount hold the slots.
-func crowded(t *testing.T) *startSlots {
-	t.Helper()
-	all := bursting(t)
-	for i := startSlotCount; i < first; i++ {
-		if next := all.leave(web(i), start); next != nil {
-			t.Fatalf("the burst's slot of web%d passes on to %v", i, next)
-		}
-	}
-	return all
-}
-
-// startAll starts configs from this number on until one has to wait, and counts them.
-func startAll(all *startSlots, config func(int) types.NamespacedName, from int) (started int) {
-	for all.take(config(from+started), start) {
-		started++
-	}
-	return started
-}
-
-func TestBurstReturnsOnlyAfterARest(t *testing.T) {
-	all := crowded(t)
-	for i := 1; i <= third; i++ {
-		all.leave(web(i), start)
-	}
-	if started := startAll(all, web, 1); started != startSlotCount-1 {
-		t.Errorf("%d start beside one that still holds its slot", started)
-	}
-	for i := range startSlotCount + 1 {
-		all.leave(web(i), start)
-	}
-	if started := startAll(all, web, 0); started != burstSlots {
-		t.Errorf("%d start after a rest", started)
-	}
-}
-
-func TestBurstLeavesSlotsToNeighbours(t *testing.T) {
-	all := bursting(t)
-	if started := startAll(all, neighbour, 0); started == 0 || len(all.holders) != mostSlots {
-		t.Errorf("%d of the neighbour's start, and %d in all", started, len(all.holders))
-	}
-}
-
-func TestBurstDoesNotOvertakeTheQueue(t *testing.T) {
-	all := &startSlots{}
-	for i := range burstSlots {
-		all.hold(web(i), start)
-	}
-	if all.take(web(first), start) {
-		t.Error("a burst starts on top of running rollouts")
-	}
-	if all.leave(web(0), start); all.take(web(second), start) {
-		t.Error("the second in line starts before the first")
-	}
 }
 
 func TestTurnsPassInOrder(t *testing.T) {
@@ -129,7 +68,7 @@ func TestSlowHoldersDelayAWaveOnlyBriefly(t *testing.T) {
 
 func TestNeighbourDoesNotWaitForAWave(t *testing.T) {
 	all := crowded(t)
-	if all.leave(web(0), start); !all.take(neighbour(0), start) {
+	if all.leave(web(0), start); !all.take(types.NamespacedName{Namespace: "other", Name: "web"}, start) {
 		t.Error("a namespace with no queue has to wait")
 	}
 }
@@ -158,8 +97,13 @@ func TestTurnsRunOut(t *testing.T) {
 }
 
 func TestNeighbourOfACrowdGetsAnEvenShare(t *testing.T) {
-	all := crowded(t)
-	started := startAll(all, neighbour, 0)
+	all, started := crowded(t), 0
+	neighbour := func(number int) types.NamespacedName {
+		return types.NamespacedName{Namespace: "other", Name: fmt.Sprint(number)}
+	}
+	for all.take(neighbour(started), start) {
+		started++
+	}
 	if started != startSlotCount/2 {
 		t.Errorf("%d start", started)
 	}
@@ -179,20 +123,20 @@ func TestCrowdOverManyNamespacesIsLimited(t *testing.T) {
 			running = append(running, config)
 		}
 	}
-	if len(running) != burstSlots {
-		t.Fatalf("%d of 500 start, want %d", len(running), burstSlots)
+	if len(running) != 50 {
+		t.Fatalf("%d of 500 start, want one in each namespace", len(running))
 	}
 	if !all.take(web(0), start) {
 		t.Error("a lone rollout has to wait")
 	}
 	running = append(running, web(0))
 	for done := 0; done < len(running); done++ {
-		if running = append(running, all.leave(running[done], start)...); done > burstSlots-startSlotCount && len(running)-done-1 > startSlotCount {
+		if running = append(running, all.leave(running[done], start)...); done > 20 && len(running)-done-1 > startSlotCount {
 			t.Fatalf("%d run at once", len(running)-done-1)
 		}
 	}
 	namespaces := sets.New[string]()
-	for _, config := range running[burstSlots+1:][:50] {
+	for _, config := range running[51:101] {
 		namespaces.Insert(config.Namespace)
 	}
 	if len(running) != 501 || namespaces.Len() != 50 {
