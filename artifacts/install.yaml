@@ -81,7 +81,7 @@ rules:
     verbs: [update]
   - apiGroups: [""]
     resources: [secrets, configmaps]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get]
@@ -463,6 +463,7 @@ spec:
             - "--deployer-image=dc-apiserver:v0.1.0"
             - --deployer-pull-policy=IfNotPresent
             - --image-poll-interval=60s
+            - "--prometheus-namespace-label=namespace"
             - --shutdown-delay-duration=10s
             # The host cannot repeat a write that crosses the end of an HTTP/2 connection. HTTP/1.1 ends one between requests.
             - --disable-http2-serving
@@ -480,8 +481,10 @@ spec:
             failureThreshold: 600
           readinessProbe:
             httpGet: {scheme: HTTPS, port: https, path: /readyz}
-            periodSeconds: 2
-            timeoutSeconds: 5
+            # A replica that hangs is out of the Service after 4 seconds at most.
+            periodSeconds: 1
+            timeoutSeconds: 3
+            failureThreshold: 1
           livenessProbe:
             # A restart does not mend an etcd elsewhere.
             httpGet: {scheme: HTTPS, port: https, path: "/livez"}

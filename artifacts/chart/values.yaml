@@ -48,6 +48,8 @@ registries:
   caSecret: ""
   # A Secret of type kubernetes.io/dockerconfigjson, tried after a config's own pull secrets.
   credentialsSecret: ""
+  # It gives all namespaces digests. These, or "*", may also read images' configuration and repositories' tags with it.
+  credentialsNamespaces: []
 
 # More of OpenShift's APIs. They are off, because some tools take either group as proof of OpenShift.
 apis:
@@ -62,6 +64,8 @@ prometheus:
   url: ""
   # A Secret with token, ca.crt or both. The token goes only to url.
   secret: ""
+  # The label that has a series' namespace. Each query is confined to its config's namespace by it.
+  namespaceLabel: namespace
 
 # The kubelet has 10250 on the node, so hostNetwork needs another port.
 port: 10250

@@ -8,6 +8,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/dc-apiserver/dc-apiserver/pkg/deployer"
 )
 
@@ -17,6 +19,15 @@ func main() {
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
+		writeTerminationMessage(err)
 		os.Exit(1)
+	}
+}
+
+// writeTerminationMessage puts the error into the config's conditions. Outside a pod there is no such file.
+func writeTerminationMessage(cause error) {
+	if file, err := os.OpenFile(corev1.TerminationMessagePathDefault, os.O_WRONLY|os.O_TRUNC, 0); err == nil {
+		fmt.Fprintln(file, "error:", cause)
+		file.Close()
 	}
 }

@@ -14,6 +14,8 @@ import (
 
 // Change is the value of extension.ChangeAnnotation.
 type Change struct {
+	// Config is the NAMESPACE/NAME of the config that the note was written on. It tells a restore from a copy.
+	Config string `json:"config,omitempty"`
 	// Revision is the number of the revision that the change makes. A later one is a trigger's.
 	Revision int64 `json:"revision"`
 	// By is the authenticated user.
@@ -32,8 +34,18 @@ func Of(config *appsv1.DeploymentConfig) Change {
 	return noted
 }
 
+// MayBeOwn reports whether the config has a note that was not written on another config. Older notes do not say.
+func MayBeOwn(config *appsv1.DeploymentConfig) bool {
+	var noted Change
+	err := json.Unmarshal([]byte(config.Annotations[extension.ChangeAnnotation]), &noted)
+	return err == nil && (noted.Config == "" || noted.Config == nameOf(config))
+}
+
+func nameOf(config *appsv1.DeploymentConfig) string { return config.Namespace + "/" + config.Name }
+
 // NoteOn stores the change.
 func (c Change) NoteOn(config *appsv1.DeploymentConfig) {
+	c.Config = nameOf(config)
 	encoded, err := json.Marshal(c)
 	utilruntime.Must(err) // Strings and numbers always encode.
 	metav1.SetMetaDataAnnotation(&config.ObjectMeta, extension.ChangeAnnotation, string(encoded))

@@ -22,6 +22,7 @@ const (
 	RollingOut Word = "RollingOut"
 	Failed     Word = "Failed"
 	Degraded   Word = "Degraded"
+	Restoring  Word = "Restoring"
 	Scaling    Word = "Scaling"
 	NotStarted Word = "NotStarted"
 	Idle       Word = "Idle"
@@ -38,6 +39,7 @@ func Of(config *appsv1.DeploymentConfig) (word Word, cause string) {
 	}
 	wanted, failing := config.Spec.SteadyReplicas(), reconciling.Reason == ReasonPodsFailing
 	complete := status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionAvailable
+	lost := status.Condition(appsv1.DeploymentConfigurationLost)
 	switch {
 	case wanted > 0 && status.AvailableReplicas == 0 && (failing || isStalled || complete && config.Spec.Paused):
 		return Down, cause
@@ -45,6 +47,10 @@ func Of(config *appsv1.DeploymentConfig) (word Word, cause string) {
 		return Failed, cause
 	case failing:
 		return Degraded, cause
+	case lost.Status == corev1.ConditionTrue:
+		return Degraded, lost.Message
+	case reconciling.Reason == appsv1.ReasonWaitingForRevisions:
+		return Restoring, cause
 	case config.Spec.Paused:
 		return Paused, cause
 	case isReconciling && complete:

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 )
 
@@ -27,6 +28,10 @@ type Reference struct {
 	Optional bool
 	// Keys is empty if the pods get all keys.
 	Keys []string
+	// Place is the volume, the variable or the container's envFrom.
+	Place string
+	// AfterInit says that only a container needs it that starts after an init container.
+	AfterInit bool
 }
 
 // Of lists the references in env, envFrom, volumes and projected volumes. The template may be nil.
@@ -34,15 +39,20 @@ func Of(template *corev1.PodTemplateSpec) (found []Reference) {
 	if template == nil {
 		return nil
 	}
+	var (
+		place     string
+		afterInit bool
+	)
 	add := func(kind Kind, name *string, optional *bool, items ...corev1.KeyToPath) {
-		ref := Reference{Kind: kind, Name: name, Optional: ptr.Deref(optional, false)}
+		ref := Reference{Kind: kind, Name: name, Optional: ptr.Deref(optional, false), Place: place, AfterInit: afterInit}
 		for _, item := range items {
 			ref.Keys = append(ref.Keys, item.Key)
 		}
 		found = append(found, ref)
 	}
 	// The copies of these loops still point to the template's own references.
-	for _, container := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {
+	for i, container := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {
+		place, afterInit = container.Name+"/", i > 0 && len(template.Spec.InitContainers) > 0
 		for _, from := range container.EnvFrom {
 			if ref := from.ConfigMapRef; ref != nil {
 				add(ConfigMap, &ref.Name, ref.Optional)
@@ -52,7 +62,11 @@ func Of(template *corev1.PodTemplateSpec) (found []Reference) {
 			}
 		}
 		for _, variable := range container.Env {
-			from := ptr.Deref(variable.ValueFrom, corev1.EnvVarSource{})
+			if variable.ValueFrom == nil {
+				continue
+			}
+			place = container.Name + "/" + variable.Name
+			from := variable.ValueFrom
 			if ref := from.ConfigMapKeyRef; ref != nil {
 				add(ConfigMap, &ref.Name, ref.Optional, corev1.KeyToPath{Key: ref.Key})
 			}
@@ -62,6 +76,7 @@ func Of(template *corev1.PodTemplateSpec) (found []Reference) {
 		}
 	}
 	for _, volume := range template.Spec.Volumes {
+		place, afterInit = volume.Name, false
 		if ref := volume.ConfigMap; ref != nil {
 			add(ConfigMap, &ref.Name, ref.Optional, ref.Items...)
 		}
@@ -91,37 +106,6 @@ func (o Object) String() string { return string(o.Kind) + " " + o.Name }
 // Object is what the reference names.
 func (r Reference) Object() Object { return Object{r.Kind, *r.Name} }
 
-// Renames maps the objects of a config's template to the other names, if any, that a revision's template has for them.
-func Renames(original, renamed *corev1.PodTemplateSpec) map[Object]string {
-	renames, before, after := map[Object]string{}, Of(original), Of(renamed)
-	if len(before) != len(after) {
-		return renames
-	}
-	for i, ref := range before {
-		if ref.Kind == after[i].Kind && *ref.Name != *after[i].Name {
-			renames[ref.Object()] = *after[i].Name
-		}
-	}
-	return renames
-}
-
-// Rename changes the template in place.
-func Rename(template *corev1.PodTemplateSpec, renames map[Object]string) {
-	for _, ref := range Of(template) {
-		*ref.Name = cmp.Or(renames[ref.Object()], *ref.Name)
-	}
-}
-
-// Claims lists the PersistentVolumeClaims that the template's volumes name.
-func Claims(template *corev1.PodTemplateSpec) (names []string) {
-	for _, volume := range ptr.Deref(template, corev1.PodTemplateSpec{}).Spec.Volumes {
-		if claim := volume.PersistentVolumeClaim; claim != nil {
-			names = append(names, claim.ClaimName)
-		}
-	}
-	return names
-}
-
 // Required maps the objects that a template refers to, to whether its pods need them to start.
 func Required(template *corev1.PodTemplateSpec) map[Object]bool {
 	required := map[Object]bool{}
@@ -131,7 +115,18 @@ func Required(template *corev1.PodTemplateSpec) map[Object]bool {
 	return required
 }
 
+// NeededKeys lists the keys of an object that the template's pods cannot start without.
+func NeededKeys(template *corev1.PodTemplateSpec, object Object) []string {
+	keys := sets.New[string]()
+	for _, ref := range Of(template) {
+		if !ref.Optional && ref.Object() == object {
+			keys.Insert(ref.Keys...)
+		}
+	}
+	return sets.List(keys)
+}
+
 // Sorted lists a map's objects by kind and name.
-func Sorted(objects map[Object]bool) []Object {
+func Sorted[Value bool | string](objects map[Object]Value) []Object {
 	return slices.SortedFunc(maps.Keys(objects), func(a, b Object) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
 }

@@ -2,11 +2,15 @@ package release
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	yamlv3 "go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -41,13 +45,29 @@ func parse(text string) (*Plan, field.ErrorList) {
 	var document []byte
 	_, err := tally.YAML([]byte(text), sizeLimit)
 	if err == nil {
-		document, err = yaml.YAMLToJSONStrict([]byte(text))
+		document, err = onlyDocument(text)
 	}
 	if err != nil {
 		return nil, field.ErrorList{field.Invalid(Path, field.OmitValueType{}, err.Error())}
 	}
 	p := &parser{}
 	return p.plan(document), p.errs
+}
+
+// onlyDocument returns the text's one YAML document as JSON. Empty documents after it do not count.
+func onlyDocument(text string) ([]byte, error) {
+	decoder := yamlv3.NewDecoder(strings.NewReader(text))
+	for position := 0; ; position++ {
+		var root yamlv3.Node
+		switch err := decoder.Decode(&root); {
+		case errors.Is(err, io.EOF):
+			return yaml.YAMLToJSONStrict([]byte(text))
+		case err != nil:
+			return nil, err
+		case position > 0 && root.Content[0].ShortTag() != "!!null":
+			return nil, fmt.Errorf("a second YAML document starts at line %d; a plan is one document, so remove the '---'", root.Line)
+		}
+	}
 }
 
 func (p *parser) plan(document []byte) *Plan {

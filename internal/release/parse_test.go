@@ -43,7 +43,7 @@ func TestParse(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, text := range []string{example, string(asJSON), strings.ReplaceAll(example, "\n", "\r\n")} {
+	for _, text := range []string{example, string(asJSON), strings.ReplaceAll(example, "\n", "\r\n"), "# plan\n---" + example + "---\n# nothing\n", example + "...\n"} {
 		got, errs := parse(text)
 		if diff := gocmp.Diff(want, got); diff != "" || len(errs) > 0 {
 			t.Errorf("%v (-want +got):\n%s", errs, diff)
@@ -53,7 +53,11 @@ func TestParse(t *testing.T) {
 
 // mistakes maps a plan to the path that its first error names.
 var mistakes = map[string]string{
-	"steps: [":                      "",
+	"steps: [": "",
+	"onFailure: back\n---\nsteps: [{pods: 1, approve: true}]": "",
+	"---\n---\nsteps: [{pods: 1, approve: true}]":             "",
+	"{}\n{\"steps\": [{\"approve\": true}]}":                  "",
+	"drain: 1s\r\n...\r\nsteps: [{approve: true}]":            "",
 	"[]":                            "",
 	"steps: []\nsteps: []":          "",
 	strings.Repeat("#", maxBytes+1): "",

@@ -39,8 +39,11 @@ func MayQuery(r *revision.Revision) bool {
 	return state.Step.Reached()
 }
 
+// Unstored has, for each check, the time of its last reading that was not worth a write.
+type Unstored map[string]time.Time
+
 // NextQuery returns the query that is due first, or nil.
-func NextQuery(revisions revision.List, replicas int) (next *QueryRequest) {
+func NextQuery(revisions revision.List, replicas int, unstored Unstored) (next *QueryRequest) {
 	target := revisions.Newest()
 	if target == nil || !target.Phase().Active() || target.Cancelled() {
 		return nil
@@ -54,6 +57,9 @@ func NextQuery(revisions revision.List, replicas int) (next *QueryRequest) {
 			continue
 		}
 		last := p.Step.Verdict(check.Name)
+		if at := unstored[check.Name]; at.After(last.At) && !at.Before(p.Step.ReachedAt) {
+			last.At = at
+		}
 		if due := dueAt(check.Query, last, p.Step); next == nil || due.Before(next.NotBefore) {
 			next = &QueryRequest{
 				Revision: target, Check: check, NotBefore: due,
@@ -73,6 +79,43 @@ func dueAt(query *release.Query, last revision.Verdict, step *revision.Step) tim
 		return last.At.Add(min(query.Every, retryPeriod))
 	}
 	return last.At.Add(query.Every)
+}
+
+// News is what a reading adds to the stored verdict.
+type News int
+
+// From the least to the most important.
+const (
+	NoNews News = iota
+	// NewValue is the same outcome with another value or cause.
+	NewValue
+	// NewVerdict is another outcome, or the last value that the step waits for.
+	NewVerdict
+	// CountedFailure counts towards the check's tolerate.
+	CountedFailure
+)
+
+// NewsOf compares a reading with the stored verdict.
+func (q *QueryRequest) NewsOf(reading Reading) News {
+	state, _ := q.Revision.State()
+	stored, endingAt := state.Step.Verdict(q.Check.Name), state.Step.EndingAt
+	switch {
+	case reading.Outcome == revision.CheckFailed && stored.Failures <= q.Check.Query.Tolerate:
+		return CountedFailure
+	case reading.Outcome != stored.Outcome, stored.At.Before(endingAt) && !reading.At.Before(endingAt):
+		return NewVerdict
+	case revision.AsDetail(reading.Detail) != stored.Detail:
+		return NewValue
+	}
+	return NoNews
+}
+
+// FailsByQuery reports whether the revision has a verdict on record that ends its rollout.
+func FailsByQuery(r *revision.Revision) bool {
+	state, _ := r.State()
+	return state.Step != nil && !state.Course.Holds && slices.ContainsFunc(PlanOf(r).Checks, func(check release.Check) bool {
+		return check.Query != nil && state.Step.Verdict(check.Name).Failures > check.Query.Tolerate
+	})
 }
 
 // Answered returns the revision with the reading on record.
@@ -96,7 +139,7 @@ func Judge(query *release.Query, values []float64) (revision.CheckOutcome, strin
 	}
 	switch {
 	case len(values) == 0:
-		return revision.CheckNoData, "the query returns no series; the pods may have had no requests yet, or its labels may be wrong"
+		return revision.CheckNoData, "the query returns no series; the pods may have had no requests yet, or its labels may be wrong; it sees only the series of its own namespace"
 	case slices.ContainsFunc(values, math.IsNaN):
 		return revision.CheckNoData, "the query returns NaN, as a ratio does while there are no requests"
 	case len(values) == 1:

@@ -27,7 +27,7 @@ func Of(r *revision.Revision) Progress {
 
 // PlanOf returns the plan that the revision was made with. It is empty if it cannot be read.
 func PlanOf(r *revision.Revision) *release.Plan {
-	config, err := r.Config()
+	config, err := r.SharedConfig()
 	if err != nil {
 		return &release.Plan{}
 	}

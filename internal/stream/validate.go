@@ -2,6 +2,7 @@ package stream
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -18,7 +19,7 @@ const (
 	// maxNameLength leaves room for the resource in the name of a record.
 	maxNameLength = 240
 	maxAliases    = 20
-	// maxBytes is of all but the managed fields, as protobuf. Beside a full history it leaves some 300 KiB for annotations.
+	// maxBytes is of all but the managed fields and TagsAnnotation, as protobuf. Beside a full history it leaves some 300 KiB for annotations.
 	maxBytes = 1 << 20
 	// maxLabelBytes is low because a list of tags repeats the labels for each.
 	maxLabelBytes = 4 << 10
@@ -54,6 +55,8 @@ func Validate(s *imagev1.ImageStream) field.ErrorList {
 		return field.ErrorList{field.TooMany(at, count, MaxTags)}
 	}
 	sized := *s
+	sized.Annotations = maps.Clone(s.Annotations)
+	delete(sized.Annotations, TagsAnnotation)
 	if sized.ManagedFields = nil; sized.Size() > maxBytes {
 		return field.ErrorList{field.TooLong(at, "", maxBytes)}
 	}

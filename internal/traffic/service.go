@@ -49,13 +49,21 @@ func OwnService(r *revision.Revision, users *corev1.Service) *corev1.Service {
 		ports[i].NodePort = 0
 	}
 	return &corev1.Service{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
-		ObjectMeta: metav1.ObjectMeta{Name: r.Name, Namespace: r.Namespace, OwnerReferences: []metav1.OwnerReference{
-			{APIVersion: "v1", Kind: "ReplicationController", Name: r.Name, UID: r.UID, Controller: new(true)},
-		}},
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
+		ObjectMeta: metav1.ObjectMeta{Name: r.Name, Namespace: r.Namespace, OwnerReferences: []metav1.OwnerReference{OwnerOfService(r)}},
 		Spec: corev1.ServiceSpec{
-			Selector: Selector{revision.PodConfigLabel: r.ConfigName, revision.PodRevisionLabel: r.Name},
+			Selector: OwnSelector(r.ConfigName, r.Name),
 			Ports:    ports, IPFamilies: users.Spec.IPFamilies, IPFamilyPolicy: users.Spec.IPFamilyPolicy,
 		},
 	}
+}
+
+// OwnSelector is the selector of a revision's own Service.
+func OwnSelector(configName, revisionName string) Selector {
+	return Selector{revision.PodConfigLabel: configName, revision.PodRevisionLabel: revisionName}
+}
+
+// OwnerOfService is that Service's reference to its revision.
+func OwnerOfService(r *revision.Revision) metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: "v1", Kind: "ReplicationController", Name: r.Name, UID: r.UID, Controller: new(true)}
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	genericapiserver "k8s.io/apiserver/pkg/server"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/component-base/metrics/legacyregistry"
 
@@ -22,10 +21,6 @@ func (o *Options) controllers(host *hostCluster, config *genericapiserver.Recomm
 	if err != nil {
 		return nil, err
 	}
-	versions, err := metadata.NewForConfig(host.config)
-	if err != nil {
-		return nil, err
-	}
 	registries, err := image.NewClient(o.Images)
 	if err != nil {
 		return nil, fmt.Errorf("--registry-ca-file: %w", err)
@@ -39,7 +34,7 @@ func (o *Options) controllers(host *hostCluster, config *genericapiserver.Recomm
 	}
 	return &manager.Manager{
 		Dynamic: host.dynamic, Prometheus: prometheus,
-		Host: host.client, Metadata: versions, Configs: configs, Namespace: o.Namespace, Identity: identity,
+		Host: host.client, Metadata: host.metadata, Configs: configs, Namespace: o.Namespace, Identity: identity,
 		DefaultExecutor: extension.Executor(o.DefaultExecutor), Deployer: o.deployerSettings(),
 		Metrics: observer, Health: leaderelection.NewLeaderHealthzAdaptor(time.Minute),
 		PollInterval: o.PollInterval, Namespaces: namespaces.Informer(), Accounts: accounts.Informer(),

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 	restclient "k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -15,9 +16,10 @@ import (
 
 // hostCluster is the cluster that the server extends.
 type hostCluster struct {
-	config  *restclient.Config
-	client  kubernetes.Interface
-	dynamic dynamic.Interface
+	config   *restclient.Config
+	client   kubernetes.Interface
+	dynamic  dynamic.Interface
+	metadata metadata.Interface
 }
 
 func (o *Options) connect() (*hostCluster, error) {
@@ -27,6 +29,9 @@ func (o *Options) connect() (*hostCluster, error) {
 	}
 	host := &hostCluster{config: forOwnUse(config)}
 	if host.client, err = kubernetes.NewForConfig(host.config); err != nil {
+		return nil, err
+	}
+	if host.metadata, err = metadata.NewForConfig(host.config); err != nil {
 		return nil, err
 	}
 	host.dynamic, err = dynamic.NewForConfig(host.config)

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"errors"
 	"fmt"
+	"github.com/prometheus/common/model"
 	"slices"
 	"strings"
 	"time"
@@ -76,6 +77,7 @@ func NewOptions() *Options {
 		Recommended: recommended, Logging: logsapi.NewLoggingConfiguration(),
 		Namespace: "dc-system", ServiceName: defaultName, StorageType: string(installation.Embedded),
 		CertificateLifetime: 365 * 24 * time.Hour, DefaultExecutor: string(extension.Controller), PollInterval: time.Minute,
+		prometheus: query.Options{NamespaceLabel: query.DefaultNamespaceLabel},
 	}
 }
 
@@ -106,10 +108,13 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		"The only registries to contact, as HOST, HOST:PORT or *.DOMAIN; * admits all others too. Listed ones may use plain HTTP and loopback or link-local addresses.")
 	flags.StringVar(&o.Images.CAFile, "registry-ca-file", o.Images.CAFile, "CAs of registries, to trust beside the system's.")
 	flags.StringVar(&o.Images.DockerConfig, "registry-config", o.Images.DockerConfig, "A Docker config.json, credential helpers included, to resolve tags with when a config's own pull secrets do not.")
+	flags.StringSliceVar(&o.Images.DockerConfigNamespaces, "registry-config-namespaces", nil,
+		"The namespaces that may also read images' configuration and repositories' tags with --registry-config, or * for all. Others get only digests.")
 
 	flags.BoolVar(&o.serveImageStreams, "serve-image-streams", false, "Serve image.openshift.io/v1, and carry out image triggers on built-in workloads.")
 	flags.BoolVar(&o.serveTemplates, "serve-templates", false, "Serve template.openshift.io/v1.")
 	flags.StringVar(&o.prometheus.URL, "prometheus-url", "", "The Prometheus that the checks of release plans ask, unless a namespace names another.")
+	flags.StringVar(&o.prometheus.NamespaceLabel, "prometheus-namespace-label", o.prometheus.NamespaceLabel, "The label that has a series' namespace. Every query is confined by it.")
 	flags.StringVar(&o.prometheus.TokenFile, "prometheus-token-file", "", "A bearer token for --prometheus-url, and no other address. It is used if the file exists.")
 	flags.StringVar(&o.prometheus.CAFile, "prometheus-ca-file", "", "CAs of Prometheus servers, to trust beside the system's. They are used if the file exists.")
 }
@@ -146,6 +151,9 @@ func (o *Options) Validate() error {
 	}
 	if err := query.CheckURL(o.prometheus.URL); o.prometheus.URL != "" && err != nil {
 		errs = append(errs, fmt.Errorf("--prometheus-url %w", err))
+	}
+	if label := o.prometheus.NamespaceLabel; !model.UTF8Validation.IsValidLabelName(label) {
+		errs = append(errs, fmt.Errorf("--prometheus-namespace-label must be the name of a label, not %q", label))
 	}
 	if o.CertificateLifetime < certificate.MinLifetime {
 		errs = append(errs, fmt.Errorf("--certificate-lifetime must be at least %s", certificate.MinLifetime))

@@ -134,7 +134,7 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 		return nil, nil, err
 	}
 	server.ShutdownTimeout = requestDrain
-	storage, err := deploymentconfig.NewStorage(decorated{config.RESTOptionsGetter, store}, deploymentconfig.Host{Client: host.client, Namespace: o.Namespace}, images)
+	storage, err := deploymentconfig.NewStorage(decorated{config.RESTOptionsGetter, store}, deploymentconfig.Host{Client: host.client, Metadata: host.metadata, Namespace: o.Namespace}, images)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +17,6 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/internal/references"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
-	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
 // fetch finds an object among those that will be applied with the config, or else in the cluster.
@@ -57,16 +54,24 @@ func (i *inspection) references(ctx context.Context) {
 	}
 	pod.Containers = append(pod.Containers, corev1.Container{Env: ptr.Deref(spec.Strategy.CustomParams, appsv1.CustomDeploymentStrategyParams{}).Environment})
 
-	sources := trigger.Sources(spec)
-	for _, source := range slices.SortedFunc(maps.Keys(sources), func(a, b trigger.Source) int { return strings.Compare(a.String(), b.String()) }) {
-		if !sources[source] {
+	required := references.Required(spec.Template)
+	for _, source := range references.Sorted(required) {
+		if !required[source] {
 			continue
 		}
-		if keys, exists := i.keysOf(ctx, source); exists {
-			for _, key := range sets.List(neededKeys(spec, source).Difference(keys)) {
-				i.found("references", problem, "the %s has no key %s", source, key)
+		level := problem
+		if references.DriverMayCreate(spec.Template, source) {
+			level = doubt
+		}
+		keys, exists := i.keysOf(ctx, source, level)
+		for _, key := range references.NeededKeys(spec.Template, source) {
+			if exists && !keys.Has(key) {
+				i.found("references", level, "the %s has no key %s", source, key)
 			}
 		}
+	}
+	for _, secret := range references.DriverSecrets(spec.Template) {
+		i.fetch(ctx, "Secret", secret.Name, problem, &corev1.Secret{})
 	}
 	for _, claim := range references.Claims(spec.Template) {
 		i.fetch(ctx, "PersistentVolumeClaim", claim, problem, &corev1.PersistentVolumeClaim{})
@@ -77,32 +82,15 @@ func (i *inspection) references(ctx context.Context) {
 	i.fetch(ctx, "ServiceAccount", image.AccountOf(pod), problem, &corev1.ServiceAccount{})
 }
 
-func (i *inspection) keysOf(ctx context.Context, source trigger.Source) (keys sets.Set[string], exists bool) {
-	if source.Kind == trigger.Secret {
+func (i *inspection) keysOf(ctx context.Context, source references.Object, level severity) (keys sets.Set[string], exists bool) {
+	if source.Kind == references.Secret {
 		secret := &corev1.Secret{}
-		exists = i.fetch(ctx, "Secret", source.Name, problem, secret)
+		exists = i.fetch(ctx, "Secret", source.Name, level, secret)
 		return sets.KeySet(secret.Data).Union(sets.KeySet(secret.StringData)), exists
 	}
 	configMap := &corev1.ConfigMap{}
-	exists = i.fetch(ctx, "ConfigMap", source.Name, problem, configMap)
+	exists = i.fetch(ctx, "ConfigMap", source.Name, level, configMap)
 	return sets.KeySet(configMap.Data).Union(sets.KeySet(configMap.BinaryData)), exists
-}
-
-// neededKeys lists the keys of a source that variables cannot do without.
-func neededKeys(spec *appsv1.DeploymentConfigSpec, source trigger.Source) sets.Set[string] {
-	keys := sets.New[string]()
-	for _, container := range spec.Containers() {
-		for _, variable := range container.Env {
-			from := ptr.Deref(variable.ValueFrom, corev1.EnvVarSource{})
-			if ref := from.SecretKeyRef; ref != nil && source == (trigger.Source{Kind: trigger.Secret, Name: ref.Name}) && !ptr.Deref(ref.Optional, false) {
-				keys.Insert(ref.Key)
-			}
-			if ref := from.ConfigMapKeyRef; ref != nil && source == (trigger.Source{Kind: trigger.ConfigMap, Name: ref.Name}) && !ptr.Deref(ref.Optional, false) {
-				keys.Insert(ref.Key)
-			}
-		}
-	}
-	return keys
 }
 
 // podSecurity asks the cluster to admit one of the config's pods, in a dry run.

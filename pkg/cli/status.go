@@ -102,7 +102,8 @@ type moment struct {
 // outcome goes by the revision's phase, which a cancel or retry changes before the config's status follows.
 func (m moment) outcome() (over bool, failure error) {
 	status := &m.config.Status
-	unseen := status.ObservedGeneration < m.config.Generation || status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonWaitingForImage
+	reason := status.Condition(appsv1.DeploymentProgressing).Reason
+	unseen := status.ObservedGeneration < m.config.Generation || reason == appsv1.ReasonWaitingForImage || reason == appsv1.ReasonWaitingForRevisions
 	switch {
 	case unseen && (!m.pinned || m.target == nil):
 		return false, nil
@@ -143,10 +144,12 @@ func (m moment) holdsPausedChange() bool {
 // outcomeOfComplete fails if the latest revision's pods have failed since, and waits while none has started yet.
 func (m moment) outcomeOfComplete() (over bool, failure error) {
 	status := &m.config.Status
-	reconciling := status.Condition(appsv1.DeploymentReconciling)
+	reconciling, lost := status.Condition(appsv1.DeploymentReconciling), status.Condition(appsv1.DeploymentConfigurationLost)
 	switch {
 	case m.number != status.LatestVersion || status.Condition(appsv1.DeploymentProgressing).Reason != appsv1.ReasonRevisionAvailable:
 		return true, nil // The status is about another revision, or has yet to catch up.
+	case lost.Status == corev1.ConditionTrue:
+		return true, fmt.Errorf("revision %d has rolled out, but %s", m.number, lost.Message)
 	case reconciling.Reason == health.ReasonPodsFailing && status.Condition(appsv1.DeploymentAvailable).Status != corev1.ConditionTrue:
 		return true, fmt.Errorf("revision %d has rolled out, but %s", m.number, reconciling.Message)
 	}

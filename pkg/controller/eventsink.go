@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/share"
+	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
 )
 
 const (
@@ -67,7 +68,9 @@ func (s *eventSink) write(event *corev1.Event, call func(context.Context, corev1
 		defer release()
 		ctx, cancel := context.WithTimeout(s.ctx, syncTimeout)
 		defer cancel()
-		written, err = call(ctx, s.client.Events(event.Namespace))
+		if panics.Catch(ctx, func() { written, err = call(ctx, s.client.Events(event.Namespace)) }) != nil {
+			written = assumed
+		}
 	}()
 	select {
 	case <-done:

@@ -3,8 +3,7 @@ package controller
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
+	"errors"
 	"sync"
 	"time"
 
@@ -12,6 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // A sync that keeps failing is tried again at least every slowestRetry, so that a mended cause is soon noticed.
@@ -89,7 +91,7 @@ func (l *Loop) next(ctx context.Context) bool {
 		l.queue.Forget(config)
 		return true
 	}
-	if !apierrors.IsConflict(err) && ctx.Err() == nil {
+	if !apierrors.IsConflict(err) && !errors.Is(err, writebudget.ErrExhausted) && ctx.Err() == nil {
 		klog.FromContext(ctx).Error(err, "Sync failed and will be retried", "controller", l.name, "config", config)
 	}
 	l.queue.AddRateLimited(config)
@@ -98,14 +100,12 @@ func (l *Loop) next(ctx context.Context) bool {
 
 // sync turns a panic into an error, because one config must not take the API server down for all.
 func (l *Loop) sync(ctx context.Context, config types.NamespacedName) (after time.Duration, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, loopContext{}, ctx), syncTimeout)
 	defer cancel()
-	return l.syncer.Sync(ctx, config)
+	if panicked := panics.Catch(ctx, func() { after, err = l.syncer.Sync(ctx, config) }); panicked != nil {
+		return 0, panicked
+	}
+	return after, err
 }
 
 type loopContext struct{}

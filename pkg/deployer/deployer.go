@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/clock"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
@@ -19,6 +20,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // outputGrace is how long the end of the rollout waits for the last of a hook's output.
@@ -51,7 +53,7 @@ func (d *Deployer) Run(ctx context.Context) error {
 	work := &Controller{
 		Driver: d.Driver, Cache: watcher.Cache, Show: output.show, End: func(verdict rollout.Verdict) { verdicts <- verdict },
 		Executor: &executor.Executor{
-			Host: d.Host, Configs: d.Configs.AppsV1(), Journal: watcher.Cache,
+			Host: d.Host, Configs: d.Configs.AppsV1(), Journal: watcher.Cache, Budget: writebudget.New(clock.RealClock{}),
 			Recorder: controller.NewRecorder(ctx, d.Host, "deployer"),
 		},
 	}

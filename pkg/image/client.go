@@ -38,6 +38,8 @@ type Options struct {
 	CAFile string
 	// DockerConfig is a file of credentials to try after a config's own.
 	DockerConfig string
+	// DockerConfigNamespaces may also read images' details and repositories' tags with it. "*" stands for all.
+	DockerConfigNamespaces []string
 }
 
 // Answer is what a tag pointed to, or why that is not known.
@@ -46,6 +48,8 @@ type Answer struct {
 	Image   string
 	Failure *Failure
 	AskedAt time.Time
+	// Restored says that a restore has given the stream's tag this image.
+	Restored bool
 }
 
 // Client talks to registries.

@@ -2,6 +2,7 @@ package image
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/ptr"
 
 	testregistry "github.com/dc-apiserver/dc-apiserver/test/registry"
@@ -148,4 +151,36 @@ func TestCopyToAnotherRegistry(t *testing.T) {
 		t.Fatal(failure)
 	}
 	expect(t, client.Resolve(t.Context(), to.Host+"/app:prod", login, time.Now()), strings.Replace(pushed, from.Host, to.Host, 1))
+}
+
+func TestOperatorsCredentialsGiveOnlyDigestsUnlessListed(t *testing.T) {
+	r := start(t)
+	r.Private.Store(true)
+	pushed, file := r.Push(t, "app:1"), write(t, "config.json", r.DockerConfig(testregistry.Password))
+	for listed, wantOpen := range map[string]bool{"other": false, "shop": true, "*": true} {
+		locator := &Locator{Client: clientOf(t, Options{DockerConfig: file, DockerConfigNamespaces: []string{listed}}, r.Host), Secrets: noSecrets{}}
+		expect(t, locator.Import(t.Context(), "shop", r.Host+"/app:1", time.Now()), pushed)
+		details, _ := locator.Inspect(t.Context(), "shop", pushed)
+		tags, _ := locator.ListTags(t.Context(), "shop", r.Host+"/app")
+		if hasConfig := len(details.Config.Config.Labels) > 0; hasConfig != wantOpen || (len(tags) > 0) != wantOpen {
+			t.Errorf("with %q listed, got the configuration %+v and the tags %v", listed, details.Config.Config, tags)
+		}
+	}
+}
+
+type noSecrets struct{ corev1client.SecretInterface }
+
+func (s noSecrets) Secrets(string) corev1client.SecretInterface { return s }
+
+func (noSecrets) List(context.Context, metav1.ListOptions) (*corev1.SecretList, error) {
+	return &corev1.SecretList{}, nil
+}
+
+func TestPanicFailsALookupForAllWhoJoin(t *testing.T) {
+	r := start(t)
+	client, before := clientOf(t, Options{}, r.Host), time.Now()
+	client.Observe = func(string, Reason) { panic("a fault") }
+	for range 2 {
+		expect(t, client.Resolve(t.Context(), r.Host+"/app:1", nil, before), Unavailable)
+	}
 }

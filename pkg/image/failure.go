@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
 )
 
 // Reason is the kind of a failure, as conditions and metrics name it.
@@ -53,6 +55,8 @@ func explain(err error) *Failure {
 		return nil
 	case errors.As(err, &known):
 		return known
+	case errors.Is(err, panics.ErrPanicked):
+		return unavailable(err.Error())
 	case errors.As(err, &refused):
 		return &Failure{Reason: NotAllowed, Message: refused.Error()}
 	case errors.As(err, &tooMany):

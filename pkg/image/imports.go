@@ -41,6 +41,7 @@ func (l *Locator) Import(ctx context.Context, namespace, name string, fresh time
 	return l.Client.resolveFor(ctx, namespace, name, l.namespaceKeyring(namespace), fresh)
 }
 
+// readFor is for all that says more than a digest.
 func (l *Locator) readFor(ctx context.Context, namespace, operation, name string, requests func(context.Context, imagename.Reference, *remote.Puller) error) *Failure {
 	ref, repository, err := l.Client.parse(name)
 	if err != nil {
@@ -51,13 +52,18 @@ func (l *Locator) readFor(ctx context.Context, namespace, operation, name string
 		return explain(err)
 	}
 	defer release()
-	return l.Client.read(ctx, operation, ref, logins, func(ctx context.Context, authenticated http.RoundTripper) error {
+	// An image's configuration has its environment, which the operator's credentials must not open to every tenant.
+	if listed := l.Client.options.DockerConfigNamespaces; slices.Contains(listed, namespace) || slices.Contains(listed, "*") {
+		logins = l.Client.withOperatorLogin(ctx, ref, logins)
+	}
+	failure := l.Client.read(ctx, operation, ref, logins, func(ctx context.Context, authenticated http.RoundTripper) error {
 		puller, err := remote.NewPuller(remote.WithTransport(authenticated), remote.WithRetryBackoff(remote.Backoff{Steps: 1}), remote.WithPageSize(maxListedTags))
 		if err != nil {
 			return err
 		}
 		return requests(ctx, ref, puller)
 	})
+	return advise(failure, "add a pull secret to the namespace, or have the operator list the namespace in registries.credentialsNamespaces")
 }
 
 // ListTags returns the first of a repository's tags, in its registry's order.

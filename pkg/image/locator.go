@@ -80,12 +80,12 @@ func (l *Locator) Ask(ctx context.Context, tag, namespace string, secrets []stri
 
 // Resolve asks the stream or the registry, now, for the image of one of the config's triggers.
 func (l *Locator) Resolve(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference) (string, error) {
-	switch answer, exists, err := l.FromStream(ctx, config, from, ""); {
+	switch answer, answered, err := l.FromStream(ctx, config, from, ""); {
 	case err != nil:
 		return "", err
 	case answer.Failure != nil:
 		return "", fmt.Errorf("%s: %w", from.Name, answer.Failure)
-	case exists:
+	case answered:
 		return answer.Image, nil
 	}
 	tag, failure := l.Tag(config, from)

@@ -16,6 +16,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
 )
 
 // needsGETMemory is how long a registry whose HEAD gives no digest is not sent another.
@@ -44,7 +46,14 @@ func (c *Client) resolveFor(ctx context.Context, namespace, tag string, readKeyr
 	defer release()
 	shared := c.join(ref.Name()+" "+fingerprint(logins), fresh)
 	shared.once.Do(func() {
-		digest, failure := c.lookUp(context.WithoutCancel(ctx), ref, logins)
+		var (
+			digest  string
+			failure *Failure
+		)
+		// Those who have joined would otherwise get an answer with neither an image nor a failure.
+		if err := panics.Catch(ctx, func() { digest, failure = c.lookUp(context.WithoutCancel(ctx), ref, logins) }); err != nil {
+			failure = explain(err)
+		}
 		if shared.answer.Failure = failure; failure == nil {
 			shared.answer.Image = repository + "@" + digest
 		}
@@ -86,21 +95,27 @@ func (c *Client) join(key string, fresh time.Time) *lookup {
 }
 
 func (c *Client) lookUp(ctx context.Context, ref imagename.Reference, logins []authn.AuthConfig) (digest string, failure *Failure) {
-	failure = c.read(ctx, "resolve", ref, logins, func(ctx context.Context, authenticated http.RoundTripper) (err error) {
+	failure = c.read(ctx, "resolve", ref, c.withOperatorLogin(ctx, ref, logins), func(ctx context.Context, authenticated http.RoundTripper) (err error) {
 		digest, err = c.digestOf(ctx, &http.Client{Transport: authenticated}, ref)
 		return err
 	})
-	return digest, failure
+	return digest, advise(failure, "add a pull secret to the template or its service account, or have the operator give the server credentials with --registry-config")
 }
 
-// read makes requests for a repository in one of its registry's places, with the operator's login after these.
-func (c *Client) read(ctx context.Context, operation string, ref imagename.Reference, logins []authn.AuthConfig, requests func(context.Context, http.RoundTripper) error) *Failure {
+// withOperatorLogin adds the operator's login, if there is one, after a tenant's.
+func (c *Client) withOperatorLogin(ctx context.Context, ref imagename.Reference, logins []authn.AuthConfig) []authn.AuthConfig {
 	registry := ref.Context().RegistryStr()
 	if operator, err := c.operator.loginFor(ctx, registry); err != nil {
 		klog.FromContext(ctx).Error(err, "Cannot use the --registry-config", "registry", registry)
 	} else if operator != (authn.AuthConfig{}) {
 		logins = append(logins, operator)
 	}
+	return logins
+}
+
+// read makes requests for a repository in one of its registry's places.
+func (c *Client) read(ctx context.Context, operation string, ref imagename.Reference, logins []authn.AuthConfig, requests func(context.Context, http.RoundTripper) error) *Failure {
+	registry := ref.Context().RegistryStr()
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	release, acquired := c.shares.openAtRegistry.Acquire(ctx, registry)
@@ -108,14 +123,13 @@ func (c *Client) read(ctx context.Context, operation string, ref imagename.Refer
 		return explain(ctx.Err())
 	}
 	defer release()
-	failure := c.withLogins(ctx, operation, ref, logins, func(auth authn.Authenticator, route http.RoundTripper) error {
+	return c.withLogins(ctx, operation, ref, logins, func(auth authn.Authenticator, route http.RoundTripper) error {
 		authenticated, err := transport.NewWithContext(ctx, ref.Context().Registry, auth, route, []string{ref.Scope(transport.PullScope)})
 		if err == nil {
 			err = requests(ctx, authenticated)
 		}
 		return err
 	})
-	return advise(failure, "add a pull secret to the template or its service account, or have the operator give the server credentials with --registry-config")
 }
 
 var errNoDigest = errors.New("the answer to HEAD has no digest")

@@ -18,7 +18,8 @@ type Reader struct{ Namespace, Account string }
 // ReaderOf is that for a pod template.
 func ReaderOf(namespace string, pod *corev1.PodSpec) Reader { return Reader{namespace, AccountOf(pod)} }
 
-// Streams is the served image streams. Each method reports whether the stream exists.
+// Streams is the served image streams. Each method reports whether the stream exists. One that the workload has no right
+// to use counts as missing, so that no tenant learns which streams another namespace has. The failure then names that right.
 type Streams interface {
 	// Follow returns the image of a tag. It may answer from a cache, but only if that says known.
 	Follow(ctx context.Context, reader Reader, tag stream.Reference, known string) (_ Answer, exists bool, _ error)
@@ -31,13 +32,17 @@ func (l *Locator) StreamTag(config *appsv1.DeploymentConfig, ref corev1.ObjectRe
 	return stream.Parse(cmp.Or(ref.Namespace, config.Namespace), ref.Name), l.Streams != nil && ref.Kind != appsv1.KindDockerImage
 }
 
-// FromStream answers for a trigger whose stream exists. known is the image that it has.
-func (l *Locator) FromStream(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference, known string) (_ Answer, exists bool, _ error) {
+// FromStream answers for a trigger, unless a registry stands in for its stream. known is the image that it has.
+func (l *Locator) FromStream(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference, known string) (_ Answer, answered bool, _ error) {
 	tag, possible := l.StreamTag(config, from)
 	if !possible {
 		return Answer{}, false, nil
 	}
-	return l.Streams.Follow(ctx, ReaderOf(config.Namespace, &config.Spec.Template.Spec), tag, known)
+	answer, exists, err := l.Streams.Follow(ctx, ReaderOf(config.Namespace, &config.Spec.Template.Spec), tag, known)
+	if _, noRegistry := l.Tag(config, from); exists || answer.Failure != nil && noRegistry != nil {
+		return answer, true, err
+	}
+	return Answer{}, false, err
 }
 
 // promote carries out a hook whose stream exists. It makes the stream if no registry is known to stand in for it.

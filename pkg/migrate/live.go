@@ -95,7 +95,7 @@ func madeForAccount(secret Object) bool {
 }
 
 var assignedAnnotations = regexp.MustCompile(`^(kubectl\.kubernetes\.io/last-applied-configuration|deployment\.kubernetes\.io/revision|pv\.kubernetes\.io/.*|` +
-	`volume\.(beta\.)?kubernetes\.io/(storage-provisioner|selected-node)|openshift\.io/(sa\.scc\..*|internal-registry-pull-secret-ref|image\.dockerRepositoryCheck)|dc-apiserver\.io/(reload-state|change))$`)
+	`volume\.(beta\.)?kubernetes\.io/(storage-provisioner|selected-node)|openshift\.io/(sa\.scc\..*|internal-registry-pull-secret-ref|image\.dockerRepositoryCheck)|dc-apiserver\.io/(reload-state|change|tag-images))$`)
 
 // dropAssigned removes status and whatever else the old cluster filled in.
 func (im *importer) dropAssigned(o Object) {

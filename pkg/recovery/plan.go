@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -35,7 +36,7 @@ func Plan(facts Facts) []Repair {
 	owned := map[types.NamespacedName]revision.List{}
 	for _, rc := range facts.Controllers {
 		r, owner := revision.From(rc), metav1.GetControllerOfNoCopy(rc)
-		if r != nil && r.Labelled() && rc.DeletionTimestamp == nil && owner != nil && owner.Kind == appsv1.ConfigKind.Kind && owner.Name == r.ConfigName {
+		if r != nil && r.Labelled() && rc.DeletionTimestamp == nil && ownership.ConfigUID(rc) != "" && (owner == nil || owner.Name == r.ConfigName) {
 			key := types.NamespacedName{Namespace: rc.Namespace, Name: r.ConfigName}
 			owned[key] = append(owned[key], r)
 		}
@@ -89,7 +90,7 @@ func Rebuild(found revision.List) *appsv1.DeploymentConfig {
 	if err != nil {
 		config = fromLiveTemplate(revisions)
 	}
-	config.Namespace, config.Name, config.UID = newest.Namespace, newest.ConfigName, metav1.GetControllerOfNoCopy(newest).UID
+	config.Namespace, config.Name, config.UID = newest.Namespace, newest.ConfigName, ownership.ConfigUID(newest)
 	config.CreationTimestamp = cmp.Or(config.CreationTimestamp, revisions[0].CreationTimestamp)
 	config.DeletionTimestamp, config.Generation = nil, max(config.Generation, 1)
 	config.Status.LatestVersion, config.Spec.Replicas = newest.Number, int32(running(config, revisions))
@@ -114,8 +115,8 @@ func ofYoungestOwner(found revision.List) revision.List {
 	youngest := slices.MaxFunc(found, func(a, b *revision.Revision) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Number, b.Number))
 	})
-	uid := metav1.GetControllerOfNoCopy(youngest).UID
-	revisions := slices.DeleteFunc(slices.Clone(found), func(r *revision.Revision) bool { return metav1.GetControllerOfNoCopy(r).UID != uid })
+	uid := ownership.ConfigUID(youngest)
+	revisions := slices.DeleteFunc(slices.Clone(found), func(r *revision.Revision) bool { return ownership.ConfigUID(r) != uid })
 	slices.SortFunc(revisions, func(a, b *revision.Revision) int { return cmp.Compare(a.Number, b.Number) })
 	return revisions
 }

@@ -8,22 +8,48 @@ import (
 )
 
 const (
-	crashLogAnnotation = extension.Prefix + "crash-log"
-	// maxCrashLogBytes is what the encoded config and the state leave of the room for annotations.
+	// crashLogAnnotation is encrypted, since reading a revision needs no right to logs.
+	crashLogAnnotation = extension.Prefix + "sealed-crash-log"
+	// plainCrashLogAnnotation is where release 0.2 kept it. SealPlainCrashLog moves it.
+	plainCrashLogAnnotation = extension.Prefix + "crash-log"
+	// maxCrashLogBytes is, once encrypted, what the encoded config and the state leave of the room for annotations.
 	maxCrashLogBytes = 3 << 10
 )
 
+// Sealer encrypts a text so that it opens only for the same subject.
+type Sealer interface {
+	Seal(subject, text string) string
+	Open(subject, sealed string) (string, error)
+}
+
+// crashLogSubject keeps a tenant from having another revision's log opened by copying its annotation.
+func (r *Revision) crashLogSubject() string { return "crash log " + r.Namespace + "/" + r.Name }
+
+// HasCrashLog reports whether one is kept.
+func (r *Revision) HasCrashLog() bool {
+	return r.Annotations[crashLogAnnotation] != "" || r.HasPlainCrashLog()
+}
+
+// HasPlainCrashLog reports whether one is kept unencrypted.
+func (r *Revision) HasPlainCrashLog() bool { return r.Annotations[plainCrashLogAnnotation] != "" }
+
 // CrashLog returns a heading and the last lines of a container that crashed in the failed rollout, or nil if none are kept.
-func (r *Revision) CrashLog() []string {
-	var lines []string
-	for line := range strings.Lines(r.Annotations[crashLogAnnotation]) {
+func (r *Revision) CrashLog(key Sealer) (lines []string) {
+	text := r.Annotations[plainCrashLogAnnotation]
+	if sealed := r.Annotations[crashLogAnnotation]; sealed != "" {
+		var err error
+		if text, err = key.Open(r.crashLogSubject(), sealed); err != nil {
+			return []string{"--> (the last lines of a crashed container were kept in another namespace or installation, and cannot be decrypted here)"}
+		}
+	}
+	for line := range strings.Lines(text) {
 		lines = append(lines, OneLine(line))
 	}
 	return lines
 }
 
 // SetCrashLog keeps the heading, and as much of the end of the output as fits.
-func (r *Revision) SetCrashLog(heading, output string) {
+func (r *Revision) SetCrashLog(key Sealer, heading, output string) {
 	heading = OneLine(heading) + "\n"
 	kept := ""
 	for _, line := range slices.Backward(slices.Collect(strings.Lines(output))) {
@@ -33,8 +59,18 @@ func (r *Revision) SetCrashLog(heading, output string) {
 		}
 		kept = line + kept
 	}
-	r.annotate(crashLogAnnotation, heading+kept)
+	r.ForgetCrashLog()
+	r.annotate(crashLogAnnotation, key.Seal(r.crashLogSubject(), heading+kept))
+}
+
+// SealPlainCrashLog encrypts the log of a revision that HasPlainCrashLog.
+func (r *Revision) SealPlainCrashLog(key Sealer) {
+	heading, output, _ := strings.Cut(r.Annotations[plainCrashLogAnnotation], "\n")
+	r.SetCrashLog(key, heading, output)
 }
 
 // ForgetCrashLog makes room for that of a new try.
-func (r *Revision) ForgetCrashLog() { delete(r.Annotations, crashLogAnnotation) }
+func (r *Revision) ForgetCrashLog() {
+	delete(r.Annotations, crashLogAnnotation)
+	delete(r.Annotations, plainCrashLogAnnotation)
+}

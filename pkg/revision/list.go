@@ -16,6 +16,7 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 )
 
 // List is a config's revisions, oldest first.
@@ -26,7 +27,7 @@ func Owned(config *appsv1.DeploymentConfig, controllers []*corev1.ReplicationCon
 	var list List
 	for _, rc := range controllers {
 		r := From(rc)
-		if r != nil && r.ConfigName == config.Name && r.Labelled() && metav1.IsControlledBy(rc, config) && rc.DeletionTimestamp == nil {
+		if r != nil && r.ConfigName == config.Name && r.Labelled() && ownership.BelongsTo(rc, config) && rc.DeletionTimestamp == nil {
 			list = append(list, r)
 		}
 	}

@@ -66,9 +66,12 @@ func (s *Step) Verdict(check string) Verdict {
 
 // Record replaces a check's verdict.
 func (s *Step) Record(verdict Verdict) {
-	verdict.Detail = clip(OneLine(verdict.Detail), maxDetailBytes)
+	verdict.Detail = AsDetail(verdict.Detail)
 	s.Verdicts = append(slices.DeleteFunc(slices.Clone(s.Verdicts), func(v Verdict) bool { return v.Check == verdict.Check }), verdict)
 }
+
+// AsDetail is a text as a verdict keeps it.
+func AsDetail(text string) string { return clip(OneLine(text), maxDetailBytes) }
 
 // These leave room for the log in the state of the largest plan.
 const (
@@ -104,7 +107,7 @@ type Verdict struct {
 // Next returns the verdict that follows this one.
 func (v Verdict) Next(outcome CheckOutcome, detail string, at time.Time) Verdict {
 	if v.Outcome, v.Detail, v.At = outcome, detail, at; outcome == CheckFailed {
-		v.Failures, v.LastFailure = v.Failures+1, clip(OneLine(detail), maxDetailBytes)
+		v.Failures, v.LastFailure = v.Failures+1, AsDetail(detail)
 	}
 	return v
 }

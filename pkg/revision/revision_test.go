@@ -2,6 +2,7 @@ package revision_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
@@ -82,10 +84,26 @@ func TestLongLogKeepsBothEnds(t *testing.T) {
 
 func TestCrashLogKeepsItsEndAsText(t *testing.T) {
 	r := fixture.Revision(fixture.Config("web"), 1, revision.Failed, 0)
-	r.SetCrashLog("heading", strings.Repeat(strings.Repeat("x", 5000)+"\n", 30)+"\x1b[2Jfatal: \xff")
-	lines := r.CrashLog()
+	r.SetCrashLog(serverkey.Key("key"), "heading", strings.Repeat(strings.Repeat("x", 5000)+"\n", 30)+"\x1b[2Jfatal: \xff")
+	lines := r.CrashLog(serverkey.Key("key"))
 	if size := len(strings.Join(lines, "\n")); size > 3<<10 || lines[0] != "heading" || lines[len(lines)-1] != "[2Jfatal: ?" {
 		t.Errorf("kept %d bytes: %q", size, lines)
+	}
+}
+
+func TestCrashLogOpensOnlyOnItsRevision(t *testing.T) {
+	key, r := serverkey.Key("key"), fixture.Revision(fixture.Config("web"), 1, revision.Failed, 0)
+	r.Annotations["dc-apiserver.io/crash-log"] = "heading\ncard 4242\n"
+	r.SealPlainCrashLog(key)
+	if got := r.CrashLog(key); !slices.Equal(got, []string{"heading", "card 4242"}) || strings.Contains(fmt.Sprint(r.Annotations), "card 4242") {
+		t.Errorf("got %q from %v", got, r.Annotations)
+	}
+	moved, renamed := r.Copy(), r.Copy()
+	moved.Namespace, renamed.Name = "other", "other-1"
+	for name, lines := range map[string][]string{"namespace": moved.CrashLog(key), "name": renamed.CrashLog(key), "key": r.CrashLog(serverkey.Key("other"))} {
+		if len(lines) != 1 || !strings.Contains(lines[0], "cannot be decrypted") {
+			t.Errorf("with another %s: %q", name, lines)
+		}
 	}
 }
 

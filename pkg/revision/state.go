@@ -214,6 +214,21 @@ func (r *Revision) SetState(state State) {
 	}
 }
 
+// Milestone changes whenever the rollout moves on or is approved, and stays the same while it waits.
+func (r *Revision) Milestone() string {
+	state, _ := r.State()
+	return fmt.Sprint(r.Phase(), " ", state.Stage, " ", state.StartedAt.UnixNano(), len(state.Approvals), len(state.PassedGates), state.PausedAt.IsZero())
+}
+
+// ForgetConfigGeneration is for a revision that another config adopts, whose generations count from 1 again.
+// A rollout that waits at a gate then pauses that config anew.
+func (r *Revision) ForgetConfigGeneration() {
+	if state, err := r.State(); err == nil && state.Gate != nil {
+		state.Gate.PausedGeneration = 0
+		r.SetState(state)
+	}
+}
+
 // OneLine makes text from pods and users fit for an annotation, a condition or a terminal.
 func OneLine(text string) string {
 	words := strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })

@@ -25,7 +25,7 @@ type CrashLogRequest struct {
 
 // MayAwaitCrashLog is false for a revision for which PendingCrashLog surely has no request.
 func MayAwaitCrashLog(r *revision.Revision) bool {
-	return r.Phase() == revision.Failed && r.Status.Replicas > 0 && r.CrashLog() == nil
+	return r.Phase() == revision.Failed && r.Status.Replicas > 0 && !r.HasCrashLog()
 }
 
 // PendingCrashLog returns the request of the newest revision that has one, or nil.
@@ -53,9 +53,9 @@ func PendingCrashLog(in Input) *CrashLogRequest {
 }
 
 // Answer returns the step that stores the end of the container's output.
-func (c *CrashLogRequest) Answer(output string) Step {
+func (c *CrashLogRequest) Answer(key revision.Sealer, output string) Step {
 	r := c.Revision.Copy()
-	r.SetCrashLog(fmt.Sprintf("--> The last lines of container %s in pod %s, which %s:", c.Container, c.Pod.Name, exited(c.crash)), output)
+	r.SetCrashLog(key, fmt.Sprintf("--> The last lines of container %s in pod %s, which %s:", c.Container, c.Pod.Name, exited(c.crash)), output)
 	return UpdateRevision{r}
 }
 

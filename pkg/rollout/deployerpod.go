@@ -46,13 +46,12 @@ func deployerPod(f *facts, settings DeployerSettings) *corev1.Pod {
 		identity = append(identity, corev1.EnvVar{Name: ConnectTimeoutVariable, Value: f.timeout().String()})
 	}
 	container := corev1.Container{
-		Name:                     revision.DeployerContainer,
-		Image:                    params.Image,
-		Command:                  params.Command,
-		Env:                      overlay(identity, settings.Env, params.Environment, identity),
-		Resources:                f.settings.Resources,
-		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
-		SecurityContext:          unprivileged(),
+		Name:            revision.DeployerContainer,
+		Image:           params.Image,
+		Command:         params.Command,
+		Env:             overlay(identity, settings.Env, params.Environment, identity),
+		Resources:       f.settings.Resources,
+		SecurityContext: unprivileged(),
 	}
 	if container.Image == "" {
 		container.Image, container.ImagePullPolicy = settings.Image, settings.PullPolicy

@@ -54,7 +54,7 @@ func mirrorDeployer(f *facts, d *draft) outcome {
 		}
 		return completed
 	case pod.Status.Phase == corev1.PodFailed && !d.target.Cancelled():
-		return failed("the deployer failed: %s%s", podFailure(pod), lastLogLine(pod))
+		return failed("the deployer failed: %s%s", podFailure(pod), terminationMessage(pod))
 	case pod.Status.Phase == corev1.PodRunning:
 		d.target.SetPhase(revision.Running)
 	}
@@ -83,8 +83,8 @@ func recordLostDeployer(f *facts, d *draft) outcome {
 	return wait
 }
 
-// lastLogLine is the last line that a failed deployer printed.
-func lastLogLine(pod *corev1.Pod) string {
+// terminationMessage is the last line that a failed deployer wrote to /dev/termination-log. Its output needs the right to logs.
+func terminationMessage(pod *corev1.Pod) string {
 	ended := containerStatus(pod, revision.DeployerContainer).State.Terminated
 	if ended == nil || strings.TrimSpace(ended.Message) == "" {
 		return ""

@@ -17,6 +17,8 @@ import (
 type Input struct {
 	Config    *appsv1.DeploymentConfig
 	Revisions revision.List
+	// Orphans counts the revisions that the config has yet to adopt.
+	Orphans int
 	// Pods are the application's pods and Helpers the deployer and hook pods, both sorted by name.
 	Pods    []*corev1.Pod
 	Helpers []*corev1.Pod

@@ -1,12 +1,15 @@
 package rollout
 
 import (
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/steps"
@@ -17,7 +20,7 @@ import (
 // noProgram is a path that no image can have, so that a container is pulled and created, and runs nothing.
 const noProgram = "/dev/null/preflight"
 
-// preflightPod has a container for each of the template's images. It gets none of the application's data, and passes the
+// preflightPod has a container for each of the template's images, and its image volumes. It gets none of the application's data, and passes the
 // restricted Pod Security level. It asks for zero of each resource, which satisfies a quota and costs nothing of it.
 func preflightPod(f *facts, name, node string, withResources bool) *corev1.Pod {
 	config := appsv1.DeploymentConfigSpec{Template: new(ptr.Deref(f.target.Spec.Template.DeepCopy(), corev1.PodTemplateSpec{}))}
@@ -33,7 +36,7 @@ func preflightPod(f *facts, name, node string, withResources bool) *corev1.Pod {
 		SchedulerName:                 template.SchedulerName,
 		NodeName:                      template.NodeName,
 		NodeSelector:                  template.NodeSelector,
-		Tolerations:                   template.Tolerations,
+		Tolerations:                   tolerationsOf(&config),
 		Affinity:                      preferring(node, template.Affinity),
 		SecurityContext: &corev1.PodSecurityContext{
 			RunAsUser:      new(deployerUser),
@@ -50,7 +53,7 @@ func preflightPod(f *facts, name, node string, withResources bool) *corev1.Pod {
 		}
 		resources := corev1.ResourceRequirements{Requests: nothing, Limits: nothing}
 		if withResources {
-			resources = corev1.ResourceRequirements{Requests: container.Resources.Requests, Limits: container.Resources.Limits}
+			resources = corev1.ResourceRequirements{Requests: withoutExtended(container.Resources.Requests), Limits: withoutExtended(container.Resources.Limits)}
 			if f.settings.Resources.Size() > 0 {
 				resources = f.settings.Resources
 			}
@@ -60,7 +63,43 @@ func preflightPod(f *facts, name, node string, withResources bool) *corev1.Pod {
 			Command: []string{noProgram}, Resources: resources, SecurityContext: unprivileged(),
 		})
 	}
+	// The kubelet reports the failed pull of an image volume only on a container that mounts it.
+	for _, volume := range template.Volumes {
+		if volume.Image != nil && len(pod.Spec.Containers) > 0 {
+			first := &pod.Spec.Containers[0]
+			pod.Spec.Volumes = append(pod.Spec.Volumes, volume)
+			first.VolumeMounts = append(first.VolumeMounts, corev1.VolumeMount{Name: volume.Name, MountPath: "/preflight/" + volume.Name, ReadOnly: true})
+		}
+	}
 	return pod
+}
+
+// isExtended is true for a resource such as a GPU, which has a domain other than Kubernetes' own.
+func isExtended(name corev1.ResourceName) bool {
+	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
+}
+
+// withoutExtended leaves out the devices that the old pods still hold.
+func withoutExtended(resources corev1.ResourceList) corev1.ResourceList {
+	resources = maps.Clone(resources)
+	maps.DeleteFunc(resources, func(name corev1.ResourceName, _ resource.Quantity) bool { return isExtended(name) })
+	return resources
+}
+
+// tolerationsOf adds to the template's tolerations those that the admission plugin ExtendedResourceToleration gives
+// its pods. A preflight's pod asks for no such resource, and would get none.
+func tolerationsOf(config *appsv1.DeploymentConfigSpec) []corev1.Toleration {
+	requested := sets.New[corev1.ResourceName]()
+	for _, container := range config.Containers() {
+		requested = requested.Union(sets.KeySet(container.Resources.Requests)).Union(sets.KeySet(container.Resources.Limits))
+	}
+	tolerations := config.Template.Spec.Tolerations
+	for _, name := range sets.List(requested) {
+		if isExtended(name) {
+			tolerations = append(tolerations, corev1.Toleration{Key: string(name), Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule})
+		}
+	}
+	return tolerations
 }
 
 // preferring keeps what the template requires of a node. A node that is cordoned or full thus holds up nothing.

@@ -1,17 +1,22 @@
 package chart
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
+	"os/exec"
 	"slices"
 	"strconv"
 	"testing"
 
+	kubeappsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	restclient "k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/yaml"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
@@ -21,6 +26,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
 	"github.com/dc-apiserver/dc-apiserver/test/processnode"
+	"github.com/dc-apiserver/dc-apiserver/test/tools"
 )
 
 func TestTwoReplicas(t *testing.T) {
@@ -107,4 +113,21 @@ func (m mustSucceed) RoundTrip(request *http.Request) (*http.Response, error) {
 		m.t.Errorf("%s %s: %s", request.Method, request.URL.Path, response.Status)
 	}
 	return response, err
+}
+
+func TestHungReplicaLeavesTheServiceInTime(t *testing.T) {
+	helm, err := tools.Find(t.Context(), "helm")
+	if err != nil {
+		t.Fatal(err)
+	}
+	manifest, err := exec.CommandContext(t.Context(), helm, "template", currentChart, "--show-only", "templates/deployment.yaml").Output()
+	var deployment kubeappsv1.Deployment
+	if err := errors.Join(err, yaml.Unmarshal(manifest, &deployment)); err != nil {
+		t.Fatal(err)
+	}
+	// The hang may begin just after a probe. One more second is left for the endpoints to follow.
+	probe := deployment.Spec.Template.Spec.Containers[0].ReadinessProbe
+	if seconds := probe.PeriodSeconds + cmp.Or(probe.FailureThreshold, 3)*max(probe.TimeoutSeconds, probe.PeriodSeconds); seconds > 4 {
+		t.Errorf("the kubelet may take %d seconds to find it unready", seconds)
+	}
 }

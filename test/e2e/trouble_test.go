@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -40,10 +39,16 @@ func TestCrashLogOutlivesItsPod(t *testing.T) {
 		c.Says("web", appsv1.DeploymentStalled, "no progress")
 		c.Until("its pods are gone", func() bool { return len(c.PodUIDs(revision.PodRevisionLabel)) == 0 })
 		harness.Contains(c, c.Run("kubectl dc logs web --revision=1"), "fatal: no 42 here")
-		status, err := json.Marshal(c.Get("web").Status)
-		c.Must(err)
-		harness.Equal(c, "the log is in the status or an event", strings.Contains(string(status)+c.Run("kubectl get events"), "no 42 here"), false)
+		harness.Equal(c, "the log can be read without the right to logs", strings.Contains(c.Run("kubectl get dc,rc,events -o json"), "no 42 here"), false)
 	})
+}
+
+func TestScriptsOutputNeedsTheRightToLogs(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.Create(app(fixture.Script("echo token $((6*7)); exit 3")))
+	c.Says("web", appsv1.DeploymentStalled, "exited with code 3")
+	harness.Contains(t, c.Run("kubectl dc logs web --revision=1"), "token 42")
+	harness.Equal(t, "the output can be read without the right to logs", strings.Contains(c.Run("kubectl get dc,rc,pods,events -o json"), "token 42"), false)
 }
 
 func TestDeployerWithoutAccessTimesOut(t *testing.T) {

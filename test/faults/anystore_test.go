@@ -137,5 +137,5 @@ func oversizedRevision(r rig, wipe func()) {
 	harness.Contains(r, r.AwaitEvent("RecoverySkipped"), "bad-1", "Its pods keep running")
 	r.KeepsPods("", pods)
 	r.Create(fixture.Config("bad"))
-	r.Until("the applied config has adopted its revision", func() bool { return len(r.Revision("bad-1").OwnerReferences) == 1 })
+	r.Until("the applied config has adopted its revision", func() bool { return metav1.IsControlledBy(r.Revision("bad-1"), r.Get("bad")) })
 }

@@ -24,6 +24,9 @@ func TestClusterStore(t *testing.T) {
 	start(t).inTurn([]fault{
 		{"kill -9 loses no acknowledged write", killDuringWrites},
 		{"changes while it is down are noticed", changesWhileDown},
+		{"a deletion that is cut short is finished", interruptedDeletion},
+		{"adopting many revisions starts no old pod", adoptionAtOnce},
+		{"what release 0.2 left is protected and encrypted", objectsOfRelease02},
 		{"only the server touches its records", guardedRecords},
 		{"a damaged record costs no pod", damagedRecord},
 		{"a restore does not roll back", func(r rig) { restoreSnapshot(r, func() {}) }},

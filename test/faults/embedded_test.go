@@ -18,6 +18,8 @@ func TestEmbeddedEtcd(t *testing.T) {
 	t.Parallel()
 	start(t, localcluster.OnEmbeddedEtcd).inTurn([]fault{
 		{"kill -9 loses no acknowledged write", killDuringWrites},
+		{"a deletion that is cut short is finished", interruptedDeletion},
+		{"a collected revision is rebuilt into a lost store", collectedAndLost},
 		{"a lost store costs no pod", lostStore},
 		{"a volume restored from a copy costs no pod", volumeFromCopy},
 		{"a restore does not roll back", func(r rig) {

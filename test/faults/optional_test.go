@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
@@ -89,4 +90,28 @@ func TestStreamsAndTemplatesOnEachStore(t *testing.T) {
 	r.Must(err)
 	harness.Contains(t, string(report), "Left out the ImageStream "+r.Namespace+"/app")
 	harness.Equal(t, "after a restore", r.optionalState(), want)
+
+	// Neither kind of restore takes a trigger back to the snapshot's image.
+	r.Deploy(fixture.Config("web", fixture.Follows("ImageStreamTag", "app:live", true)))
+	staysOnItsImage := func() {
+		r.Until("the stream is the snapshot's", func() bool {
+			return strings.HasSuffix(r.Run("kubectl get istag app:live -o jsonpath={.image.dockerImageReference}"), ":v1")
+		})
+		r.Says("web", appsv1.DeploymentImagesResolved, "a restore has brought it back")
+		r.StaysAt("web", 1)
+	}
+	r.Run("kubectl delete is app")
+	_, err = r.snapshot("restore", saved)
+	r.Must(err)
+	staysOnItsImage()
+
+	r.Run("kubectl dc tag --reference example.com/app:v2 app:live")
+	r.Await("web", "it follows the tag again", func(c *appsv1.DeploymentConfig) bool {
+		return c.Status.Condition(appsv1.DeploymentImagesResolved).Message == ""
+	})
+	r.crash(func() { r.server.Args = append(r.server.Args, localcluster.OnEmbeddedEtcd) })
+	_, err = r.snapshot("restore", saved)
+	r.Must(err)
+	r.crash(func() {})
+	staysOnItsImage()
 }

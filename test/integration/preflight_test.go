@@ -73,3 +73,51 @@ func TestSurgeOntoAReadWriteOnceClaimGetsAWarning(t *testing.T) {
 		}
 	}
 }
+
+func secretVariables(name string) fixture.Edit {
+	return fixture.Container(func(c *corev1.Container) {
+		c.EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}}
+	})
+}
+
+func TestNothingWaitsForASecretThatAStartingPodCreates(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.Deploy(fixture.Config("web", fixture.Recreate, fixture.Annotated(extension.PreflightAnnotation, "true"), fixture.Annotated(extension.SnapshotAnnotation, "all")))
+	secretOf := func(revisionName string) string {
+		return c.Revision(revisionName).Spec.Template.Spec.Containers[0].EnvFrom[0].SecretRef.Name
+	}
+	c.Edit("web", secretVariables("synced"), func(c *config) {
+		c.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "vault", VolumeSource: corev1.VolumeSource{CSI: &corev1.CSIVolumeSource{
+			Driver: "secrets-store.csi.k8s.io", NodePublishSecretRef: &corev1.LocalObjectReference{Name: "login"},
+		}}}}
+	})
+	c.Says("web", appsv1.DeploymentProgressing, "the Secret login does not exist")
+	harness.Contains(t, c.Fails("kubectl dc check web --allowed-registries=none.invalid"), "warning: references: the Secret synced", "problem: references: the Secret login")
+	c.Run("kubectl create secret generic login")
+	c.RolledOut("web", 2)
+	harness.Equal(t, "the Secret", secretOf("web-2"), "synced")
+
+	// An init container is an excuse only if it has the right.
+	c.Edit("web", secretVariables("issued"), func(c *config) {
+		c.Spec.Template.Spec.Volumes, c.Spec.Template.Spec.InitContainers = nil, []corev1.Container{{Name: "issue", Image: fixture.ImageV1}}
+	})
+	c.Says("web", appsv1.DeploymentProgressing, "it waits for the Secret issued")
+	c.Run("kubectl create rolebinding issuer --clusterrole=edit --serviceaccount=" + c.Namespace + ":default")
+	c.RolledOut("web", 3)
+	harness.Equal(t, "the Secret", secretOf("web-3"), "issued")
+}
+
+func TestCheckFindsAMissingKeyOfAVolume(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.Run("kubectl create configmap files --from-literal=page=one")
+	files := corev1.LocalObjectReference{Name: "files"}
+	c.Create(fixture.Config("web", fixture.Manual, func(c *config) {
+		c.Spec.Template.Spec.Volumes = []corev1.Volume{
+			{Name: "plain", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: files, Items: []corev1.KeyToPath{{Key: "logo", Path: "a"}}}}},
+			{Name: "projected", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
+				{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: files, Items: []corev1.KeyToPath{{Key: "page", Path: "a"}, {Key: "style", Path: "b"}}}},
+			}}}},
+		}
+	}))
+	harness.Contains(t, c.Fails("kubectl dc check web --allowed-registries=none.invalid"), "has no key logo", "has no key style")
+}

@@ -8,8 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
@@ -20,12 +25,14 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
 )
 
-// usePrometheus gives the namespace a real one, which scrapes errors{deployment="web-N"} with the values that are stored.
+// usePrometheus gives the namespace a real one, which scrapes errors{deployment="web-N"} with the values that are stored,
+// and a series of the namespace billing.
 func usePrometheus(c *harness.Case, values *sync.Map) {
 	application := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		for name, value := range values.Range {
-			fmt.Fprintf(w, "errors{deployment=%q} %v\n", name, value)
+			fmt.Fprintf(w, "errors{namespace=%q,deployment=%q} %v\n", c.Namespace, name, value)
 		}
+		fmt.Fprintln(w, `errors{namespace="billing"} 4711`)
 	}))
 	c.Cleanup(application.Close)
 	dir, address := c.TempDir(), "127.0.0.1:"+strconv.Itoa(localcluster.FreePort())
@@ -68,4 +75,75 @@ func TestQueryWithoutAPrometheusSaysSo(t *testing.T) {
 	c.Deploy(fixture.Config("web", checking("up", "min: 1")))
 	c.Edit("web", fixture.Version(2))
 	c.Says("web", appsv1.DeploymentReconciling, "no Prometheus is known")
+}
+
+func TestQuerySeesOnlyItsScope(t *testing.T) {
+	c, values := cluster.Parallel(t), &sync.Map{}
+	values.Store("web-2", 3)
+	usePrometheus(c, values)
+	c.Deploy(fixture.Config("web", checking(`max(max_over_time({__name__="errors"}[1m:1s]) or errors{namespace="billing"})`, "max: 1")))
+	c.Edit("web", fixture.Version(2))
+	c.Says("web", appsv1.DeploymentStalled, "failed: 3 is above")
+
+	c.Run(fmt.Sprintf("kubectl annotate namespace %s %s=billing", c.Namespace, extension.PrometheusScopeAnnotation))
+	c.Edit("web", fixture.Version(3))
+	c.Says("web", appsv1.DeploymentStalled, "failed: 4711 is above")
+}
+
+func TestWaitingChecksWriteWithinTheBudget(t *testing.T) {
+	const valued = `[{"value":[0,"0.%d"]}]`
+	for name, test := range map[string]struct {
+		result func(count int64) string
+		// The revision has 440 KB. Beside a dozen free writes, the budget lets one through every 13 seconds.
+		mostWrites int64
+	}{
+		"the same value": {func(int64) string { return fmt.Sprintf(valued, 1) }, 0},
+		"a moving value": {func(count int64) string { return fmt.Sprintf(valued, count) }, 2},
+		"a flapping verdict": {func(count int64) string {
+			return []string{"[]", fmt.Sprintf(valued, 1)}[count%2]
+		}, 12},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, asked := cluster.Parallel(t), &atomic.Int64{}
+			var failing atomic.Bool
+			prometheus := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				result := test.result(asked.Add(1))
+				if failing.Load() {
+					result = `[{"value":[0,"7"]}]`
+				}
+				fmt.Fprintf(w, `{"status":"success","data":{"resultType":"vector","result":%s}}`, result)
+			}))
+			defer prometheus.Close()
+			c.Run(fmt.Sprintf("kubectl annotate namespace %s %s=%s", c.Namespace, extension.PrometheusAnnotation, prometheus.URL))
+			c.Deploy(fixture.Config("web", fixture.Release("{steps: [{pods: 1, approve: true}], checks: [{name: errors, prometheus: {query: up, max: 1, every: 1s}}]}"),
+				fixture.Container(func(c *corev1.Container) { c.Args = []string{strings.Repeat("x", 210<<10)} })))
+			c.Edit("web", fixture.Version(2))
+			c.AwaitsApproval("web", 2)
+			awaitQueries := func(count int64) {
+				goal := asked.Load() + count
+				c.Until("it goes on asking", func() bool { return asked.Load() >= goal })
+			}
+			awaitQueries(2)
+
+			waiting := c.Revision("web-2")
+			state := waiting.Annotations[revision.StateAnnotation]
+			changes, err := c.RCs.Watch(c.Context(), metav1.SingleObject(waiting.ObjectMeta))
+			c.Must(err)
+			defer changes.Stop()
+			var writes atomic.Int64
+			go func() {
+				for change := range changes.ResultChan() {
+					if rc, is := change.Object.(*corev1.ReplicationController); is && rc.Annotations[revision.StateAnnotation] != state {
+						state = rc.Annotations[revision.StateAnnotation]
+						writes.Add(1)
+					}
+				}
+			}()
+			if awaitQueries(20); writes.Load() > test.mostWrites {
+				t.Errorf("20 queries made %d writes", writes.Load())
+			}
+			failing.Store(true)
+			c.Says("web", appsv1.DeploymentStalled, "7 is above the maximum")
+		})
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 )
@@ -95,4 +96,46 @@ func TestMissingKeyWaitsAndTheRunningCanaryCanBeCancelled(t *testing.T) {
 	c.AwaitSizes(harness.Sizes{"web-1": 1, "web-2": 0})
 	setMode(c, "late")
 	c.AwaitsApproval("web", 3)
+}
+
+func TestDeletedCopyIsMadeAgainOrReported(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.Run("kubectl create configmap settings --from-literal=MODE=good")
+	c.Deploy(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.SnapshotAnnotation, "configmaps"), fixture.Container(func(c *corev1.Container) {
+		c.EnvFrom = append(c.EnvFrom, corev1.EnvFromSource{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "absent"}, Optional: new(true)}})
+	})))
+	name, _ := modeOf(c, "web-1")
+	awaitCopy := func() {
+		c.UntilSucceeds("the copy is back", "kubectl get configmap "+name)
+		_, mode := modeOf(c, "web-1")
+		harness.Equal(t, "mode", mode, "good")
+		c.Until("it is healthy", func() bool { return strings.Contains(c.Run("kubectl get dc web -o wide"), "Healthy") })
+	}
+	c.Run("kubectl delete configmap --wait=false " + name)
+	awaitCopy()
+
+	setMode(c, "other")
+	c.Run("kubectl delete configmap " + name)
+	c.Says("web", appsv1.DeploymentConfigurationLost, "new pods of web-1 lack their ConfigMap settings")
+	harness.Contains(t, c.Run("kubectl get dc web -o wide"), "Degraded")
+	harness.Contains(t, c.Fails("kubectl dc status web"), name, "kubectl dc latest web")
+	setMode(c, "good")
+	awaitCopy()
+	c.StaysAt("web", 1)
+}
+
+func TestUndoFindsItsCopiesInARevisionThatAWebhookHasChanged(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.Run("kubectl create configmap settings --from-literal=MODE=good")
+	c.Deploy(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.SnapshotAnnotation, "configmaps")))
+	c.EditRevision("web-1", func(r *revision.Revision) {
+		r.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "mesh", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "mesh"}}}}
+	})
+	setMode(c, "bad")
+	c.Edit("web", fixture.Version(2))
+	c.RolledOut("web", 2)
+	c.Run("kubectl dc undo web")
+	c.RolledOut("web", 3)
+	_, mode := modeOf(c, "web-3")
+	harness.Equal(t, "mode", mode, "good")
 }

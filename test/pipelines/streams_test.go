@@ -118,8 +118,13 @@ func TestAnotherNamespacesStreamNeedsRights(t *testing.T) {
 	awaitTag(prod, "app:live", pinned)
 
 	prod.Create(following("app:ready", func(c *appsv1.DeploymentConfig) { c.Spec.ImageTriggers()[0].From.Namespace = test.Namespace }))
-	prod.Says("web", appsv1.DeploymentImagesResolved, "the service account default may not get")
+	refusal := prod.Says("web", appsv1.DeploymentImagesResolved, "the service account default may not get")
 	prod.Fails("oc rollout latest dc/web")
+	prod.Create(following("none:ready", func(c *appsv1.DeploymentConfig) {
+		c.Name, c.Spec.ImageTriggers()[0].From.Namespace = "probe", test.Namespace
+	}))
+	ofMissing := prod.Says("probe", appsv1.DeploymentImagesResolved, "none:ready")
+	harness.Equal(t, "the answer for a missing stream", ofMissing.Reason+strings.ReplaceAll(ofMissing.Message, "none", "app"), refusal.Reason+refusal.Message)
 	test.Run("oc policy add-role-to-user system:image-puller system:serviceaccount:" + prod.Namespace + ":default")
 	runs(prod, 1, pinned)
 }

@@ -45,17 +45,18 @@ func unpack(ctx context.Context, repository, dir string) error {
 	if err := os.Remove(archive); err != nil {
 		return err
 	}
-	return shareOpenAPIParser(ctx, repository, dir)
+	return shareDependencies(ctx, repository, dir)
 }
 
-// shareOpenAPIParser gives the release the working tree's version of one indirect dependency. All of client-go
-// and k8s.io/apiserver import it, so with another version they would be compiled twice, which takes minutes.
-func shareOpenAPIParser(ctx context.Context, repository, dir string) error {
-	version, err := exec.CommandContext(ctx, "go", "list", "-C", repository, "-m", "-f", "{{.Path}}@{{.Version}}", "github.com/google/gnostic-models").Output()
+// shareDependencies gives the release the working tree's versions of some indirect dependencies. Much of client-go,
+// k8s.io/apiserver and etcd imports them, so with other versions those would be compiled twice, which takes minutes.
+func shareDependencies(ctx context.Context, repository, dir string) error {
+	versions, err := exec.CommandContext(ctx, "go", "list", "-C", repository, "-m", "-f", "{{.Path}}@{{.Version}}",
+		"github.com/google/gnostic-models", "github.com/fsnotify/fsnotify", "go.uber.org/zap").Output()
 	if err != nil {
-		return fmt.Errorf("looking up the version of gnostic-models: %w", err)
+		return fmt.Errorf("looking up the versions of shared dependencies: %w", err)
 	}
-	return run(exec.CommandContext(ctx, "go", "get", "-C", dir, strings.TrimSpace(string(version))))
+	return run(exec.CommandContext(ctx, "go", append([]string{"get", "-C", dir}, strings.Fields(string(versions))...)...))
 }
 
 // cached returns a folder of the user's cache, and calls fill if it is missing.

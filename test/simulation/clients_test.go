@@ -122,7 +122,7 @@ func (c controllerClient) Update(_ context.Context, rc *corev1.ReplicationContro
 		if err != nil {
 			return err
 		}
-		if stored = old; *old.Spec.Replicas == *rc.Spec.Replicas && maps.Equal(old.Annotations, rc.Annotations) {
+		if stored = old; *old.Spec.Replicas == *rc.Spec.Replicas && maps.Equal(old.Annotations, rc.Annotations) && len(old.OwnerReferences) == len(rc.OwnerReferences) {
 			return nil
 		}
 		if *rc.Spec.Replicas > *old.Spec.Replicas && c.refuses(scaleUps) {
@@ -224,6 +224,10 @@ type configClient struct {
 }
 
 func (c configClient) DeploymentConfigs(string) appsclient.DeploymentConfigInterface { return c }
+
+func (c configClient) Get(context.Context, string, metav1.GetOptions) (*appsv1.DeploymentConfig, error) {
+	return c.config, nil
+}
 
 func (c configClient) update(version string, change func(*appsv1.DeploymentConfig)) (stored *appsv1.DeploymentConfig, _ error) {
 	err := c.write(func() error {

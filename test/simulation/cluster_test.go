@@ -8,14 +8,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 // clusterMoves lists what the garbage collector, the replication manager and the kubelet could do next.
 func (w *world) clusterMoves() (moves []func()) {
 	for _, rc := range w.controllers {
-		if w.config == nil || rc.OwnerReferences[0].UID != w.config.UID {
-			moves = append(moves, func() { w.note("collector: %s", rc.Name); w.storeController(*rc, true) })
+		if owner := metav1.GetControllerOfNoCopy(rc); owner != nil && owner.UID != w.config.UID {
+			moves = append(moves, func() { w.collect(rc) })
 		} else if pods := w.livePods(rc); len(pods) != w.admittedPods(rc, pods) || !sameStatus(rc.Status, w.statusOf(rc, pods)) {
 			moves = append(moves, func() { w.replicate(rc, pods) })
 		}
@@ -28,6 +29,17 @@ func (w *world) clusterMoves() (moves []func()) {
 		}
 	}
 	return moves
+}
+
+// collect is what the garbage collector does to a revision whose config it cannot find.
+func (w *world) collect(rc *corev1.ReplicationController) {
+	next := *rc
+	next.OwnerReferences = slices.DeleteFunc(slices.Clone(rc.OwnerReferences), func(owner metav1.OwnerReference) bool { return owner.Kind == appsv1.ConfigKind.Kind })
+	deleted := len(next.OwnerReferences) == 0
+	if w.note("collector: %s loses its config; deleted: %t", rc.Name, deleted); deleted && w.owns(rc) {
+		w.violate("%s is collected while its config exists", rc.Name)
+	}
+	w.storeController(next, deleted)
 }
 
 func (w *world) ownerOf(pod *corev1.Pod) *corev1.ReplicationController {

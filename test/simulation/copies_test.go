@@ -7,14 +7,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/change"
 	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/digest"
 	"github.com/dc-apiserver/dc-apiserver/internal/references"
+	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
 
 // settings is the ConfigMap that the template uses.
@@ -23,7 +24,7 @@ const settings = "settings"
 // sourceStore has only ConfigMaps.
 type sourceStore struct{ *process }
 
-func (sourceStore) Key(context.Context) (digest.Key, error) { return digest.Key("key"), nil }
+func (sourceStore) Key(context.Context) (serverkey.Key, error) { return serverkey.Key("key"), nil }
 
 func (s sourceStore) Get(_ context.Context, _ string, object references.Object) (*copies.Content, error) {
 	found, err := lookUp(s.configMaps, object.Name, "")
@@ -41,22 +42,32 @@ func (s sourceStore) Create(_ context.Context, _ references.Kind, content *copie
 	})
 }
 
-func (s sourceStore) List(_ context.Context, _ string, kind references.Kind, _ labels.Set) (found []metav1.PartialObjectMetadata, _ error) {
+func (sourceStore) MayCreate(context.Context, string, string, references.Kind) (bool, error) {
+	return false, nil
+}
+
+func (s sourceStore) List(context.Context, types.NamespacedName) (found []copyclient.Copy, _ error) {
 	for _, content := range s.configMaps {
-		if kind == references.ConfigMap {
-			found = append(found, metav1.PartialObjectMetadata{ObjectMeta: content.ObjectMeta})
-		}
+		found = append(found, copyclient.Copy{Kind: references.ConfigMap, ObjectMeta: content.ObjectMeta})
 	}
 	return found, nil
 }
 
-func (s sourceStore) Delete(_ context.Context, _ references.Kind, object *metav1.ObjectMeta) error {
+func (s sourceStore) UpdateMetadata(_ context.Context, _, next copyclient.Copy) error {
+	return s.write(func() error {
+		stored, _ := find(s.configMaps, next.Name)
+		s.configMaps = put(s.configMaps, &copies.Content{ObjectMeta: next.ObjectMeta, Text: stored.Text}, false)
+		return nil
+	})
+}
+
+func (s sourceStore) Delete(_ context.Context, object copyclient.Copy) error {
 	return s.write(func() error {
 		s.note("%s: deletes the ConfigMap %s", s.name, object.Name)
 		if object.Name == settings || s.cache.Config(key).UID == s.config.UID && s.usesCopy(object.Name) {
 			s.violate("the ConfigMap %s is deleted while it is in use", object.Name)
 		}
-		s.configMaps = put(s.configMaps, &copies.Content{ObjectMeta: *object}, true)
+		s.configMaps = put(s.configMaps, &copies.Content{ObjectMeta: object.ObjectMeta}, true)
 		return nil
 	})
 }

@@ -21,6 +21,9 @@ func (w *world) injectFault() {
 		w.serverOutage()
 	case choice < 6:
 		w.refuse(pick(w, podCreations, scaleUps), pick(w, 5*time.Second, 5*timeout))
+	case choice == 6 && len(w.controllers) > 0:
+		w.note("fault: the garbage collector gets a 404 for the config")
+		w.collect(pick(w, w.controllers...))
 	case len(w.pods) > 0:
 		w.strike(pick(w, w.pods...))
 	}

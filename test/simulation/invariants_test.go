@@ -13,6 +13,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -35,7 +36,7 @@ func newHistory() history {
 }
 
 func (w *world) owns(rc *corev1.ReplicationController) bool {
-	return rc.OwnerReferences[0].UID == w.config.UID
+	return ownership.BelongsTo(rc, w.config)
 }
 
 // checkAlways runs after every step and every write.
@@ -138,6 +139,9 @@ func (p *process) checkBounds(before, after capacity, resized *corev1.Replicatio
 }
 
 func (p *process) checkMayDelete(rc *corev1.ReplicationController) {
+	if !p.owns(rc) {
+		return
+	}
 	if serving := p.revisions().Serving(); serving != nil && serving.UID == rc.UID || *rc.Spec.Replicas > 0 {
 		p.violate("%s is deleted while it serves", rc.Name)
 	}

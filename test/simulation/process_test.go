@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
@@ -27,6 +28,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 type watchEvent struct {
@@ -69,17 +71,22 @@ func (w *world) newProcess(name string) (*process, *executor.Executor) {
 	for kind := range snapshot.Warning {
 		p.store(kind).Bookmark(strconv.Itoa(w.version))
 	}
-	return p, &executor.Executor{Host: hostClient{process: p}, Configs: configClient{process: p}, Recorder: &record.FakeRecorder{}, Journal: p.cache}
+	return p, &executor.Executor{Host: hostClient{process: p}, Configs: configClient{process: p}, Recorder: &record.FakeRecorder{}, Journal: p.cache, Budget: writebudget.New(w.clock)}
 }
 
 func (w *world) startServer() *process {
 	p, steps := w.newProcess("server")
 	deployments := &deployment.Controller{Cache: p.cache, Executor: steps}
+	keeper, namespaces := &copies.Keeper{Store: sourceStore{p}, Budget: steps.Budget}, cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
+	utilruntime.Must(namespaces.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace, UID: "namespace"}}))
+	if w.snapshots {
+		keeper.Changed(key)
+	}
 	p.loops = []*loop{
 		{name: "config", due: true, delays: configcontroller.Delays, syncer: &configcontroller.Controller{
 			Cache: p.cache, Host: steps.Host, Configs: steps.Configs, Recorder: steps.Recorder, DefaultExecutor: extension.Controller,
 			Status: configClient{process: p}, Routine: configcontroller.RoutineAllowance(w.clock), Deployments: deployments,
-			Copies: &copies.Keeper{Store: sourceStore{p}},
+			Copies: keeper, Namespaces: corelisters.NewNamespaceLister(namespaces), Budget: steps.Budget,
 		}},
 		{name: "deployment", due: true, delays: deployment.Delays, syncer: deployments},
 		{name: "deployerpod", due: true, delays: deployerpod.Delays, syncer: &deployerpod.Controller{Cache: p.cache, Executor: steps}},

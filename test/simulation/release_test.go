@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/controller/preflight"
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/query"
 	"github.com/dc-apiserver/dc-apiserver/internal/controller/steering"
 	"github.com/dc-apiserver/dc-apiserver/internal/release"
 	"github.com/dc-apiserver/dc-apiserver/internal/steps"
@@ -54,8 +55,8 @@ func (w *world) pickFeatures() (f features) {
 		f.hasTraffic, f.steps = true, "service: web\nroute: web\nheader: X-Canary\nsteps: "+pick(w,
 			"[{pods: 1, traffic: 10%, approve: true}]", "[{pods: 1, traffic: 0%}, {pods: 50%, traffic: 50%, for: 3m}, {traffic: 100%, approve: true}]")
 	}
-	const run, query = "{name: smoke, run: {command: [smoke]}}", "{name: errors, prometheus: {query: errors, max: 0.01, every: 2m}}"
-	f.steps += "\nchecks: [" + pick(w, "", run, query, run+","+query) + "]\n"
+	const run, metric = "{name: smoke, run: {command: [smoke]}}", "{name: errors, prometheus: {query: errors, max: 0.01, every: 2m}}"
+	f.steps += "\nchecks: [" + pick(w, "", run, metric, run+","+metric) + "]\n"
 	return f
 }
 
@@ -87,7 +88,7 @@ func (w *world) releaseLoops(p *process, writer *executor.Executor) (loops []*lo
 		loops = append(loops, &loop{name: "preflight", due: true, delays: onRevisions, syncer: &preflight.Controller{Cache: p.cache, Executor: writer, Sources: sourceStore{p}}})
 	}
 	if strings.Contains(w.steps, "prometheus") {
-		loops = append(loops, &loop{name: "query", due: true, delays: onRevisions, syncer: querier{p, writer}})
+		loops = append(loops, &loop{name: "query", due: true, delays: onRevisions, syncer: querier{p, writer, steps.Unstored{}}})
 	}
 	if w.hasTraffic {
 		loops = append(loops, &loop{name: "traffic", due: true, delays: steering.Delays, syncer: &steering.Controller{Cache: p.cache, Executor: writer, Cluster: networkClient{p}}})
@@ -98,12 +99,13 @@ func (w *world) releaseLoops(p *process, writer *executor.Executor) (loops []*lo
 // querier is the query controller without its goroutine, whose timing no seed could decide.
 type querier struct {
 	*process
-	writer *executor.Executor
+	writer   *executor.Executor
+	unstored steps.Unstored
 }
 
 func (q querier) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	return q.cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
-		asked := steps.NextQuery(in.Revisions, int(in.Config.Spec.Replicas))
+		asked := steps.NextQuery(in.Revisions, int(in.Config.Spec.Replicas), q.unstored)
 		if asked == nil {
 			return 0, nil
 		}
@@ -120,7 +122,12 @@ func (q querier) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 			a.passedAt[checkAt{steps.Of(asked.Revision).Step.Number, asked.Check.Name}] = in.Now
 		}
 		outcome, detail := steps.Judge(asked.Check.Query, values)
-		return 0, q.writer.Run(ctx, in.Config, rollout.UpdateRevision{Revision: asked.Answered(steps.Reading{Outcome: outcome, Detail: detail, At: in.Now})})
+		stored, err := query.Record(ctx, q.writer, in.Config, asked, steps.Reading{Outcome: outcome, Detail: detail, At: in.Now})
+		if stored || err != nil {
+			return 0, err
+		}
+		q.unstored[asked.Check.Name] = in.Now
+		return time.Nanosecond, nil
 	})
 }
 

@@ -5,9 +5,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -91,6 +93,11 @@ func (w *world) checkConverged() {
 	}
 	if slices.ContainsFunc(w.pods, func(pod *corev1.Pod) bool { return isHelper(pod) && !revision.PodEnded(pod) }) {
 		w.violate("a deployer or hook pod still runs")
+	}
+	for _, rc := range w.controllers {
+		if !metav1.IsControlledBy(rc, w.config) || !ownership.Protected(rc) {
+			w.violate("%s is left with the owners %v", rc.Name, rc.OwnerReferences)
+		}
 	}
 	w.checkHandedBack()
 	w.checkNoCopyIsLeft()

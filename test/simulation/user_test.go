@@ -14,6 +14,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
@@ -121,9 +122,7 @@ func (w *world) actAsUser() {
 			change.Change{Revision: c.Status.LatestVersion, BackTo: earlier.Status.LatestVersion, Now: now}.NoteOn(c)
 		})
 	case action == 8 && w.chance(2):
-		w.note("user: deletes the config")
-		w.stamp(snapshot.Config, new(*w.config), true)
-		w.configMaps = slices.DeleteFunc(w.configMaps, func(content *copies.Content) bool { return content.Name != settings })
+		w.deleteConfig()
 		w.createConfig()
 	case action == 9:
 		w.editConfig("scales to zero", fixture.Replicas(0))
@@ -132,6 +131,20 @@ func (w *world) actAsUser() {
 	default:
 		w.editTemplate()
 	}
+}
+
+// deleteConfig sometimes fails to lift the protection, as the API does when the cluster refuses.
+func (w *world) deleteConfig() {
+	lifts := w.chance(2)
+	if w.note("user: deletes the config; its dependents stay protected: %t", !lifts); lifts {
+		for _, r := range w.revisions() {
+			r = r.Copy()
+			ownership.Unprotect(r, w.config, w.clock.Now())
+			w.storeController(*r.ReplicationController, false)
+		}
+		w.configMaps = slices.DeleteFunc(w.configMaps, func(content *copies.Content) bool { return content.Name != settings })
+	}
+	w.stamp(snapshot.Config, new(*w.config), true)
 }
 
 func (w *world) cancel(r *revision.Revision) {

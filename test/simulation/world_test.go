@@ -25,7 +25,7 @@ var key = types.NamespacedName{Namespace: "shop", Name: "web"}
 // world is the truth: what the API servers hold. A stored object is never changed, only replaced.
 type world struct {
 	random *rand.Rand
-	clock  *clocktesting.FakePassiveClock
+	clock  *clocktesting.FakeClock
 	faulty bool
 
 	version     int
@@ -54,7 +54,7 @@ type world struct {
 
 func newWorld(seed uint64, traced bool) *world {
 	w := &world{
-		random: rand.New(rand.NewPCG(seed, 0)), clock: clocktesting.NewFakePassiveClock(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)),
+		random: rand.New(rand.NewPCG(seed, 0)), clock: clocktesting.NewFakeClock(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)),
 		faulty: true, cutOff: map[types.UID]time.Time{}, traced: traced, history: newHistory(),
 	}
 	w.features, w.endpoints = w.pickFeatures(), map[string][]*corev1.Pod{}

@@ -102,6 +102,9 @@ spec:
             {{- if .Values.registries.credentialsSecret }}
             - --registry-config=/etc/dc-apiserver/registry-config/.dockerconfigjson
             {{- end }}
+            {{- with .Values.registries.credentialsNamespaces }}
+            - {{ printf "--registry-config-namespaces=%s" (join "," .) | quote }}
+            {{- end }}
             {{- if (.Values.apis).imageStreams }}
             - --serve-image-streams
             {{- end }}
@@ -110,6 +113,9 @@ spec:
             {{- end }}
             {{- with (.Values.prometheus).url }}
             - {{ printf "--prometheus-url=%s" . | quote }}
+            {{- end }}
+            {{- with (.Values.prometheus).namespaceLabel }}
+            - {{ printf "--prometheus-namespace-label=%s" . | quote }}
             {{- end }}
             {{- if (.Values.prometheus).secret }}
             - --prometheus-token-file=/etc/dc-apiserver/prometheus/token
@@ -153,8 +159,16 @@ spec:
             failureThreshold: 600
           readinessProbe:
             httpGet: {scheme: HTTPS, port: https, path: /readyz}
+            {{- if $several }}
+            # A replica that hangs is out of the Service after 4 seconds at most.
+            periodSeconds: 1
+            timeoutSeconds: 3
+            failureThreshold: 1
+            {{- else }}
+            # With no other replica to go to, a slow one is better than none.
             periodSeconds: 2
             timeoutSeconds: 5
+            {{- end }}
           livenessProbe:
             # A restart does not mend an etcd elsewhere.
             httpGet: {scheme: HTTPS, port: https, path: {{ ternary "/livez?exclude=etcd" "/livez" (eq $store "etcd") | quote }}}

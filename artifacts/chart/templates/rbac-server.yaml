@@ -34,7 +34,7 @@ rules:
     verbs: [update]
   - apiGroups: [""]
     resources: [secrets, configmaps]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get]

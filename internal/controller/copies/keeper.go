@@ -1,16 +1,14 @@
-// Package copies gives a revision immutable copies of its ConfigMaps and Secrets, and deletes those that no revision uses.
+// Package copies gives a revision immutable copies of its ConfigMaps and Secrets, and keeps them for as long as one uses them.
 // Both happen in the config controller's sync, so no copy is deleted between its use and the creation of its revision.
 package copies
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -22,47 +20,32 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
+	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
-const (
-	// configLabel names a copy's config.
-	configLabel = extension.Prefix + "snapshot-for"
-	// markAnnotation is NAMESPACE/NAME of the copy itself, so that a user's copy of a copy is not taken for ours.
-	markAnnotation = extension.Prefix + "snapshot-name"
-	// maxPrefixLength leaves room for the digest in a name.
-	maxPrefixLength = 240
-)
+// markAnnotation is NAMESPACE/NAME of the copy itself, so that a user's copy of a copy is not taken for ours.
+const markAnnotation = extension.Prefix + "snapshot-name"
 
-// Keeper makes and deletes copies. A nil Keeper does neither.
+// Keeper makes, maintains and deletes copies.
 type Keeper struct {
-	Store Store
-	// pruned maps a config's key to what its revisions used when its copies were last listed.
-	pruned sync.Map
-}
-
-// MissingError is a source that a revision cannot do without.
-type MissingError struct {
-	Source references.Object
-	// Key is set if only that is missing.
-	Key string
-}
-
-func (e MissingError) Error() string {
-	if e.Key != "" {
-		return fmt.Sprintf("it waits for the key %s of the %s", e.Key, e.Source)
-	}
-	return fmt.Sprintf("it waits for the %s, which does not exist", e.Source)
+	Store  Store
+	Budget *writebudget.Budget
+	// checked maps a config's key to a *checked. It has no entry for a config without copies.
+	checked sync.Map
 }
 
 // Attach points a revision that is about to be created at its copies. An undo gets those of the revision that it returns to.
 // lost lists the sources whose copy for that has been deleted.
-func (k *Keeper) Attach(ctx context.Context, config *appsv1.DeploymentConfig, revisions revision.List, r *revision.Revision) (lost []references.Object, _ error) {
+func (k *Keeper) Attach(ctx context.Context, config *appsv1.DeploymentConfig, namespaceUID types.UID, revisions revision.List, r *revision.Revision) (lost []references.Object, _ error) {
 	scope, renames := config.Annotations[extension.SnapshotAnnotation], copiesOfUndo(config, revisions)
-	if k == nil || scope == "" && len(renames) == 0 {
+	if scope == "" && len(renames) == 0 {
 		return nil, nil
 	}
-	k.pruned.Store(snapshot.KeyOf(config), "")
+	k.Changed(snapshot.KeyOf(config))
 	required := references.Required(config.Spec.Template)
 	for _, source := range references.Sorted(required) {
 		if name, reused := renames[source]; reused {
@@ -79,7 +62,7 @@ func (k *Keeper) Attach(ctx context.Context, config *appsv1.DeploymentConfig, re
 		if covered := scope == "all" || scope == "configmaps" && source.Kind == references.ConfigMap; !covered {
 			continue
 		}
-		name, err := k.copy(ctx, config, source, required[source])
+		name, err := k.copy(ctx, config, namespaceUID, source, required[source])
 		if err != nil {
 			return nil, err
 		}
@@ -102,44 +85,32 @@ func copiesOfUndo(config *appsv1.DeploymentConfig, revisions revision.List) map[
 	return map[references.Object]string{}
 }
 
-// copy returns the name of the source's copy. An optional source that is missing gets a name that nothing has, so it stays missing.
-func (k *Keeper) copy(ctx context.Context, config *appsv1.DeploymentConfig, source references.Object, required bool) (string, error) {
+// copy returns the name of the source's copy. An optional source that is missing gets a name that nothing has, so it
+// stays missing. One that the pods may create when they start keeps its own name.
+func (k *Keeper) copy(ctx context.Context, config *appsv1.DeploymentConfig, namespaceUID types.UID, source references.Object, required bool) (string, error) {
 	if len(utilvalidation.IsDNS1123Subdomain(source.Name)) > 0 {
 		return source.Name, nil // No object can have this name.
+	}
+	content, err := Read(ctx, k.Store, config.Namespace, config.Spec.Template, source)
+	switch missing := new(MissingError); {
+	case errors.As(err, missing) && !required:
+		return references.CopyName(source.Name, references.NoData), nil
+	case errors.As(err, missing):
+		return "", err
+	case err != nil:
+		return "", fmt.Errorf("reading the %s: %w", source, err)
+	case content == nil:
+		return source.Name, nil
 	}
 	key, err := k.Store.Key(ctx)
 	if err != nil {
 		return "", err
 	}
-	nameFor := func(data string) string {
-		prefix := strings.TrimRight(source.Name[:min(len(source.Name), maxPrefixLength)], ".-")
-		return prefix + "-" + key.Of(fmt.Sprintf("copy %s %s %s", config.UID, source, data))[:10]
-	}
-	content, err := k.Store.Get(ctx, config.Namespace, source)
-	switch {
-	case apierrors.IsNotFound(err) && required:
-		return "", MissingError{Source: source}
-	case apierrors.IsNotFound(err):
-		return nameFor("absent"), nil
-	case err != nil:
-		return "", fmt.Errorf("reading the %s: %w", source, err)
-	}
-	if key := content.MissingKey(config.Spec.Template, source); key != "" {
-		return "", MissingError{source, key}
-	}
-	made := references.Object{Kind: source.Kind, Name: nameFor(content.data())}
+	made := references.Object{Kind: source.Kind, Name: copyName(key, config.UID, source, content.data())}
 	existing, err := k.Store.Get(ctx, config.Namespace, made)
 	switch {
 	case apierrors.IsNotFound(err):
-		// The source's labels and annotations stay behind: they would have other tools manage the copy.
-		content.ObjectMeta = metav1.ObjectMeta{
-			Name: made.Name, Namespace: config.Namespace, Labels: labels.Set{configLabel: config.Name},
-			Annotations: map[string]string{markAnnotation: config.Namespace + "/" + made.Name},
-			OwnerReferences: []metav1.OwnerReference{{
-				APIVersion: appsv1.SchemeGroupVersion.String(), Kind: appsv1.ConfigKind.Kind, Name: config.Name, UID: config.UID, Controller: new(true),
-			}},
-		}
-		err = k.Store.Create(ctx, source.Kind, content)
+		err = k.create(ctx, config, namespaceUID, made, content)
 	case err == nil && (existing.data() != content.data() || existing.DeletionTimestamp != nil):
 		err = fmt.Errorf("the %s is in the way; delete it", made)
 	}
@@ -149,60 +120,18 @@ func (k *Keeper) copy(ctx context.Context, config *appsv1.DeploymentConfig, sour
 	return made.Name, nil
 }
 
-// MissingKey names a key that the template's pods cannot start without, or is empty.
-func (c *Content) MissingKey(template *corev1.PodTemplateSpec, source references.Object) string {
-	for _, ref := range references.Of(template) {
-		for _, key := range ref.Keys {
-			_, asText := c.Text[key]
-			if _, asBinary := c.Binary[key]; !asText && !asBinary && !ref.Optional && ref.Object() == source {
-				return key
-			}
-		}
-	}
-	return ""
+func copyName(key serverkey.Key, config types.UID, source references.Object, data string) string {
+	return references.CopyName(source.Name, key.Of(fmt.Sprintf("copy %s %s %s", config, source, data)))
 }
 
-func (c *Content) data() string { return fmt.Sprintf("%q %q", c.Text, c.Binary) }
-
-// Prune deletes the config's copies that none of these ReplicationControllers uses. They must include its latest revision.
-func (k *Keeper) Prune(ctx context.Context, config *appsv1.DeploymentConfig, controllers []*corev1.ReplicationController) error {
-	if k == nil {
-		return nil
+// create leaves the source's labels and annotations behind: they would have other tools manage the copy.
+func (k *Keeper) create(ctx context.Context, config *appsv1.DeploymentConfig, namespaceUID types.UID, made references.Object, content *Content) error {
+	content.ObjectMeta = metav1.ObjectMeta{
+		Name: made.Name, Namespace: config.Namespace, Labels: labels.Set{copyclient.ConfigLabel: config.Name},
+		Annotations: map[string]string{markAnnotation: config.Namespace + "/" + made.Name},
 	}
-	key := snapshot.KeyOf(config)
-	last, known := k.pruned.Load(key)
-	if !known && !slices.ContainsFunc(controllers, func(rc *corev1.ReplicationController) bool { return revision.From(rc).HasCopies() }) {
-		return nil
-	}
-	used := map[references.Object]bool{}
-	for _, rc := range controllers {
-		maps.Copy(used, references.Required(rc.Spec.Template))
-	}
-	current := fmt.Sprint(config.UID, references.Sorted(used))
-	if last == current {
-		return nil
-	}
-	for _, kind := range []references.Kind{references.ConfigMap, references.Secret} {
-		found, err := k.Store.List(ctx, config.Namespace, kind, labels.Set{configLabel: config.Name})
-		if err != nil {
-			return err
-		}
-		for _, object := range found {
-			if _, isUsed := used[references.Object{Kind: kind, Name: object.Name}]; isUsed || object.Annotations[markAnnotation] != object.Namespace+"/"+object.Name {
-				continue
-			}
-			if err := k.Store.Delete(ctx, kind, &object.ObjectMeta); err != nil && !apierrors.IsNotFound(err) {
-				return fmt.Errorf("deleting the %s %s: %w", kind, object.Name, err)
-			}
-		}
-	}
-	k.pruned.Store(key, current)
-	return nil
-}
-
-// Forget drops what is remembered of a config that is gone.
-func (k *Keeper) Forget(config types.NamespacedName) {
-	if k != nil {
-		k.pruned.Delete(config)
-	}
+	ownership.Protect(content, config, namespaceUID)
+	// A tool that deletes what it does not know would have the same copy made again and again.
+	write := writebudget.Write{Namespace: config.Namespace, Object: config.UID, Part: made.String(), Bytes: len(content.data())}
+	return k.Budget.Do(write, func() error { return k.Store.Create(ctx, made.Kind, content) })
 }

@@ -2,16 +2,18 @@ package copies
 
 import (
 	"context"
-	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/metadata"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/digest"
 	"github.com/dc-apiserver/dc-apiserver/internal/references"
+	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
 
 // Content is a ConfigMap or a Secret. A Secret has only Binary.
@@ -23,26 +25,29 @@ type Content struct {
 
 // Store holds the ConfigMaps and Secrets of all namespaces.
 type Store interface {
-	Key(context.Context) (digest.Key, error)
+	Key(context.Context) (serverkey.Key, error)
 	Get(ctx context.Context, namespace string, object references.Object) (*Content, error)
 	// Create makes an immutable object.
 	Create(context.Context, references.Kind, *Content) error
-	List(ctx context.Context, namespace string, kind references.Kind, matching labels.Set) ([]metav1.PartialObjectMetadata, error)
-	Delete(context.Context, references.Kind, *metav1.ObjectMeta) error
+	List(ctx context.Context, config types.NamespacedName) ([]copyclient.Copy, error)
+	UpdateMetadata(ctx context.Context, listed, next copyclient.Copy) error
+	Delete(context.Context, copyclient.Copy) error
+	// MayCreate reports whether a service account has the right to create objects of a kind in its namespace.
+	MayCreate(ctx context.Context, namespace, account string, kind references.Kind) (bool, error)
 }
 
 // HostStore is the host cluster's.
 type HostStore struct {
-	Host     kubernetes.Interface
-	Metadata metadata.Interface
+	copyclient.Client
+	Host kubernetes.Interface
 	// Namespace is the server's own.
 	Namespace string
 
-	keyring digest.Keyring
+	keyring serverkey.Keyring
 }
 
 // Key implements Store.
-func (s *HostStore) Key(ctx context.Context) (digest.Key, error) {
+func (s *HostStore) Key(ctx context.Context) (serverkey.Key, error) {
 	return s.keyring.Load(ctx, s.Host.CoreV1().Secrets(s.Namespace))
 }
 
@@ -74,20 +79,11 @@ func (s *HostStore) Create(ctx context.Context, kind references.Kind, content *C
 	return err
 }
 
-// List implements Store.
-func (s *HostStore) List(ctx context.Context, namespace string, kind references.Kind, matching labels.Set) ([]metav1.PartialObjectMetadata, error) {
-	list, err := s.resource(kind).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: matching.String()})
-	if err != nil {
-		return nil, err
-	}
-	return list.Items, nil
-}
-
-// Delete implements Store.
-func (s *HostStore) Delete(ctx context.Context, kind references.Kind, object *metav1.ObjectMeta) error {
-	return s.resource(kind).Namespace(object.Namespace).Delete(ctx, object.Name, *metav1.NewPreconditionDeleteOptions(string(object.UID)))
-}
-
-func (s *HostStore) resource(kind references.Kind) metadata.Getter {
-	return s.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(strings.ToLower(string(kind)) + "s"))
+// MayCreate implements Store.
+func (s *HostStore) MayCreate(ctx context.Context, namespace, account string, kind references.Kind) (bool, error) {
+	review, err := s.Host.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: serviceaccount.MakeUsername(namespace, account), Groups: append(serviceaccount.MakeGroupNames(namespace), user.AllAuthenticated),
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "create", Namespace: namespace, Resource: copyclient.Resource(kind).Resource},
+	}}, metav1.CreateOptions{})
+	return err == nil && review.Status.Allowed, err
 }

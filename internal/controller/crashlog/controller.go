@@ -1,8 +1,10 @@
 // Package crashlog keeps the last lines of a crashed container with its failed revision, whose pods are about to be deleted.
+// They are encrypted, and only the subresource log shows them.
 package crashlog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,6 +18,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
 
 const (
@@ -28,6 +31,7 @@ const (
 type Controller struct {
 	Cache    *snapshot.Cache
 	Executor *executor.Executor
+	Key      func(context.Context) (serverkey.Key, error)
 	// Wake requeues a config.
 	Wake func(types.NamespacedName)
 
@@ -38,7 +42,31 @@ var _ controller.Syncer = (*Controller)(nil)
 
 // Sync starts to read a log, or stores what was read.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
-	return c.runner.Sync(ctx, key, request.Kind[string]{Cache: c.Cache, Executor: c.Executor, Wake: c.Wake, MayAsk: c.mayAsk, Pending: c.pending})
+	after, err := c.runner.Sync(ctx, key, request.Kind[string]{Cache: c.Cache, Wake: c.Wake, MayAsk: c.mayAsk, Pending: c.pending})
+	return after, errors.Join(err, c.sealPlainLogs(ctx, key))
+}
+
+// sealPlainLogs migrates what release 0.2 has stored, on orphans too.
+func (c *Controller) sealPlainLogs(ctx context.Context, config types.NamespacedName) error {
+	isPlain := func(rc *corev1.ReplicationController) bool { return revision.From(rc).HasPlainCrashLog() }
+	if !slices.ContainsFunc(c.Cache.OutlinesOf(config), isPlain) {
+		return nil
+	}
+	key, err := c.Key(ctx)
+	if err != nil {
+		return err
+	}
+	for _, rc := range c.Cache.ControllersOf(config) {
+		if !isPlain(rc) {
+			continue
+		}
+		r := revision.From(rc).Copy()
+		r.SealPlainCrashLog(key)
+		if err := c.Executor.WriteRevision(ctx, r); err != nil {
+			return fmt.Errorf("encrypting the crash log of %s: %w", r.Name, err)
+		}
+	}
+	return nil
 }
 
 func (c *Controller) mayAsk(key types.NamespacedName) bool {
@@ -51,7 +79,14 @@ func (c *Controller) pending(in rollout.Input) *request.Request[string] {
 		return nil
 	}
 	return &request.Request[string]{
-		ID: fmt.Sprint(asked.Pod.UID, asked.Container), Record: asked.Answer,
+		ID: fmt.Sprint(asked.Pod.UID, asked.Container), Failed: unavailable,
+		Record: func(ctx context.Context, output string) error {
+			key, err := c.Key(ctx)
+			if err != nil {
+				return err
+			}
+			return c.Executor.Run(ctx, in.Config, asked.Answer(key, output))
+		},
 		Perform: func(ctx context.Context) string { return c.read(ctx, asked) },
 	}
 }
@@ -63,7 +98,9 @@ func (c *Controller) read(ctx context.Context, asked *rollout.CrashLogRequest) s
 		Container: asked.Container, Previous: asked.Previous, TailLines: new(tailLines), LimitBytes: new(maxBytes),
 	}).Do(ctx).Raw()
 	if err != nil {
-		return fmt.Sprintf("--> (they are not available: %v)", err)
+		return unavailable(err)
 	}
 	return string(output)
 }
+
+func unavailable(err error) string { return fmt.Sprintf("--> (they are not available: %v)", err) }

@@ -3,6 +3,7 @@ package preflight
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -63,12 +64,13 @@ func (c *Controller) firstMissing(ctx context.Context, r *revision.Revision) (st
 		if !required[source] {
 			continue
 		}
-		content, err := c.Sources.Get(ctx, r.Namespace, source)
-		if err != nil {
+		if _, err := copies.Read(ctx, c.Sources, r.Namespace, r.Spec.Template, source); err != nil {
 			return absence(source.String(), err)
 		}
-		if key := content.MissingKey(r.Spec.Template, source); key != "" {
-			return revision.OneLine(fmt.Sprintf("the %s has no key %s", source, key)), nil
+	}
+	for _, secret := range references.DriverSecrets(r.Spec.Template) {
+		if _, err := c.Sources.Get(ctx, r.Namespace, secret); err != nil {
+			return absence(secret.String(), err)
 		}
 	}
 	for _, name := range references.Claims(r.Spec.Template) {
@@ -84,8 +86,11 @@ func (c *Controller) firstMissing(ctx context.Context, r *revision.Revision) (st
 }
 
 func absence(object string, err error) (string, error) {
-	switch {
-	case apierrors.IsNotFound(err):
+	var missing copies.MissingError
+	switch isMissing := errors.As(err, &missing); {
+	case isMissing && missing.Key != "":
+		return revision.OneLine(fmt.Sprintf("the %s has no key %s", object, missing.Key)), nil
+	case isMissing || apierrors.IsNotFound(err):
 		return revision.OneLine("the " + object + " does not exist"), nil
 	case apierrors.IsForbidden(err):
 		return revision.OneLine(fmt.Sprintf("the server cannot look for the %s: %v", object, err)), nil

@@ -1,59 +1,103 @@
-// Package query asks Prometheus for the checks of a release plan, and records each value on its revision.
+// Package query asks Prometheus for the checks of a release plan, and records their verdicts on the revision.
 package query
 
 import (
 	"context"
+	"errors"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/controller/request"
 	"github.com/dc-apiserver/dc-apiserver/internal/steps"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
+
+// Source answers queries. Client is the real one.
+type Source interface {
+	Values(ctx context.Context, namespace, query string) ([]float64, error)
+}
 
 // Controller runs one query of a config at a time.
 type Controller struct {
 	Cache    *snapshot.Cache
 	Executor *executor.Executor
-	Client   *Client
+	Source   Source
 	// Wake requeues a config.
 	Wake func(types.NamespacedName)
+	// Observe hears the outcome of each query.
+	Observe func(revision.CheckOutcome)
 
 	runner request.Runner[steps.Reading]
+	// unstored maps a config's key to its steps.Unstored. A new leader lacks it, and so merely asks early.
+	unstored sync.Map
 }
 
 var _ controller.Syncer = (*Controller)(nil)
 
 // Sync starts the query that is due, or stores its answer.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	mayAsk := c.Cache.Config(key) != nil && c.Cache.RollsOut(key, steps.MayQuery)
+	if !mayAsk {
+		c.unstored.Delete(key)
+	}
 	return c.runner.Sync(ctx, key, request.Kind[steps.Reading]{
-		Cache: c.Cache, Executor: c.Executor, Wake: c.Wake, Pending: c.pending,
-		MayAsk: func(key types.NamespacedName) bool { return c.Cache.RollsOut(key, steps.MayQuery) },
+		Cache: c.Cache, Wake: c.Wake, Pending: c.pending, MayAsk: func(types.NamespacedName) bool { return mayAsk },
 	})
 }
 
 func (c *Controller) pending(in rollout.Input) *request.Request[steps.Reading] {
-	asked := steps.NextQuery(in.Revisions, int(in.Config.Spec.Replicas))
+	key := snapshot.KeyOf(in.Config)
+	found, _ := c.unstored.LoadOrStore(key, steps.Unstored{})
+	unstored := found.(steps.Unstored)
+	asked := steps.NextQuery(in.Revisions, int(in.Config.Spec.Replicas), unstored)
 	if asked == nil {
 		return nil
 	}
+	failed := func(err error) steps.Reading {
+		return steps.Reading{Outcome: revision.CheckError, Detail: err.Error(), At: in.Now}
+	}
 	return &request.Request[steps.Reading]{
-		ID: asked.ID, NotBefore: asked.NotBefore,
-		Record: func(reading steps.Reading) rollout.Step {
-			return rollout.UpdateRevision{Revision: asked.Answered(reading)}
-		},
-		Perform: func(ctx context.Context) steps.Reading {
-			values, err := c.Client.Values(ctx, in.Config.Namespace, asked.Text)
-			if err != nil {
-				return steps.Reading{Outcome: revision.CheckError, Detail: err.Error(), At: in.Now}
+		ID: asked.ID, NotBefore: asked.NotBefore, Failed: failed,
+		Perform: func(ctx context.Context) (reading steps.Reading) {
+			if values, err := c.Source.Values(ctx, key.Namespace, asked.Text); err != nil {
+				reading = failed(err)
+			} else {
+				reading.Outcome, reading.Detail = steps.Judge(asked.Check.Query, values)
 			}
-			outcome, detail := steps.Judge(asked.Check.Query, values)
-			return steps.Reading{Outcome: outcome, Detail: detail, At: in.Now}
+			if reading.At = in.Now; ctx.Err() == nil {
+				c.Observe(reading.Outcome)
+			}
+			return reading
+		},
+		Record: func(ctx context.Context, reading steps.Reading) error {
+			stored, err := Record(ctx, c.Executor, in.Config, asked, reading)
+			if !stored && err == nil {
+				unstored[asked.Check.Name] = reading.At
+				c.Wake(key) // No write brings the next sync.
+			}
+			return err
 		},
 	}
+}
+
+// Record stores a reading if it matters enough for what the namespace has left of its write budget.
+// Only a failure that counts is worth an error and a retry: the next reading replaces any other.
+func Record(ctx context.Context, writer *executor.Executor, config *appsv1.DeploymentConfig, asked *steps.QueryRequest, reading steps.Reading) (stored bool, _ error) {
+	news := asked.NewsOf(reading)
+	if news == steps.NoNews || news == steps.NewValue && !writer.Budget.HasSpare(config.Namespace, asked.Revision.ReplicationController.Size()) {
+		return false, nil
+	}
+	err := writer.Run(ctx, config, rollout.UpdateRevision{Revision: asked.Answered(reading)})
+	if errors.Is(err, writebudget.ErrExhausted) && news != steps.CountedFailure {
+		return false, nil
+	}
+	return err == nil, err
 }

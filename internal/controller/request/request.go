@@ -13,8 +13,8 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
-	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 )
 
 // Request is work that a rollout has asked for, and that has no stored answer.
@@ -23,14 +23,15 @@ type Request[Answer any] struct {
 	ID        string
 	NotBefore time.Time
 	Perform   func(context.Context) Answer
-	// Record returns the step that stores the answer.
-	Record func(Answer) rollout.Step
+	// Failed is the answer if Perform panics.
+	Failed func(error) Answer
+	// Record stores the answer. It is called again after an error.
+	Record func(context.Context, Answer) error
 }
 
 // Kind is one kind of request, as a controller defines it.
 type Kind[Answer any] struct {
-	Cache    *snapshot.Cache
-	Executor *executor.Executor
+	Cache *snapshot.Cache
 	// Wake requeues a config whose work has ended.
 	Wake func(types.NamespacedName)
 	// MayAsk is a cheap test that spares most syncs the planner's input.
@@ -61,7 +62,7 @@ func (r *Runner[Answer]) Sync(ctx context.Context, key types.NamespacedName, kin
 		pending := kind.Pending(in)
 		if started := r.job(key); pending != nil && started != nil && started.id == pending.ID {
 			if answer := started.answer.Load(); answer != nil {
-				return 0, kind.Executor.Run(ctx, in.Config, pending.Record(*answer))
+				return 0, pending.Record(ctx, *answer)
 			}
 			return 0, nil
 		}
@@ -75,7 +76,11 @@ func (r *Runner[Answer]) Sync(ctx context.Context, key types.NamespacedName, kin
 		started := &job[Answer]{id: pending.ID, cancel: cancel}
 		r.jobs.Store(key, started)
 		go func() {
-			started.answer.Store(new(pending.Perform(jobCtx)))
+			var answer Answer
+			if err := panics.Catch(jobCtx, func() { answer = pending.Perform(jobCtx) }); err != nil {
+				answer = pending.Failed(err)
+			}
+			started.answer.Store(&answer)
 			kind.Wake(key)
 		}()
 		return 0, nil

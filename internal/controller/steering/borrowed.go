@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
@@ -31,6 +32,8 @@ type record struct {
 	Config   string `json:"config"`
 	Revision string `json:"revision"`
 	Service  string `json:"service"`
+	// UID is the object's. With another one, the object was restored from a backup.
+	UID types.UID `json:"uid,omitempty"`
 	// Original and Written are the selector or the rules: as the user had them, and as we have left them.
 	Original json.RawMessage `json:"original"`
 	Written  json.RawMessage `json:"written"`

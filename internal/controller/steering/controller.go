@@ -20,6 +20,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
@@ -112,9 +113,14 @@ func (c *Controller) sweep(ctx context.Context, key types.NamespacedName, inUse 
 		case err != nil:
 			return 0, err
 		}
-		switch b := borrow(found); {
+		b := borrow(found)
+		restored := isRestoredOwnService(found) || b.record.UID != "" && b.record.UID != b.GetUID()
+		switch left := b.GetCreationTimestamp().Add(restore.LongestWait).Sub(c.Cache.Now()); {
 		case cmp.Or(b.record.Config, b.GetLabels()[traffic.ConfigLabel]) != key.Name:
-		case b.record.Config == "" && isOwnService(found):
+		case restored && left > 0 && c.Cache.Config(key) == nil:
+			// Its config may be restored next. Handed back, it would send requests to a revision that awaits approval.
+			after = max(after, left)
+		case b.record.Config == "" && isOwnService(found), isRestoredOwnService(found):
 			own = append(own, found)
 		default:
 			if err := b.handBack(ctx, c.Cluster); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 // A gateway goes on using a revision's Service for a moment after the route has stopped naming it.
@@ -30,6 +32,14 @@ func isOwnService(object *unstructured.Unstructured) bool {
 	return Kind(object.GetKind()) == Service && owner != nil && owner.Kind == "ReplicationController" && owner.Name == object.GetName()
 }
 
+// isRestoredOwnService recognizes a revision's Service that has lost its owner, as it does in a backup.
+func isRestoredOwnService(object *unstructured.Unstructured) bool {
+	config, _, named := revision.ParseName(object.GetName())
+	selector, _, _ := unstructured.NestedStringMap(object.Object, "spec", "selector")
+	return Kind(object.GetKind()) == Service && named && metav1.GetControllerOfNoCopy(object) == nil && object.GetAnnotations()[RecordAnnotation] == "" &&
+		object.GetLabels()[traffic.ConfigLabel] == config && maps.Equal(selector, traffic.OwnSelector(config, object.GetName()))
+}
+
 // provideOwnService returns the cluster IP of the revision's Service.
 func (p *pass) provideOwnService(ctx context.Context) (string, error) {
 	own, err := p.cluster.Get(ctx, p.canary.Namespace, Object{Service, p.canary.Name})
@@ -37,6 +47,9 @@ func (p *pass) provideOwnService(ctx context.Context) (string, error) {
 	case apierrors.IsNotFound(err):
 		own, err = p.createOwnService(ctx)
 	case err != nil:
+	case isRestoredOwnService(own):
+		own.SetOwnerReferences([]metav1.OwnerReference{traffic.OwnerOfService(p.canary)})
+		own, err = p.cluster.Update(ctx, own)
 	case !metav1.IsControlledBy(own, p.canary):
 		err = problem("the Service %s exists and does not belong to the revision of that name; delete or rename it", own.GetName())
 	case own.GetAnnotations()[unusedAnnotation] != "": // The rollout is being retried.

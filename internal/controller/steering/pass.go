@@ -210,7 +210,7 @@ func (p *pass) weigh(ctx context.Context, route *borrowed, split traffic.Split) 
 
 func (p *pass) set(ctx context.Context, b *borrowed, original, value json.RawMessage) error {
 	replaced, moves := b.edited() || b.record.Config == "" && p.answer.Steered != nil, !bytes.Equal(value, b.live())
-	next := record{Config: p.Config.Name, Revision: p.canary.Name, Service: p.plan.Service, Original: original, Written: value}
+	next := record{Config: p.Config.Name, Revision: p.canary.Name, Service: p.plan.Service, UID: b.GetUID(), Original: original, Written: value}
 	if moves && p.answer.Steered != nil {
 		p.answer.SteeredAt = p.Now // The drain starts anew.
 	}

@@ -24,6 +24,7 @@ import (
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 const (
@@ -39,6 +40,7 @@ const (
 type importer struct {
 	storage  *imagestream.Storage
 	recorder record.EventRecorder
+	budget   *writebudget.Budget
 	interval time.Duration
 	// sources has the streams that wait for an image of another.
 	sources Followers
@@ -222,13 +224,26 @@ func (p *pass) importRepository(ctx context.Context) error {
 	})
 }
 
+// pendingTags falls with each first import that succeeds, so those never wait for the write budget.
+func pendingTags(s *imagev1.ImageStream) (count int) {
+	for _, tag := range s.Spec.Tags {
+		if stream.Pending(s, &tag) {
+			count++
+		}
+	}
+	return count
+}
+
 // write leaves the store alone after a poll that has found nothing new.
 func (p *pass) write(ctx context.Context, change func(*imagev1.ImageStream)) error {
 	trial := p.stream.DeepCopy()
-	if change(trial); equality.Semantic.DeepEqual(trial, p.stream) {
+	change(trial)
+	// This also gives a stream of release 0.2 its annotation.
+	if stream.SaveTags(trial, p.stream, nil); equality.Semantic.DeepEqual(trial, p.stream) {
 		return nil
 	}
-	err := p.storage.Amend(ctx, p.stream, change)
+	write := writebudget.Write{Namespace: trial.Namespace, Object: trial.UID, Milestone: fmt.Sprint(trial.Generation, pendingTags(trial)), Bytes: trial.Size()}
+	err := p.budget.Do(write, func() error { return p.storage.Amend(ctx, p.stream, change) })
 	if apierrors.IsInvalid(err) {
 		// A stream at its limits is no reason to ask the registry again sooner.
 		p.recorder.Event(&corev1.ObjectReference{

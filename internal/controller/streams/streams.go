@@ -23,6 +23,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/internal/stream"
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // Controllers holds what the controllers of image streams need.
@@ -36,8 +37,8 @@ type Controllers struct {
 }
 
 // Loops returns the controllers for one term as leader, and calls changed for each change of a stream during it.
-func (c *Controllers) Loops(ctx context.Context, recorder record.EventRecorder, changed func(types.NamespacedName)) []*controller.Loop {
-	imports := &importer{storage: c.Storage, recorder: recorder, interval: c.Interval}
+func (c *Controllers) Loops(ctx context.Context, recorder record.EventRecorder, budget *writebudget.Budget, changed func(types.NamespacedName)) []*controller.Loop {
+	imports := &importer{storage: c.Storage, recorder: recorder, budget: budget, interval: c.Interval}
 	importLoop := controller.NewLoop("imports", imports)
 	loops, listeners := []*controller.Loop{importLoop}, []func(types.NamespacedName){changed, importLoop.Add, imports.sources.Waker(importLoop.Add)}
 	for _, resource := range workloadResources {

@@ -86,13 +86,15 @@ func (c *workloadTriggers) Sync(ctx context.Context, key types.NamespacedName) (
 		switch answer, exists, err := c.streams.Follow(ctx, image.ReaderOf(key.Namespace, pod), trigger.From, container.Image); {
 		case err != nil:
 			return 0, err
-		case !exists:
-			warn("The image stream %s does not exist", trigger.From.Stream)
 		case answer.Failure != nil:
 			// One refusal ends the sync, so that a workload's recheck costs few access reviews.
 			if warn("%s: %v", trigger.From, answer.Failure); answer.Failure.Reason == image.Unauthorized {
 				return AccessRecheck, nil
 			}
+		case !exists:
+			warn("The image stream %s does not exist", trigger.From.Stream)
+		case answer.Restored && wasResolved(container.Image, answer.Image):
+			// A restore starts no rollout. Only a placeholder is replaced.
 		case answer.Image != container.Image:
 			patch = append(patch, replacement{"replace", fmt.Sprintf("/%s/%s/%d/image", strings.Join(path, "/"), trigger.List, index), answer.Image})
 		}
@@ -108,6 +110,12 @@ func (c *workloadTriggers) Sync(ctx context.Context, key types.NamespacedName) (
 		warn("The new images were refused: %v", err)
 	}
 	return 0, err
+}
+
+// wasResolved tells an image that a trigger has written from a placeholder. A tag that is a mere reference gives no digest.
+func wasResolved(current, tagged string) bool {
+	repository := tagged[:max(strings.LastIndexByte(tagged, ':'), 0)]
+	return strings.Contains(current, "@") || !strings.Contains(tagged, "@") && strings.HasPrefix(current, repository+":")
 }
 
 // replacement is an operation of a JSON patch. A strategic merge patch would put the containers in its own order.

@@ -84,22 +84,22 @@ func (s *Storage) workloadMay(ctx context.Context, workload image.Reader, tag st
 
 // Follow implements image.Streams. A cache that lags must not take a workload back to an earlier image.
 func (s *Storage) Follow(ctx context.Context, reader image.Reader, tag stream.Reference, known string) (image.Answer, bool, error) {
+	if allowed, err := s.workloadMay(ctx, reader, tag, append(rightsToRead(tag), right{"get", "imagestreamtags", "", tag.String()})); !allowed {
+		return image.Answer{Failure: &image.Failure{Reason: image.Unauthorized, Message: fmt.Sprintf(
+			"the service account %s may not get the image stream %s; bind it to the role system:image-puller in that namespace", reader.Account, tag.Stream)}}, false, err
+	}
 	if known != "" {
-		if answer, exists, err := s.follow(ctx, reader, tag, true); err != nil || answer.Image == "" || answer.Image == known {
+		if answer, exists, err := s.follow(ctx, tag, true); err != nil || answer.Image == "" || answer.Image == known {
 			return answer, exists, err
 		}
 	}
-	return s.follow(ctx, reader, tag, false)
+	return s.follow(ctx, tag, false)
 }
 
-func (s *Storage) follow(ctx context.Context, reader image.Reader, tag stream.Reference, cached bool) (_ image.Answer, exists bool, _ error) {
+func (s *Storage) follow(ctx context.Context, tag stream.Reference, cached bool) (_ image.Answer, exists bool, _ error) {
 	found, err := s.Read(ctx, tag.Stream, cached)
 	if found == nil {
 		return image.Answer{}, false, err
-	}
-	if allowed, err := s.workloadMay(ctx, reader, tag, append(rightsToRead(tag), right{"get", "imagestreamtags", "", tag.String()})); !allowed {
-		return image.Answer{Failure: &image.Failure{Reason: image.Unauthorized, Message: fmt.Sprintf(
-			"the service account %s may not get the image stream %s; bind it to the role system:image-puller in that namespace", reader.Account, tag.Stream)}}, true, err
 	}
 	return answerOf(found, tag), true, nil
 }
@@ -109,16 +109,19 @@ func answerOf(s *imagev1.ImageStream, tag stream.Reference) image.Answer {
 	if err != nil {
 		return image.Answer{Failure: &image.Failure{Reason: image.NotFound, Message: err.Error()}}
 	}
-	return image.Answer{Image: event.DockerImageReference}
+	return image.Answer{Image: event.DockerImageReference, Restored: stream.Restored(s, tag.Tag)}
 }
 
 // Promote implements image.Streams.
 func (s *Storage) Promote(ctx context.Context, writer image.Reader, tag stream.Reference, create bool, resolve func() (string, error)) (bool, error) {
-	if found, err := s.Read(ctx, tag.Stream, false); err != nil || found == nil && !create {
+	switch allowed, err := s.workloadMay(ctx, writer, tag, []right{{"update", "imagestreamtags", "", tag.String()}, {"update", "imagestreams", "", tag.Stream.Name}}); {
+	case !allowed && create:
+		return false, cmp.Or(err, fmt.Errorf("the service account %s may not update imagestreamtags in the namespace %s", writer.Account, tag.Stream.Namespace))
+	case !allowed:
 		return false, err
 	}
-	if allowed, err := s.workloadMay(ctx, writer, tag, []right{{"update", "imagestreamtags", "", tag.String()}, {"update", "imagestreams", "", tag.Stream.Name}}); !allowed {
-		return true, cmp.Or(err, fmt.Errorf("the service account %s may not update imagestreamtags in the namespace %s", writer.Account, tag.Stream.Namespace))
+	if found, err := s.Read(ctx, tag.Stream, false); err != nil || found == nil && !create {
+		return false, err
 	}
 	pinned, err := resolve()
 	if err != nil {

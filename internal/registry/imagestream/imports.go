@@ -22,6 +22,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/internal/stream"
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
 )
 
 // importTimeout leaves time for the write within the request's own.
@@ -86,7 +87,10 @@ func (r *importREST) ask(ctx context.Context, namespace string, request *imagev1
 		// This makes the tag's generation rise, so that an older answer that is on its way is dropped.
 		if tags[i].Generation = new(int64(0)); i < single && outcomes[i].Image != nil {
 			inspecting.Go(func() {
-				outcomes[i].Image = r.streams.inspect(ctx, namespace, eventOf(outcomes[i].Image.DockerImageReference))
+				// After a panic the image goes without its details.
+				_ = panics.Catch(ctx, func() {
+					outcomes[i].Image = r.streams.inspect(ctx, namespace, eventOf(outcomes[i].Image.DockerImageReference))
+				})
 			})
 		}
 	}
@@ -131,7 +135,10 @@ func (s *Storage) Import(ctx context.Context, namespace string, tags []imagev1.T
 	var asking sync.WaitGroup
 	for i, tag := range tags {
 		asking.Go(func() {
-			answer := s.registries.Import(ctx, namespace, tag.From.Name, fresh)
+			var answer image.Answer
+			if err := panics.Catch(ctx, func() { answer = s.registries.Import(ctx, namespace, tag.From.Name, fresh) }); err != nil {
+				answer.Failure = &image.Failure{Reason: image.Unavailable, Message: err.Error()}
+			}
 			if outcomes[i] = (imagev1.ImageImportStatus{Tag: tag.Name, Status: statusOf(tag.From.Name, answer.Failure)}); answer.Failure == nil {
 				outcomes[i].Image = describe(eventOf(answer.Image), image.Details{})
 			}

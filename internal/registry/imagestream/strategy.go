@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/warning"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -25,11 +26,15 @@ func (s ownStrategy) PrepareForCreate(ctx context.Context, object runtime.Object
 }
 
 func (ownStrategy) PrepareForUpdate(_ context.Context, object, stored runtime.Object) {
-	next, old := object.(*imagev1.ImageStream), stored.(*imagev1.ImageStream)
+	finish(object.(*imagev1.ImageStream), stored.(*imagev1.ImageStream), nil)
+}
+
+func finish(next, old *imagev1.ImageStream, restoredTags sets.Set[string]) {
 	if next.Generation = old.Generation; old.UID == "" || !equality.Semantic.DeepEqual(next.Spec, old.Spec) {
 		next.Generation++
 	}
 	stream.Settle(next, time.Now())
+	stream.SaveTags(next, old, restoredTags)
 }
 
 func (ownStrategy) Validate(_ context.Context, object runtime.Object) field.ErrorList {
@@ -64,11 +69,13 @@ func (s strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
 
 func (s strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Object) {
 	next, old := object.(*imagev1.ImageStream), stored.(*imagev1.ImageStream)
+	backedUp := next.Status
 	if next.Status = *old.Status.DeepCopy(); len(stream.Validate(next)) > 0 {
 		return // Validation says so, and no other stream is read for it.
 	}
-	sources := s.storage.Sources()
-	for _, tag := range stream.Request(next, old) {
+	sources, asking := s.storage.Sources(), stream.Request(next, old)
+	restored := stream.TakeUp(next, old, backedUp, asking, time.Now())
+	for _, tag := range asking {
 		if err := sources.takeImage(ctx, next, tag); err != nil {
 			warning.AddWarning(ctx, "", fmt.Sprintf("the tag %s has to wait: %v", tag.Name, err))
 		}
@@ -76,5 +83,5 @@ func (s strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.O
 	if next.Spec.LookupPolicy.Local && !old.Spec.LookupPolicy.Local {
 		warning.AddWarning(ctx, "", "spec.lookupPolicy.local has no effect; give the workloads that use this stream an image trigger")
 	}
-	s.ownStrategy.PrepareForUpdate(ctx, next, old)
+	finish(next, old, restored)
 }

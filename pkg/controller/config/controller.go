@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
+	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/utils/clock"
@@ -22,7 +24,10 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // StatusWriter stores a config's status, unless the config has changed since it was read.
@@ -55,8 +60,9 @@ type Controller struct {
 	DefaultExecutor extension.Executor
 	// Deployments, if set, may start a revision's rollout before the revision is created.
 	Deployments *deployment.Controller
-	// Copies, if set, serves the snapshot annotation.
-	Copies *copies.Keeper
+	Copies      *copies.Keeper
+	Namespaces  corelisters.NamespaceLister
+	Budget      *writebudget.Budget
 }
 
 var _ controller.Syncer = (*Controller)(nil)
@@ -70,23 +76,43 @@ var Delays = map[snapshot.Kind]time.Duration{
 // Watches lists those kinds.
 var Watches = slices.Sorted(maps.Keys(Delays))
 
+// namespaceRecheck is the requeue for a config whose namespace the cache does not show yet.
+const namespaceRecheck = 100 * time.Millisecond
+
 const podEventDelay = 500 * time.Millisecond
 
 // Sync brings a config's status and its set of revisions up to date.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
-	if c.Cache.Config(key) == nil {
-		c.Copies.Forget(key)
-	}
-	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
-		if claimed, err := c.claim(ctx, in); claimed || err != nil {
+	sweepErr := c.sweep(ctx, key)
+	after, err := c.Cache.Gather(key, func(in rollout.Input) (time.Duration, error) {
+		namespace, err := c.Namespaces.Get(key.Namespace)
+		if err != nil {
+			return namespaceRecheck, nil //nolint:nilerr // The informer has yet to see a new namespace.
+		}
+		if claimed, err := c.claim(ctx, in, namespace.UID); claimed || err != nil {
 			return 0, err
 		}
-		status := nextStatus(in)
-		if delay := c.statusDelay(in, &status); delay > 0 {
-			return delay, nil
+		if restore.Waiting(in.Config) {
+			if status, left := c.awaitRevisions(in); left > 0 {
+				_, err := c.writeStatus(ctx, in, in.Config, status)
+				return left, err
+			}
+			c.Cache.Disturbed(in.Config)
 		}
-		return 0, c.apply(ctx, in, status)
+		// Trouble with the copies or the owner references holds up no rollout.
+		losses, copiesAfter, copiesErr := c.Copies.Maintain(ctx, copies.Upkeep{
+			Config: in.Config, NamespaceUID: namespace.UID, Revisions: in.Revisions, Controllers: c.Cache.ControllersOf(key), Now: in.Now,
+		})
+		status := nextStatus(in)
+		reportLosses(&status, in, losses, copiesErr)
+		delay := c.statusDelay(in, &status)
+		if delay == 0 {
+			err = c.apply(ctx, in, namespace.UID, status)
+		}
+		ownersAfter, ownersErr := c.protect(ctx, in, namespace.UID)
+		return cmp.Or(delay, copiesAfter, ownersAfter), cmp.Or(err, copiesErr, ownersErr)
 	})
+	return after, cmp.Or(err, sweepErr)
 }
 
 // statusDelay is how long the update to this status waits, or zero.
@@ -106,31 +132,42 @@ func (c *Controller) statusDelay(in rollout.Input, status *appsv1.DeploymentConf
 	return 0
 }
 
-func (c *Controller) apply(ctx context.Context, in rollout.Input, status appsv1.DeploymentConfigStatus) error {
+func (c *Controller) apply(ctx context.Context, in rollout.Input, namespaceUID types.UID, status appsv1.DeploymentConfigStatus) error {
 	// The version is stored before its revision is made, so that a crash between the two repeats nothing.
-	config, err := c.writeStatus(ctx, in.Config, status)
+	config, err := c.writeStatus(ctx, in, in.Config, status)
 	if err != nil {
 		return err
 	}
 	if needsRevision(config, in.Revisions) {
-		return c.createRevision(ctx, in, config)
+		return c.createRevision(ctx, in, namespaceUID, config)
 	}
-	if err := c.prune(ctx, config, in); err != nil || in.Revisions.Get(config.Status.LatestVersion) == nil {
-		return err // A revision whose creation got no answer may use copies that the cache does not tell of.
-	}
-	return c.Copies.Prune(ctx, config, c.Cache.ControllersOf(snapshot.KeyOf(config)))
+	return c.prune(ctx, config, in)
 }
 
-func (c *Controller) writeStatus(ctx context.Context, config *appsv1.DeploymentConfig, status appsv1.DeploymentConfigStatus) (*appsv1.DeploymentConfig, error) {
+func (c *Controller) writeStatus(ctx context.Context, in rollout.Input, config *appsv1.DeploymentConfig, status appsv1.DeploymentConfigStatus) (written *appsv1.DeploymentConfig, err error) {
 	if equality.Semantic.DeepEqual(config.Status, status) {
 		return config, nil
 	}
 	next := *config
 	next.Status = status
-	written, err := c.Status.WriteStatus(ctx, &next)
+	write := writebudget.Write{Namespace: config.Namespace, Object: config.UID, Part: "status", Milestone: milestone(&next, in.Revisions.Newest()), Bytes: next.Size()}
+	err = c.Budget.Do(write, func() error {
+		written, err = c.Status.WriteStatus(ctx, &next)
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("writing the status: %w", err)
 	}
 	c.Cache.WroteConfig(written)
 	return written, nil
+}
+
+// milestone has what a user or a rollout changes, and nothing that follows the health of pods.
+func milestone(config *appsv1.DeploymentConfig, newest *revision.Revision) string {
+	reached := fmt.Sprint(config.Generation, config.Status.LatestVersion, restore.Waiting(config))
+	if newest == nil {
+		return reached
+	}
+	state, _ := newest.State()
+	return fmt.Sprint(reached, newest.Milestone(), state.Step != nil && state.Step.AwaitsApproval, state.HeldBy() != "")
 }

@@ -9,9 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
@@ -23,14 +25,15 @@ func needsRevision(config *appsv1.DeploymentConfig, revisions revision.List) boo
 	return version > 0 && revisions.Get(version) == nil && !config.Spec.Paused && trigger.MissingImage(config) == nil
 }
 
-func (c *Controller) createRevision(ctx context.Context, in rollout.Input, config *appsv1.DeploymentConfig) error {
+func (c *Controller) createRevision(ctx context.Context, in rollout.Input, namespaceUID types.UID, config *appsv1.DeploymentConfig) error {
 	r, err := revision.For(config, c.DefaultExecutor)
 	if err != nil {
 		return err
 	}
+	ownership.Protect(r, config, namespaceUID)
 	controllers := c.Host.CoreV1().ReplicationControllers(config.Namespace)
 	in.Config = config
-	lost, err := c.Copies.Attach(ctx, config, in.Revisions, r)
+	lost, err := c.Copies.Attach(ctx, config, namespaceUID, in.Revisions, r)
 	if err != nil {
 		return c.reportUncreated(ctx, in, r, err)
 	}
@@ -51,7 +54,7 @@ func (c *Controller) createRevision(ctx context.Context, in rollout.Input, confi
 		if lookupErr != nil {
 			return lookupErr
 		}
-		if metav1.IsControlledBy(found, config) || found.DeletionTimestamp != nil {
+		if ownership.BelongsTo(found, config) || ownership.LeftBehind(found, config) || found.DeletionTimestamp != nil {
 			return nil // The informer's event for it requeues the config.
 		}
 		err = fmt.Errorf("a ReplicationController of that name exists and is not this config's; delete it, or label it %s=%s to have it adopted",
@@ -68,7 +71,7 @@ func (c *Controller) reportUncreated(ctx context.Context, in rollout.Input, r *r
 	status := *config.Status.DeepCopy()
 	report(&status, in.Now, creationFailed(r.Name, err))
 	c.Recorder.Eventf(config, corev1.EventTypeWarning, "DeploymentCreationFailed", "Cannot create %s: %v", r.Name, err)
-	_, statusErr := c.writeStatus(ctx, config, status)
+	_, statusErr := c.writeStatus(ctx, in, config, status)
 	return errors.Join(fmt.Errorf("creating %s: %w", r.Name, err), statusErr)
 }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
@@ -18,27 +20,52 @@ import (
 // nextStatus derives the whole status, a new version included. All of it goes into one write,
 // so observedGeneration never catches up beside the outcome of an earlier rollout.
 func nextStatus(in rollout.Input) appsv1.DeploymentConfigStatus {
+	config := observed(in)
+	in.Config = config
+	status := &config.Status
+	waiting := fireTriggers(config, in.Revisions)
+
+	count(status, in.Revisions)
+	status.SetCondition(availability(config), in.Now)
+	report(status, in.Now, withPausedChange(in, progressOf(in, waiting)))
+	reportFault(status, in.Now, appsv1.DeploymentReplicaFailure, replicaFailure(in.Revisions))
+	reportFault(status, in.Now, appsv1.DeploymentRevisionDamaged, damage(in.Revisions))
+	reportFault(status, in.Now, appsv1.DeploymentTriggersSuspended, suspension(config))
+	return *status
+}
+
+// observed returns a copy of the config whose status has caught up with its generation and its revisions.
+func observed(in rollout.Input) *appsv1.DeploymentConfig {
 	config := *in.Config
 	config.Status = *in.Config.Status.DeepCopy()
-	in.Config = &config
 	status := &config.Status
 	status.ObservedGeneration = config.Generation
-
 	if newest := in.Revisions.Newest(); newest != nil && newest.Number > status.LatestVersion {
 		status.LatestVersion, status.Details = newest.Number, nil
 		if encoded, err := newest.Config(); err == nil {
 			status.Details = encoded.Status.Details
 		}
 	}
-	waiting := fireTriggers(&config, in.Revisions)
+	return &config
+}
 
-	count(status, in.Revisions)
-	status.SetCondition(availability(&config), in.Now)
-	report(status, in.Now, withPausedChange(in, progressOf(in, waiting)))
-	reportFault(status, in.Now, appsv1.DeploymentReplicaFailure, replicaFailure(in.Revisions))
-	reportFault(status, in.Now, appsv1.DeploymentRevisionDamaged, damage(in.Revisions))
-	reportFault(status, in.Now, appsv1.DeploymentTriggersSuspended, suspension(&config))
-	return *status
+// reportLosses leaves the condition as it is if the copies could not be looked at.
+func reportLosses(status *appsv1.DeploymentConfigStatus, in rollout.Input, losses []copies.Loss, err error) {
+	var (
+		found   *fault
+		refused copies.RefusedError
+	)
+	switch {
+	case errors.As(err, &refused):
+		found = &fault{"CopyDeleted", fmt.Sprintf("the copy %s of the %s was deleted, and cannot be made again: %v", refused.Copy, refused.Source, refused)}
+	case err != nil:
+		return
+	case len(losses) > 0:
+		found = &fault{"CopyDeleted", fmt.Sprintf(
+			"new pods of %s lack their %s: its copy %s was deleted, and the source no longer has that data; restore either, or roll out the present data with 'kubectl dc latest %s'",
+			losses[0].Revision, losses[0].Source, losses[0].Copy, in.Config.Name)}
+	}
+	reportFault(status, in.Now, appsv1.DeploymentConfigurationLost, found)
 }
 
 // routine reports whether a status differs only in the counts of a rollout that meets no obstacle.

@@ -14,12 +14,14 @@ import (
 	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/utils/clock"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
@@ -44,7 +46,7 @@ func TestStartsWaitForTheCluster(t *testing.T) {
 	var woken []types.NamespacedName
 	c := &Controller{
 		Cache: view, Wake: func(key types.NamespacedName) { woken = append(woken, key) },
-		Executor: &executor.Executor{Host: host{cache: view}, Journal: view, Recorder: &record.FakeRecorder{}},
+		Executor: &executor.Executor{Host: host{cache: view}, Journal: view, Budget: writebudget.New(clock.RealClock{}), Recorder: &record.FakeRecorder{}},
 	}
 	// The second sync finds nothing to write.
 	sync := func(number int) (phase revision.Phase, after time.Duration) {

@@ -20,9 +20,9 @@ import (
 func (t *term) releaseLoops(ctx context.Context) []*controller.Loop {
 	view := t.watcher.Cache
 	preflights := controller.NewLoop("preflight", &preflight.Controller{Cache: view, Executor: t.executor, Sources: t.sources})
-	watched := map[*controller.Loop]delays{preflights: {snapshot.Revision: 0}}
+	watched := map[*controller.Loop]delays{preflights: {snapshot.Config: 0, snapshot.Revision: 0}}
 	if t.Prometheus != nil {
-		queries := &query.Controller{Cache: view, Executor: t.executor, Client: t.Prometheus}
+		queries := &query.Controller{Cache: view, Executor: t.executor, Source: t.Prometheus, Observe: t.Metrics.QueryAnswered}
 		loop := controller.NewLoop("query", queries)
 		queries.Wake, watched[loop] = loop.Add, delays{snapshot.Config: 0, snapshot.Revision: 0}
 	}

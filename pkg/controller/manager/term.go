@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
@@ -24,8 +25,10 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
+	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // workers is for each controller. One namespace gets five of them.
@@ -37,16 +40,21 @@ type term struct {
 	watcher  *snapshot.Watcher
 	recorder record.EventRecorder
 	executor *executor.Executor
-	sources  copies.Store
+	budget   *writebudget.Budget
+	sources  *copies.HostStore
+	copies   *copies.Keeper
 }
 
 func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	t := &term{Manager: m, watcher: m.newWatcher(), recorder: controller.NewRecorder(ctx, m.Host, Component)}
-	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.watcher.Cache}
+	t.budget = writebudget.New(clock.RealClock{})
+	t.budget.Deferred = m.Metrics.WriteDeferred
+	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.watcher.Cache, Budget: t.budget}
 	t.watcher.SaveMemory()
 	t.watcher.OnRevisionChange(m.Metrics.RevisionChanged)
-	t.sources = &copies.HostStore{Host: m.Host, Metadata: m.Metadata, Namespace: m.Namespace}
-	configs, others := t.rolloutLoops()
+	t.sources = &copies.HostStore{Host: m.Host, Client: copyclient.Client{Metadata: m.Metadata}, Namespace: m.Namespace}
+	t.copies = &copies.Keeper{Store: t.sources, Budget: t.budget}
+	configs, others := t.rolloutLoops(ctx)
 	rollouts := slices.Concat([]*controller.Loop{configs}, others, t.releaseLoops(ctx))
 	outside, startSources := t.triggerLoops(ctx, configs)
 
@@ -93,18 +101,23 @@ func (t *term) loop(name string, syncer controller.Syncer, watched delays) *cont
 	return loop
 }
 
-func (t *term) rolloutLoops() (configs *controller.Loop, others []*controller.Loop) {
+func (t *term) rolloutLoops(ctx context.Context) (configs *controller.Loop, others []*controller.Loop) {
 	view := t.watcher.Cache
 	deployments := &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer}
 	deploymentLoop := t.loop("deployment", deployments, deployment.Delays)
 	deployments.Wake = deploymentLoop.Add
-	crashLogs := &crashlog.Controller{Cache: view, Executor: t.executor}
+	crashLogs := &crashlog.Controller{Cache: view, Executor: t.executor, Key: t.sources.Key}
 	crashLogLoop := t.loop("crashlog", crashLogs, delays{snapshot.Revision: 0})
 	crashLogs.Wake = crashLogLoop.Add
 	configs = t.loop("config", &configcontroller.Controller{
 		Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, Routine: configcontroller.RoutineAllowance(clock.RealClock{}),
-		Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor, Deployments: deployments, Copies: &copies.Keeper{Store: t.sources},
+		Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor, Deployments: deployments, Copies: t.copies,
+		Namespaces: corelisters.NewNamespaceLister(t.Namespaces.GetIndexer()), Budget: t.budget,
 	}, configcontroller.Delays)
+	t.sources.Watch(ctx, func(config types.NamespacedName) {
+		t.copies.Changed(config)
+		configs.Add(config)
+	})
 	return configs, []*controller.Loop{
 		deploymentLoop, crashLogLoop, t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor}, deployerpod.Delays),
 	}
@@ -113,11 +126,11 @@ func (t *term) rolloutLoops() (configs *controller.Loop, others []*controller.Lo
 // triggerLoops also returns a function that waits for the caches that only they need.
 func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*controller.Loop, func()) {
 	view := t.watcher.Cache
-	images := &triggercontroller.Images{Cache: view, Editor: t.Store, Locator: t.Images, Interval: t.PollInterval}
-	reload := &triggercontroller.Reload{Cache: view, Editor: t.Store, Host: t.Host, Namespace: t.Namespace}
+	images := &triggercontroller.Images{Cache: view, Editor: t.Store, Budget: t.budget, Locator: t.Images, Interval: t.PollInterval}
+	reload := &triggercontroller.Reload{Cache: view, Editor: t.Store, Budget: t.budget, Host: t.Host, Namespace: t.Namespace}
 	tags := &triggercontroller.Tags{Cache: view, Executor: t.executor, Locator: t.Images}
 	imageLoop, reloadLoop := t.loop("images", images, delays{snapshot.Config: 0}), t.loop("reload", reload, delays{snapshot.Config: 0})
-	tagLoop := t.loop("tags", tags, delays{snapshot.Revision: 0})
+	tagLoop := t.loop("tags", tags, delays{snapshot.Config: 0, snapshot.Revision: 0})
 	images.Poller, tags.Wake = triggercontroller.NewPoller(t.Images, imageLoop.Add), tagLoop.Add
 
 	resolveAnew := func(namespace string) {
@@ -139,13 +152,18 @@ func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*c
 			if config.Status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionCreateError {
 				configs.Add(snapshot.KeyOf(config))
 			}
+			// The object may have the data of a deleted copy again.
+			if config.Status.Condition(appsv1.DeploymentConfigurationLost).Status != "" {
+				t.copies.Changed(snapshot.KeyOf(config))
+				configs.Add(snapshot.KeyOf(config))
+			}
 		}
 	})
 	images.Sources, reload.Sources = sources, sources
 
 	loops := []*controller.Loop{imageLoop, reloadLoop, tagLoop}
 	if t.Streams != nil {
-		loops = append(loops, t.Streams.Loops(ctx, t.recorder, images.Followers.Waker(imageLoop.Add))...)
+		loops = append(loops, t.Streams.Loops(ctx, t.recorder, t.budget, images.Followers.Waker(imageLoop.Add))...)
 	}
 	return loops, func() {
 		// A trigger may name an image stream of any namespace.

@@ -46,6 +46,7 @@ type Observer struct {
 	hooks     *prometheus.CounterVec
 	checks    *prometheus.CounterVec
 	requests  *prometheus.CounterVec
+	deferred  prometheus.Counter
 }
 
 // Register returns an Observer whose metrics the registry has.
@@ -63,8 +64,11 @@ func Register(registry prometheus.Registerer) *Observer {
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "dc_apiserver_registry_results_total", Help: "Operations on image registries.",
 		}, []string{"operation", "result"}),
+		deferred: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "dc_apiserver_deferred_writes_total", Help: "Writes that had to wait for their namespace's budget.",
+		}),
 	}
-	registry.MustRegister(o, o.durations, o.hooks, o.checks, o.requests)
+	registry.MustRegister(o, o.durations, o.hooks, o.checks, o.requests, o.deferred)
 	return o
 }
 
@@ -74,6 +78,16 @@ func (o *Observer) Lead(cache *snapshot.Cache) { o.cache.Store(cache) }
 // RegistryRequest counts an operation. An empty reason is success.
 func (o *Observer) RegistryRequest(operation string, reason image.Reason) {
 	o.requests.WithLabelValues(operation, cmp.Or(string(reason), "Success")).Inc()
+}
+
+// WriteDeferred counts a write that has to wait.
+func (o *Observer) WriteDeferred() { o.deferred.Inc() }
+
+// QueryAnswered counts a query. Its revision does not show each one.
+func (o *Observer) QueryAnswered(outcome revision.CheckOutcome) { o.countCheck("prometheus", outcome) }
+
+func (o *Observer) countCheck(kind string, outcome revision.CheckOutcome) {
+	o.checks.WithLabelValues(kind, strings.ReplaceAll(string(outcome), " ", "_")).Inc()
 }
 
 // RevisionChanged counts the hooks, the checks and the rollout that have ended with this change.
@@ -112,8 +126,8 @@ func (o *Observer) countChecks(before, after steps.Progress) {
 	}
 	types := map[string]string{release.PodsCheck: "pods"}
 	for _, check := range after.Plan.Checks {
-		if types[check.Name] = "run"; check.Query != nil {
-			types[check.Name] = "prometheus"
+		if check.Run != nil {
+			types[check.Name] = "run"
 		}
 	}
 	for _, verdict := range after.Step.Verdicts {
@@ -122,7 +136,7 @@ func (o *Observer) countChecks(before, after steps.Progress) {
 		// Users can edit the annotation, and a label must not take any value.
 		known := slices.Contains([]revision.CheckOutcome{revision.CheckPassed, revision.CheckFailed, revision.CheckNoData, revision.CheckError}, verdict.Outcome)
 		if known && !counted && !running && types[verdict.Check] != "" {
-			o.checks.WithLabelValues(types[verdict.Check], strings.ReplaceAll(string(verdict.Outcome), " ", "_")).Inc()
+			o.countCheck(types[verdict.Check], verdict.Outcome)
 		}
 	}
 }

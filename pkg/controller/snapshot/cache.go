@@ -20,6 +20,8 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	appslisters "github.com/dc-apiserver/dc-apiserver/pkg/generated/listers/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
+	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 )
@@ -117,9 +119,22 @@ func (c *Cache) HelpersOf(key types.NamespacedName) []*corev1.Pod {
 	return lookUp[*corev1.Pod](c.Helpers, byConfig, key.String())
 }
 
-// Plan calls sync with the planner's input for a config. It does not while the cache lags behind
-// a write for that config, or if the config is gone or on its way out.
+// Plan is Gather for a config that has all its revisions. A plan for only some of them would scale up an old one.
 func (c *Cache) Plan(key types.NamespacedName, sync func(rollout.Input) (time.Duration, error)) (time.Duration, error) {
+	return c.Gather(key, func(in rollout.Input) (time.Duration, error) {
+		switch {
+		case restore.Waiting(in.Config):
+			return 0, nil // The status update that ends the wait requeues the config.
+		case in.Orphans > 0:
+			return recheck, nil
+		}
+		return sync(in)
+	})
+}
+
+// Gather calls sync with the planner's input for a config. It does not while the cache lags behind
+// a write for that config, or if the config is gone or on its way out.
+func (c *Cache) Gather(key types.NamespacedName, sync func(rollout.Input) (time.Duration, error)) (time.Duration, error) {
 	if c.lags(key) {
 		return recheck, nil
 	}
@@ -143,8 +158,11 @@ func (c *Cache) Input(config *appsv1.DeploymentConfig) rollout.Input {
 	// The pods of a deleted revision still count until they have stopped. Those of a released one are not ours.
 	foreign := sets.New[types.UID]()
 	for _, rc := range controllers {
-		if !metav1.IsControlledBy(rc, config) && rc.DeletionTimestamp == nil {
+		if !ownership.BelongsTo(rc, config) && rc.DeletionTimestamp == nil {
 			foreign.Insert(rc.UID)
+			if ownership.Orphaned(rc) && revision.From(rc).Labelled() {
+				in.Orphans++
+			}
 		}
 	}
 	in.Pods = slices.DeleteFunc(lookUp[*corev1.Pod](c.Pods, byConfig, key.String()), func(pod *corev1.Pod) bool {

@@ -63,7 +63,7 @@ const hostRecovery = time.Minute
 // AfterOutage gives all rollouts a new timeout. Call it before the first Plan.
 func (c *Cache) AfterOutage() { c.started = c.clock.Now().Add(hostRecovery) }
 
-// Disturbed notes that the cluster did not take a write for a config, which gives its rollout a new timeout.
+// Disturbed gives a config's rollout a new timeout, because the cluster did not take a write for it or it was restored.
 func (c *Cache) Disturbed(config *appsv1.DeploymentConfig) {
 	c.lock.Lock()
 	defer c.lock.Unlock()

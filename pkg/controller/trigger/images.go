@@ -5,6 +5,7 @@ package trigger
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	triggers "github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // Editor changes a stored config without taking its fields from the managers that own them.
@@ -35,6 +37,7 @@ type Editor interface {
 type Images struct {
 	Cache    *snapshot.Cache
 	Editor   Editor
+	Budget   *writebudget.Budget
 	Locator  *image.Locator
 	Sources  *Sources
 	Poller   *Poller
@@ -68,7 +71,7 @@ func (c *Images) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 		}
 		after := c.poll(ctx, in.Config, findings)
 		after = min(cmp.Or(after, recheck), cmp.Or(recheck, after))
-		return after, store(ctx, c.Cache, c.Editor, in.Config, func(config *appsv1.DeploymentConfig) { apply(config, findings, in.Now) })
+		return after, store(ctx, c.Cache, c.Editor, c.Budget, in.Config, func(config *appsv1.DeploymentConfig) { apply(config, findings, in.Now) })
 	})
 }
 
@@ -78,7 +81,10 @@ type finding struct {
 	tag, previous string
 }
 
-// readStreams has a finding for each automatic trigger whose image stream exists.
+// outdated says that following the tag would make a restore start a rollout.
+func (f finding) outdated() bool { return f.Restored && f.previous != "" && f.Image != f.previous }
+
+// readStreams has a finding for each automatic trigger that follows an image stream.
 func (c *Images) readStreams(ctx context.Context, config *appsv1.DeploymentConfig) (findings map[corev1.ObjectReference]finding, recheck time.Duration, _ error) {
 	var followed []types.NamespacedName
 	automatic := automaticTriggers(config)
@@ -90,14 +96,14 @@ func (c *Images) readStreams(ctx context.Context, config *appsv1.DeploymentConfi
 	c.Followers.Set(snapshot.KeyOf(config), followed)
 	findings = map[corev1.ObjectReference]finding{}
 	for _, params := range automatic {
-		answer, exists, err := c.Locator.FromStream(ctx, config, params.From, params.LastTriggeredImage)
+		answer, answered, err := c.Locator.FromStream(ctx, config, params.From, params.LastTriggeredImage)
 		if err != nil {
 			return nil, 0, err
 		}
-		if exists {
+		if answered {
 			findings[params.From] = finding{answer, params.From.Name, params.LastTriggeredImage}
 		}
-		if answer.Failure != nil && answer.Failure.Reason == image.Unauthorized {
+		if answered && answer.Failure != nil && answer.Failure.Reason == image.Unauthorized {
 			recheck = streams.AccessRecheck
 		}
 	}
@@ -176,7 +182,7 @@ func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]
 		return
 	}
 	condition := appsv1.DeploymentCondition{Type: appsv1.DeploymentImagesResolved, Status: corev1.ConditionTrue}
-	var failures []string
+	var remarks []string
 	for _, params := range automatic {
 		found, answered := findings[params.From]
 		if !answered || found.previous != params.LastTriggeredImage {
@@ -184,33 +190,50 @@ func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]
 		}
 		if found.Failure != nil {
 			condition.Status, condition.Reason = corev1.ConditionFalse, cmp.Or(condition.Reason, string(found.Failure.Reason))
-			failures = append(failures, found.tag+": "+found.Failure.Message)
+			remarks = append(remarks, found.tag+": "+found.Failure.Message)
+		} else if found.outdated() {
+			remarks = append(remarks, found.tag+": a restore has brought it back with another image, which rolls out only if it is tagged again")
 		}
 	}
 	for _, params := range automatic {
-		if latest := cmp.Or(findings[params.From].Image, params.LastTriggeredImage); latest != "" {
+		found := findings[params.From]
+		if found.outdated() {
+			found.Image = ""
+		}
+		if latest := cmp.Or(found.Image, params.LastTriggeredImage); latest != "" {
 			triggers.SetImage(config, params, latest)
 		}
 	}
-	condition.Message = revision.OneLine(strings.Join(failures, "; "))
+	condition.Message = revision.OneLine(strings.Join(remarks, "; "))
 	config.Status.SetCondition(condition, now)
 }
 
+// rolloutWrites is about what a rollout writes, in sizes of its config. A trigger pays for that, since a rollout never waits for the budget.
+const rolloutWrites = 16
+
 // store tries a change on the cached config, and makes it on the stored one only if it changes something.
-func store(ctx context.Context, cache *snapshot.Cache, editor Editor, cached *appsv1.DeploymentConfig, change func(*appsv1.DeploymentConfig)) error {
+func store(ctx context.Context, cache *snapshot.Cache, editor Editor, budget *writebudget.Budget, cached *appsv1.DeploymentConfig, change func(*appsv1.DeploymentConfig)) error {
 	changed := cached.DeepCopy()
 	if change(changed); equality.Semantic.DeepEqual(changed, cached) {
 		return nil
 	}
-	written, err := editor.Edit(ctx, snapshot.KeyOf(cached), func(config *appsv1.DeploymentConfig) error {
-		if config.UID == cached.UID {
-			change(config)
+	write := writebudget.Write{Namespace: cached.Namespace, Object: cached.UID, Part: "trigger's status", Bytes: changed.Size()}
+	if !equality.Semantic.DeepEqual(changed.Spec, cached.Spec) || !maps.Equal(changed.Annotations, cached.Annotations) {
+		write.Part, write.Bytes = "trigger", write.Bytes*rolloutWrites
+	}
+	err := budget.Do(write, func() error {
+		written, err := editor.Edit(ctx, snapshot.KeyOf(cached), func(config *appsv1.DeploymentConfig) error {
+			if config.UID == cached.UID {
+				change(config)
+			}
+			return nil
+		})
+		if err == nil {
+			cache.WroteConfig(written)
 		}
-		return nil
+		return err
 	})
-	if err == nil {
-		cache.WroteConfig(written)
-	} else if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) {
 		return nil
 	}
 	return err

@@ -17,6 +17,8 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
@@ -32,7 +34,7 @@ func TestPollsGoWithTheirTriggers(t *testing.T) {
 	utilruntime.Must(err)
 	empty, view := cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil), snapshot.New(clock.RealClock{})
 	locator := &image.Locator{Client: client, Secrets: corev1client.NewForConfigOrDie(&restclient.Config{}), Accounts: corelisters.NewServiceAccountLister(empty)}
-	images := &Images{Cache: view, Editor: noEditor{}, Locator: locator, Interval: time.Minute, Poller: NewPoller(locator, func(types.NamespacedName) {})}
+	images := &Images{Cache: view, Editor: noEditor{}, Budget: writebudget.New(clock.RealClock{}), Locator: locator, Interval: time.Minute, Poller: NewPoller(locator, func(types.NamespacedName) {})}
 
 	change := func(store func(any) error, name, tag string, wantPolls int) {
 		t.Helper()
@@ -50,5 +52,16 @@ func TestPollsGoWithTheirTriggers(t *testing.T) {
 	change(view.Configs.Delete, "twin", "", 0)
 	if len(images.seen.values) > 0 {
 		t.Error("a deleted config is remembered")
+	}
+}
+
+func TestPanicFailsOnePoll(t *testing.T) {
+	woken := make(chan types.NamespacedName)
+	// A locator without a client panics.
+	poller, web, query := NewPoller(&image.Locator{}, func(config types.NamespacedName) { woken <- config }), types.NamespacedName{Name: "web"}, Query{Tag: "app:1"}
+	poller.Poll(t.Context(), web, query, time.Minute, sighting{})
+	<-woken
+	if answer, _ := poller.Poll(t.Context(), web, query, time.Minute, sighting{}); answer.Failure == nil || answer.Failure.Message != panics.ErrPanicked.Error() {
+		t.Errorf("got the answer %+v", answer)
 	}
 }

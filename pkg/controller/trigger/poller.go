@@ -12,6 +12,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
 )
 
 const (
@@ -103,7 +104,10 @@ func (s *poll) nextAt(interval time.Duration) time.Time {
 }
 
 func (p *Poller) ask(ctx context.Context, state *poll, query Query, fresh time.Time) {
-	answer := p.locator.Ask(ctx, query.Tag, query.Namespace, strings.Fields(query.Secrets), fresh)
+	var answer image.Answer
+	if err := panics.Catch(ctx, func() { answer = p.locator.Ask(ctx, query.Tag, query.Namespace, strings.Fields(query.Secrets), fresh) }); err != nil {
+		answer = image.Answer{Failure: &image.Failure{Reason: image.Unavailable, Message: err.Error()}, AskedAt: time.Now()}
+	}
 
 	p.lock.Lock()
 	state.failures++

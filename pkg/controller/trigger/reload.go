@@ -12,18 +12,19 @@ import (
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/digest"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 	triggers "github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 const (
 	// KeySecret is the Secret in the server's namespace that holds the key of the digests.
-	KeySecret = digest.KeySecret
+	KeySecret = serverkey.KeySecret
 	// debounce is how long a change waits for others of the same apply, so that they make one rollout.
 	debounce = time.Second
 )
@@ -33,13 +34,14 @@ const (
 type Reload struct {
 	Cache   *snapshot.Cache
 	Editor  Editor
+	Budget  *writebudget.Budget
 	Sources *Sources
 	Host    kubernetes.Interface
 	// Namespace is the server's own.
 	Namespace string
 
 	known   memory[*sourceCache]
-	keyring digest.Keyring
+	keyring serverkey.Keyring
 }
 
 // sourceCache saves reading a config's sources on every sync.
@@ -88,7 +90,7 @@ func (c *Reload) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 			return wait, nil
 		}
 		seen.Version = known.version
-		if err := store(ctx, c.Cache, c.Editor, in.Config, func(config *appsv1.DeploymentConfig) { triggers.RecordSources(config, seen) }); err != nil {
+		if err := store(ctx, c.Cache, c.Editor, c.Budget, in.Config, func(config *appsv1.DeploymentConfig) { triggers.RecordSources(config, seen) }); err != nil {
 			return 0, err
 		}
 		known.changedAt = time.Time{}
@@ -123,7 +125,7 @@ func (c *Reload) observe(ctx context.Context, config *appsv1.DeploymentConfig, k
 }
 
 // read fills in the digests. The text under that of all keys is the first release's, whose digests are stored.
-func (c *Reload) read(ctx context.Context, config *appsv1.DeploymentConfig, source triggers.Source, key digest.Key, into *reading) error {
+func (c *Reload) read(ctx context.Context, config *appsv1.DeploymentConfig, source triggers.Source, key serverkey.Key, into *reading) error {
 	if len(utilvalidation.IsDNS1123Subdomain(source.Name)) > 0 {
 		return nil
 	}

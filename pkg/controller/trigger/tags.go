@@ -33,7 +33,7 @@ var _ controller.Syncer = (*Tags)(nil)
 // Sync starts the hook that the config's rollout waits for, or stores its outcome.
 func (c *Tags) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	return c.runner.Sync(ctx, key, request.Kind[revision.TagResult]{
-		Cache: c.Cache, Executor: c.Executor, Wake: c.Wake, Pending: c.pending,
+		Cache: c.Cache, Wake: c.Wake, Pending: c.pending,
 		MayAsk: func(key types.NamespacedName) bool { return c.Cache.RollsOut(key, rollout.AwaitsTags) },
 	})
 }
@@ -44,7 +44,11 @@ func (c *Tags) pending(in rollout.Input) *request.Request[revision.TagResult] {
 		return nil
 	}
 	return &request.Request[revision.TagResult]{
-		ID: asked.Try, NotBefore: asked.NotBefore, Record: asked.Answer,
+		ID: asked.Try, NotBefore: asked.NotBefore,
+		Failed: func(err error) revision.TagResult { return revision.TagResult{Failure: err.Error()} },
+		Record: func(ctx context.Context, result revision.TagResult) error {
+			return c.Executor.Run(ctx, in.Config, asked.Answer(result))
+		},
 		Perform: func(ctx context.Context) revision.TagResult { return c.tag(ctx, in.Config, asked) },
 	}
 }

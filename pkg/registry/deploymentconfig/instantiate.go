@@ -18,6 +18,8 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/internal/change"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
+	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
@@ -81,8 +83,11 @@ func (r *instantiateREST) resolve(ctx context.Context, request *appsv1.Deploymen
 	for i, params := range asked {
 		answers[i] = make(chan answer, 1)
 		go func() {
-			image, err := r.storage.images.Resolve(ctx, config, params.From)
-			answers[i] <- answer{image, err}
+			var got answer
+			if err := panics.Catch(ctx, func() { got.image, got.err = r.storage.images.Resolve(ctx, config, params.From) }); err != nil {
+				got.err = err
+			}
+			answers[i] <- got
 		}()
 	}
 	hurry, cancel := context.WithTimeout(ctx, registryPatience)
@@ -120,6 +125,9 @@ func (r *instantiateREST) start(ctx context.Context, config *appsv1.DeploymentCo
 		return apierrors.NewBadRequest(fmt.Sprintf("%s cannot roll out: %v", config.Name, err))
 	}
 	details := revision.Because(appsv1.DeploymentTriggerManual, revision.ReasonManualChange)
+	if !request.Force && restore.Waiting(config) {
+		return errNothingNew
+	}
 	if !request.Force {
 		latest, err := r.storage.revision(ctx, config, config.Status.LatestVersion)
 		if err != nil {
@@ -130,6 +138,7 @@ func (r *instantiateREST) start(ctx context.Context, config *appsv1.DeploymentCo
 			return errNothingNew
 		}
 	}
+	restore.End(config)
 	config.Status.LatestVersion++
 	config.Status.Details = details
 	change.Change{Revision: config.Status.LatestVersion, By: userName(ctx)}.NoteOn(config)

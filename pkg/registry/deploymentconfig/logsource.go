@@ -3,6 +3,7 @@ package deploymentconfig
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -21,8 +22,10 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/transcript"
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
 
 // logSource reads the logs of one revision. The server's own rights reach any pod, so it checks who owns each.
@@ -31,6 +34,7 @@ type logSource struct {
 	config  *appsv1.DeploymentConfig
 	number  int64
 	options *apps.DeploymentLogOptions
+	key     func(context.Context) (serverkey.Key, error)
 }
 
 func (s logSource) pods() corev1client.PodInterface { return s.host.CoreV1().Pods(s.config.Namespace) }
@@ -47,13 +51,24 @@ func (s logSource) open(ctx context.Context, target *revision.Revision, ofRollou
 			return nil, err
 		}
 		if err == nil && target.HasHelper(pod) && pod.Status.Phase != corev1.PodPending {
-			return s.followedBy(s.container(pod.Name, revision.DeployerContainer), target.CrashLog()), nil
+			return s.followedBy(s.container(pod.Name, revision.DeployerContainer), s.crashLog(ctx, target)), nil
 		}
 	}
 	if stateErr != nil {
 		return nil, apierrors.NewBadRequest("no log of the rollout of " + target.Name + " is kept")
 	}
 	return s.transcript(target), nil
+}
+
+func (s logSource) crashLog(ctx context.Context, target *revision.Revision) []string {
+	if !target.HasCrashLog() {
+		return nil
+	}
+	key, err := s.key(ctx)
+	if err != nil {
+		return []string{fmt.Sprintf("--> (the last lines of a crashed container are not available: %v)", err)}
+	}
+	return target.CrashLog(key)
 }
 
 func (s logSource) application(ctx context.Context, target *revision.Revision) (runtime.Object, error) {
@@ -110,10 +125,12 @@ func (s logSource) transcript(target *revision.Revision) logStream {
 	return func(ctx context.Context) (io.ReadCloser, error) {
 		reader, writer := io.Pipe()
 		go func() {
-			if err := s.printTranscript(ctx, target, writer); err != nil {
+			var err error
+			panicked := panics.Catch(ctx, func() { err = s.printTranscript(ctx, target, writer) })
+			if err != nil {
 				klog.FromContext(ctx).V(2).Info("A rollout's log ended early", "revision", klog.KObj(target), "reason", err)
 			}
-			writer.CloseWithError(nil)
+			writer.CloseWithError(panicked)
 		}()
 		return readCloser{io.LimitReader(reader, ptr.Deref(s.options.LimitBytes, math.MaxInt64)), reader}, nil
 	}
@@ -125,7 +142,7 @@ func (s logSource) printTranscript(ctx context.Context, target *revision.Revisio
 		printer.Since = new(metav1.NewTime(time.Unix(max(time.Now().Unix()-*age, 0), 0)))
 	}
 	first, _ := target.State()
-	for _, line := range target.CrashLog() {
+	for _, line := range s.crashLog(ctx, target) {
 		first.Append(revision.LogEntry{At: first.EndedAt, Text: line})
 	}
 	if err := printer.PrintTail(ctx, first.Log, ptr.Deref(s.options.TailLines, -1)); err != nil || !s.options.Follow {

@@ -16,17 +16,20 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage/names"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
 	"github.com/dc-apiserver/dc-apiserver/internal/share"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
 
 // Host is the cluster that the server extends.
 type Host struct {
-	Client kubernetes.Interface
+	Client   kubernetes.Interface
+	Metadata metadata.Interface
 	// Namespace is the server's own, where it has the host check pod templates.
 	Namespace string
 }
@@ -47,6 +50,8 @@ type Storage struct {
 	host   Host
 	images ImageResolver
 	status *statusREST
+
+	keyring serverkey.Keyring
 }
 
 var (
@@ -72,6 +77,8 @@ func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolv
 	if err := store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options}); err != nil {
 		return nil, err
 	}
+	// Each deletion first writes to the config's revisions, and a whole collection has to fit into one request.
+	store.DeleteCollectionWorkers = max(store.DeleteCollectionWorkers, 8)
 	own := *store
 	own.UpdateStrategy = ownStrategy{users}
 	s := &Storage{Store: store, own: &own, host: host, images: images}
@@ -137,6 +144,10 @@ func (s *Storage) config(ctx context.Context, name string) (*appsv1.DeploymentCo
 		return nil, err
 	}
 	return asV1(stored), nil
+}
+
+func (s *Storage) key(ctx context.Context) (serverkey.Key, error) {
+	return s.keyring.Load(ctx, s.host.Client.CoreV1().Secrets(s.host.Namespace))
 }
 
 // revision reads one of the config's revisions from the host. It is nil if the config has none of that number.

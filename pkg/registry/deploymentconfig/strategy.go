@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,8 +17,10 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
+	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
@@ -52,7 +55,14 @@ func (strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
 		// The body may have lacked the namespace when it was defaulted.
 		appsv1.SetDefaults_DeploymentConfig(config)
 		config.Generation, config.Status = 1, appsv1.DeploymentConfigStatus{}
-		keepTriggerState(config, &appsv1.DeploymentConfig{})
+		before := &appsv1.DeploymentConfig{}
+		if restore.Recognized(config) {
+			restore.Begin(config, time.Now())
+			// Its triggers keep their images. The digests of reload are tied to the UID that it had.
+			before = config.DeepCopy()
+			delete(before.Annotations, extension.ReloadStateAnnotation)
+		}
+		keepTriggerState(config, before)
 		noteChange(ctx, config, &appsv1.DeploymentConfig{}, false)
 	})
 }
@@ -82,6 +92,7 @@ func (strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Obj
 		}
 		config.Status = *old.Status.DeepCopy()
 		if raised {
+			restore.End(config)
 			config.Status.LatestVersion++
 			config.Status.Details = revision.Because(appsv1.DeploymentTriggerManual, revision.ReasonManualChange)
 		}

@@ -3,6 +3,7 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,10 +14,12 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
+	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // Journal hears of the executor's writes, so that the next plan is not made from older facts.
@@ -34,6 +37,7 @@ type Executor struct {
 	Configs  appsclient.DeploymentConfigsGetter
 	Recorder record.EventRecorder
 	Journal  Journal
+	Budget   *writebudget.Budget
 }
 
 // Run takes the steps in order and stops at the first that fails.
@@ -72,9 +76,9 @@ func (e *Executor) take(ctx context.Context, config *appsv1.DeploymentConfig, st
 }
 
 func (e *Executor) updateRevision(ctx context.Context, config *appsv1.DeploymentConfig, r *revision.Revision) error {
-	err := e.writeRevision(ctx, r)
-	if err == nil {
-		return nil
+	err := e.WriteRevision(ctx, r)
+	if err == nil || errors.Is(err, writebudget.ErrExhausted) {
+		return err
 	}
 	noted := false
 	if apierror.IsRefusal(err) {
@@ -109,19 +113,20 @@ func (e *Executor) noteRefusedUpdate(ctx context.Context, config *appsv1.Deploym
 	}
 	state.Refusal, target = message, target.Copy()
 	target.SetState(state)
-	return e.writeRevision(ctx, target)
+	return e.WriteRevision(ctx, target)
 }
 
-func (e *Executor) writeRevision(ctx context.Context, r *revision.Revision) error {
-	written, err := e.Host.CoreV1().ReplicationControllers(r.Namespace).Update(ctx, r.ReplicationController, metav1.UpdateOptions{})
-	if err != nil {
+// WriteRevision stores a revision within its namespace's budget. A new size or stage never waits for that, nor does the verdict that fails a rollout.
+func (e *Executor) WriteRevision(ctx context.Context, r *revision.Revision) error {
+	milestone := fmt.Sprint(r.Milestone(), r.Size(), steps.FailsByQuery(r))
+	return e.Budget.Do(writebudget.Write{Namespace: r.Namespace, Object: r.UID, Milestone: milestone, Bytes: r.ReplicationController.Size()}, func() error {
+		written, err := e.Host.CoreV1().ReplicationControllers(r.Namespace).Update(ctx, r.ReplicationController, metav1.UpdateOptions{})
+		// A write that changed nothing sends no event to wait for.
+		if err == nil && written.ResourceVersion != r.ResourceVersion {
+			e.Journal.WroteRevision(written)
+		}
 		return err
-	}
-	// A write that changed nothing sends no event to wait for.
-	if written.ResourceVersion != r.ResourceVersion {
-		e.Journal.WroteRevision(written)
-	}
-	return nil
+	})
 }
 
 func (e *Executor) pause(ctx context.Context, config *appsv1.DeploymentConfig) error {

@@ -14,6 +14,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // DeployerRole is the ClusterRole that the chart installs, and the only one that the server may bind.
@@ -34,7 +35,13 @@ func refused(what string, err error) error {
 	return refusal{wrapped}
 }
 
+// createPod counts towards the budget, since a pod that its node rejects is made again and again.
 func (e *Executor) createPod(ctx context.Context, step rollout.CreatePod) error {
+	write := writebudget.Write{Namespace: step.Pod.Namespace, Object: step.Revision.UID, Part: step.Pod.Name, Milestone: step.Revision.Milestone(), Bytes: step.Pod.Size()}
+	return e.Budget.Do(write, func() error { return e.createOrFindPod(ctx, step) })
+}
+
+func (e *Executor) createOrFindPod(ctx context.Context, step rollout.CreatePod) error {
 	pods := e.Host.CoreV1().Pods(step.Pod.Namespace)
 	pod, err := pods.Create(ctx, step.Pod, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {

@@ -56,6 +56,9 @@ const RegistryAnnotation = Prefix + "image-registry"
 // PrometheusAnnotation is for a namespace, and is the URL at which the queries of its release plans are asked.
 const PrometheusAnnotation = Prefix + "prometheus"
 
+// PrometheusScopeAnnotation is for a namespace, and lists the other namespaces whose series its queries may read, or is "*".
+const PrometheusScopeAnnotation = Prefix + "prometheus-scope"
+
 // ParsePollInterval reads the value of PollIntervalAnnotation.
 func ParsePollInterval(value string) (time.Duration, error) {
 	interval, err := time.ParseDuration(value)

@@ -101,6 +101,8 @@ const (
 	DeploymentStalled DeploymentConditionType = "Stalled"
 	// DeploymentRevisionDamaged is present while an annotation on a revision cannot be read.
 	DeploymentRevisionDamaged DeploymentConditionType = "RevisionDamaged"
+	// DeploymentConfigurationLost is present while a revision that has pods lacks its copy of a ConfigMap or Secret.
+	DeploymentConfigurationLost DeploymentConditionType = "ConfigurationLost"
 	// DeploymentImagesResolved is whether the registries answered for every automatic image trigger when last asked.
 	DeploymentImagesResolved DeploymentConditionType = "ImagesResolved"
 	// DeploymentTriggersSuspended is present while an image trigger is manual because of an undo.
@@ -118,6 +120,7 @@ const (
 	ReasonPaused              = "DeploymentConfigPaused"
 	ReasonResumed             = "DeploymentConfigResumed"
 	ReasonWaitingForImage     = "WaitingForImage"
+	ReasonWaitingForRevisions = "WaitingForRevisions"
 )
 
 // ReasonAwaitingApproval is the reason of Reconciling while a step of the release plan needs a person.

@@ -2,6 +2,7 @@ package clusterstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -50,7 +51,7 @@ func (h history) volumeIsNewest() bool {
 }
 
 // Prepare makes the records fit to serve. What declares them so is written last, so one that is interrupted starts again.
-func (s *Store) Prepare(ctx context.Context, configs configstore.Store, _ configstore.Backend) error {
+func (s *Store) Prepare(ctx context.Context, configs configstore.Store, backend configstore.Backend) error {
 	h, err := s.history(ctx)
 	if err != nil {
 		return err
@@ -59,10 +60,10 @@ func (s *Store) Prepare(ctx context.Context, configs configstore.Store, _ config
 		// A tool that replaces the APIService drops the annotation.
 		return s.Installation.Publish(ctx, installation.Cluster)
 	}
-	return s.Installation.Locked(ctx, s.Identity, func(ctx context.Context) error { return s.takeOver(ctx, configs) })
+	return s.Installation.Locked(ctx, s.Identity, func(ctx context.Context) error { return s.takeOver(ctx, configs, s.Optional(backend)) })
 }
 
-func (s *Store) takeOver(ctx context.Context, configs configstore.Store) error {
+func (s *Store) takeOver(ctx context.Context, configs configstore.Store, optional configstore.Optional) error {
 	if err := s.Installation.StopPredecessors(ctx, installation.Cluster); err != nil {
 		return err
 	}
@@ -73,7 +74,7 @@ func (s *Store) takeOver(ctx context.Context, configs configstore.Store) error {
 	if err != nil {
 		return err
 	}
-	if err := s.fill(ctx, configs, h); err != nil {
+	if err := s.fill(ctx, configs, optional, h); err != nil {
 		return err
 	}
 	if err := s.Installation.Publish(ctx, installation.Cluster); err != nil {
@@ -85,7 +86,7 @@ func (s *Store) takeOver(ctx context.Context, configs configstore.Store) error {
 	return s.Installation.Mark(ctx, installation.Marks{Store: installation.Cluster, PredecessorRevision: h.predecessors.Revision})
 }
 
-func (s *Store) fill(ctx context.Context, configs configstore.Store, h history) error {
+func (s *Store) fill(ctx context.Context, configs configstore.Store, optional configstore.Optional, h history) error {
 	hasClaim, err := s.Installation.HasClaim(ctx)
 	if err != nil {
 		return err
@@ -101,14 +102,16 @@ func (s *Store) fill(ctx context.Context, configs configstore.Store, h history) 
 		return nil
 	case otherStore:
 		log.Info("The store that served last cannot be read, so the configs are rebuilt from their revisions", "store", h.marks.Store)
-		return recovery.Full(ctx)
+		return errors.Join(optional.MarkRestored(ctx), recovery.Full(ctx))
 	case h.origin == "" || h.newPredecessor() || s.Recover:
 		log.Info("Rebuilding any configs that have revisions in the cluster")
 		return recovery.Full(ctx)
 	case !h.current():
 		// The records have outlived an uninstall, and another server may have run meanwhile.
-		_, err := recovery.Missing(ctx)
-		return err
+		if rebuilt, err := recovery.Missing(ctx); err != nil || rebuilt == 0 {
+			return err
+		}
+		return optional.MarkRestored(ctx)
 	}
 	return nil
 }

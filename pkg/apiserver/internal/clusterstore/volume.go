@@ -48,7 +48,7 @@ func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend configst
 		return err
 	}
 	defer closeSource()
-	if _, err := volume.CatchUp(ctx, source, h.marks); err != nil {
+	if _, err := volume.CatchUp(ctx, source, backend, h.marks); err != nil {
 		return err
 	}
 	configs, err := source.List(ctx)

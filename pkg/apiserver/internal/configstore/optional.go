@@ -2,6 +2,7 @@ package configstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -17,6 +18,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/dc-apiserver/dc-apiserver/internal/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/internal/stream"
+	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/records"
 )
 
@@ -94,6 +97,32 @@ func (o Optional) CopyFrom(ctx context.Context, source Optional) error {
 		return err
 	}
 	return o.Mirror(ctx, objects)
+}
+
+// AsRestored returns an image stream with its tags marked as restored, so that no trigger goes back to them.
+func AsRestored(object Object) Object {
+	found, isStream := object.(*imagev1.ImageStream)
+	if !isStream {
+		return object
+	}
+	found = found.DeepCopy()
+	stream.MarkRestored(found)
+	return found
+}
+
+// MarkRestored does that for every stream of a store that is behind the cluster.
+func (o Optional) MarkRestored(ctx context.Context) error {
+	return o.Each(func(store ResourceStore) error {
+		stored, err := store.List(ctx)
+		for _, object := range stored {
+			if marked := AsRestored(object); err == nil && !SameObject(marked, object) {
+				if err = store.Swap(ctx, object, marked); errors.Is(err, ErrChanged) {
+					err = nil
+				}
+			}
+		}
+		return err
+	})
 }
 
 // Each calls use for each resource.

@@ -45,7 +45,7 @@ func (s *Store) Prepare(ctx context.Context, configs configstore.Store, backend 
 		return fmt.Errorf("copying the configs from the cluster store: %w", err)
 	}
 	if !behind {
-		if behind, err = s.CatchUp(ctx, configs, marks); err != nil {
+		if behind, err = s.CatchUp(ctx, configs, backend, marks); err != nil {
 			return err
 		}
 	}
@@ -63,7 +63,7 @@ func (s *Store) Prepare(ctx context.Context, configs configstore.Store, backend 
 
 // CatchUp brings the configs in line with the cluster, and reports whether the store was behind it.
 // The marks must have been read before the call, since a running replica moves them after the checkpoint.
-func (s *Store) CatchUp(ctx context.Context, configs configstore.Store, marks installation.Marks) (behind bool, err error) {
+func (s *Store) CatchUp(ctx context.Context, configs configstore.Store, backend configstore.Backend, marks installation.Marks) (behind bool, err error) {
 	cluster, err := s.Installation.ClusterUID(ctx)
 	if err != nil {
 		return false, err
@@ -86,6 +86,11 @@ func (s *Store) CatchUp(ctx context.Context, configs configstore.Store, marks in
 		// Other replicas of an outside etcd may be serving, and a full recovery would undo their scaling.
 		if rebuilt > 0 && (s.Embedded != nil || marks.Checkpoint == 0) {
 			reason = "the cluster has newer revisions"
+		}
+	}
+	if reason != "" {
+		if err := s.Optional(backend).MarkRestored(ctx); err != nil {
+			return false, err
 		}
 	}
 	if reason != "" || s.Recover {

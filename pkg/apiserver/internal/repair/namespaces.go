@@ -11,6 +11,7 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/recovery"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -70,7 +71,7 @@ func (r Recovery) dropUnlessRunning(ctx context.Context, config *appsv1.Deployme
 		return false, err
 	}
 	for i := range list.Items {
-		if metav1.IsControlledBy(&list.Items[i], config) {
+		if ownership.BelongsTo(&list.Items[i], config) {
 			return false, nil
 		}
 	}

@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
@@ -17,6 +15,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
+	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/recovery"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -50,8 +49,8 @@ func (r Recovery) skip(ctx context.Context, change recovery.Repair, reason error
 		return err
 	}
 	for _, rc := range controllers {
-		if metav1.IsControlledBy(rc, config) {
-			if err := r.orphan(ctx, rc, config.UID); err != nil {
+		if ownership.BelongsTo(rc, config) {
+			if err := r.orphan(ctx, rc); err != nil {
 				return fmt.Errorf("releasing %s/%s from its owner: %w", rc.Namespace, rc.Name, err)
 			}
 		}
@@ -60,14 +59,14 @@ func (r Recovery) skip(ctx context.Context, change recovery.Repair, reason error
 	return nil
 }
 
-func (r Recovery) orphan(ctx context.Context, rc *corev1.ReplicationController, owner types.UID) error {
+func (r Recovery) orphan(ctx context.Context, rc *corev1.ReplicationController) error {
 	controllers := r.Host.CoreV1().ReplicationControllers(rc.Namespace)
 	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		live, err := controllers.Get(ctx, rc.Name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
-		live.OwnerReferences = slices.DeleteFunc(live.OwnerReferences, func(reference metav1.OwnerReference) bool { return reference.UID == owner })
+		ownership.Disown(live)
 		_, err = controllers.Update(ctx, live, metav1.UpdateOptions{})
 		return err
 	})

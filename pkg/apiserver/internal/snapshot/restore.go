@@ -88,7 +88,7 @@ func rollingOut(config *appsv1.DeploymentConfig) bool {
 		config.Status.Condition(appsv1.DeploymentProgressing).Reason)
 }
 
-// restoreMissing creates the image streams or Templates that the store lacks. It changes none, since an earlier tag would start a rollout.
+// restoreMissing creates the image streams or Templates that the store lacks. It changes none that exists.
 func restoreMissing(ctx context.Context, saved []configstore.Object, sameCluster bool, store configstore.ResourceStore, report io.Writer) error {
 	stored, err := store.List(ctx)
 	if err != nil || len(saved) == 0 {
@@ -99,7 +99,7 @@ func restoreMissing(ctx context.Context, saved []configstore.Object, sameCluster
 		key := configstore.Key(object)
 		var refusal error
 		switch existing := live[key]; {
-		case existing != nil && configstore.SameObject(existing, object):
+		case existing != nil && (configstore.SameObject(existing, object) || configstore.SameObject(existing, configstore.AsRestored(object))):
 			continue
 		case existing != nil:
 			refusal = errors.New("it exists in another form; delete it first to get the snapshot's")
@@ -109,7 +109,7 @@ func restoreMissing(ctx context.Context, saved []configstore.Object, sameCluster
 			if !sameCluster {
 				object.SetOwnerReferences(nil)
 			}
-			if refusal = store.Swap(ctx, nil, object); refusal == nil {
+			if refusal = store.Swap(ctx, nil, configstore.AsRestored(object)); refusal == nil {
 				restored++
 				continue
 			}

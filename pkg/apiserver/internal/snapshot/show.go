@@ -3,11 +3,13 @@ package snapshot
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
 )
@@ -30,10 +32,13 @@ func Show(out io.Writer, configs []*appsv1.DeploymentConfig, selectors []string)
 		if len(selectors) > 0 && !slices.ContainsFunc(selectors, func(selector string) bool { return selects(selector, config) }) {
 			continue
 		}
+		// With the note of its last change, the config would wait for revisions that no restore brings.
+		annotations := maps.Clone(config.Annotations)
+		delete(annotations, extension.ChangeAnnotation)
 		// Owners are left out with the server's own fields: the garbage collector would delete a config whose owner is gone.
 		text, err := yaml.Marshal(manifest{
 			TypeMeta: metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: appsv1.ConfigKind.Kind},
-			Metadata: metav1.ObjectMeta{Namespace: config.Namespace, Name: config.Name, Labels: config.Labels, Annotations: config.Annotations},
+			Metadata: metav1.ObjectMeta{Namespace: config.Namespace, Name: config.Name, Labels: config.Labels, Annotations: annotations},
 			Spec:     config.Spec,
 		})
 		if err != nil {

@@ -1,5 +1,6 @@
-// Package digest makes digests of tenants' data. They are keyed, so reading one does not help to guess a value.
-package digest
+// Package serverkey holds the installation's secret key. With it the server makes digests of tenants' data, which do not
+// help to guess a value, and encrypts what not every reader of an object may see.
+package serverkey
 
 import (
 	"context"

@@ -1,0 +1,151 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
+	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
+)
+
+// claim adopts the orphans that carry the config's label, releases the revisions that lost it, and reports whether there were any.
+func (c *Controller) claim(ctx context.Context, in rollout.Input, namespaceUID types.UID) (bool, error) {
+	config := in.Config
+	var changed revision.List
+	for _, rc := range c.Cache.ControllersOf(snapshot.KeyOf(config)) {
+		// A backup tool that keeps owner references brings revisions that are protected for the config's earlier UID.
+		restored := restore.Waiting(config) && ownership.LeftBehind(rc, config)
+		switch r := revision.From(rc); {
+		case rc.DeletionTimestamp != nil:
+		case ownership.BelongsTo(rc, config) && !r.Labelled():
+			r = r.Copy()
+			ownership.Disown(r)
+			changed = append(changed, r)
+		case (ownership.Orphaned(rc) || restored) && r.Labelled():
+			r = r.Copy()
+			ownership.Protect(r, config, namespaceUID)
+			r.ForgetConfigGeneration()
+			changed = append(changed, r)
+		}
+	}
+	if len(changed) == 0 {
+		return false, nil
+	}
+	return true, c.changeOwners(ctx, config, changed)
+}
+
+// protect gives the config's revisions their two owner references, if an earlier release made them, the garbage
+// collector has removed one, or a deletion of the config has failed. It returns when to call it again.
+func (c *Controller) protect(ctx context.Context, in rollout.Input, namespaceUID types.UID) (after time.Duration, _ error) {
+	var changed revision.List
+	for _, r := range in.Revisions {
+		due, wait := ownership.ProtectionDue(r, in.Config, in.Now)
+		if after = max(after, wait); due {
+			r = r.Copy()
+			ownership.Protect(r, in.Config, namespaceUID)
+			changed = append(changed, r)
+		}
+	}
+	if len(changed) == 0 {
+		return after, nil
+	}
+	return after, c.changeOwners(ctx, in.Config, changed)
+}
+
+func (c *Controller) changeOwners(ctx context.Context, config *appsv1.DeploymentConfig, changed revision.List) error {
+	// Read the config live: adopting for one that is being deleted would have the garbage collector delete its orphans.
+	live, err := c.liveConfig(ctx, snapshot.KeyOf(config))
+	if live == nil || live.UID != config.UID || live.DeletionTimestamp != nil {
+		return err
+	}
+	return c.updateOwners(ctx, changed)
+}
+
+func (c *Controller) updateOwners(ctx context.Context, changed revision.List) error {
+	for _, r := range changed {
+		err := c.Budget.Do(writebudget.Write{Namespace: r.Namespace, Object: r.UID, Part: "owners", Bytes: r.ReplicationController.Size()}, func() error {
+			written, err := c.Host.CoreV1().ReplicationControllers(r.Namespace).Update(ctx, r.ReplicationController, metav1.UpdateOptions{})
+			if err == nil {
+				c.Cache.WroteRevision(written)
+			}
+			return err
+		})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("changing the owners of %s: %w", r.Name, err)
+		}
+	}
+	return nil
+}
+
+// liveConfig is nil if there is none.
+func (c *Controller) liveConfig(ctx context.Context, key types.NamespacedName) (*appsv1.DeploymentConfig, error) {
+	live, err := c.Configs.DeploymentConfigs(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return live, nil
+}
+
+// sweep does the garbage collector's work for what is still protected after its config's deletion.
+func (c *Controller) sweep(ctx context.Context, key types.NamespacedName) error {
+	config := c.Cache.Config(key)
+	switch {
+	case config == nil:
+		return errors.Join(c.deleteLeftBehind(ctx, key, nil), c.Copies.Sweep(ctx, key, func() (bool, error) {
+			live, err := c.liveConfig(ctx, key)
+			return live == nil && err == nil, err
+		}))
+	case slices.Contains(config.Finalizers, metav1.FinalizerOrphanDependents) && config.DeletionTimestamp != nil:
+		var changed revision.List
+		for _, r := range revision.Owned(config, c.Cache.ControllersOf(key)) {
+			if ownership.Protected(r) {
+				r = r.Copy()
+				ownership.Disown(r)
+				changed = append(changed, r)
+			}
+		}
+		return c.updateOwners(ctx, changed)
+	case restore.Waiting(config):
+		return nil
+	}
+	return c.deleteLeftBehind(ctx, key, config)
+}
+
+func (c *Controller) deleteLeftBehind(ctx context.Context, key types.NamespacedName, cached *appsv1.DeploymentConfig) error {
+	left := slices.DeleteFunc(c.Cache.OutlinesOf(key), func(rc *corev1.ReplicationController) bool {
+		return rc.DeletionTimestamp != nil || !ownership.LeftBehind(rc, cached)
+	})
+	if len(left) == 0 {
+		return nil
+	}
+	// The cache may not show a new config yet.
+	live, err := c.liveConfig(ctx, key)
+	if err != nil || live != nil && restore.Waiting(live) {
+		return err
+	}
+	for _, rc := range left {
+		if !ownership.LeftBehind(rc, live) {
+			continue
+		}
+		if err := c.deleteRevision(ctx, rc); err != nil {
+			return fmt.Errorf("deleting %s, whose config is gone: %w", rc.Name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+// Package copyclient reaches the metadata of the ConfigMaps and Secrets that are copies for a config's revisions.
+package copyclient
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/metadata/metadatainformer"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/dc-apiserver/dc-apiserver/internal/references"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+)
+
+// ConfigLabel names a copy's config.
+const ConfigLabel = extension.Prefix + "snapshot-for"
+
+var kinds = []references.Kind{references.ConfigMap, references.Secret}
+
+// Resource is where objects of a kind are served.
+func Resource(kind references.Kind) schema.GroupVersionResource {
+	return corev1.SchemeGroupVersion.WithResource(strings.ToLower(string(kind)) + "s")
+}
+
+// Copy is an object that has ConfigLabel.
+type Copy struct {
+	Kind references.Kind
+	metav1.ObjectMeta
+}
+
+// Object names it.
+func (c Copy) Object() references.Object { return references.Object{Kind: c.Kind, Name: c.Name} }
+
+// Client never reads a copy's data.
+type Client struct{ Metadata metadata.Interface }
+
+// List returns the objects whose label names the config, whoever owns them.
+func (c Client) List(ctx context.Context, config types.NamespacedName) (found []Copy, _ error) {
+	for _, kind := range kinds {
+		list, err := c.Metadata.Resource(Resource(kind)).Namespace(config.Namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.Set{ConfigLabel: config.Name}.String()})
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range list.Items {
+			found = append(found, Copy{kind, item.ObjectMeta})
+		}
+	}
+	return found, nil
+}
+
+// UpdateMetadata fails with a conflict if the copy has changed since it was listed.
+func (c Client) UpdateMetadata(ctx context.Context, listed, next Copy) error {
+	listed.ResourceVersion = "" // So the patch has it.
+	before, beforeErr := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: listed.ObjectMeta})
+	after, afterErr := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: next.ObjectMeta})
+	patch, err := jsonpatch.CreateMergePatch(before, after)
+	if err := errors.Join(beforeErr, afterErr, err); err != nil {
+		return err
+	}
+	_, err = c.Metadata.Resource(Resource(next.Kind)).Namespace(next.Namespace).Patch(ctx, next.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+// Delete fails likewise.
+func (c Client) Delete(ctx context.Context, listed Copy) error {
+	return c.Metadata.Resource(Resource(listed.Kind)).Namespace(listed.Namespace).Delete(ctx, listed.Name,
+		metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &listed.UID, ResourceVersion: &listed.ResourceVersion}})
+}
+
+// Watch calls changed with the config of each copy that exists, and of each that changes, until the context ends.
+func (c Client) Watch(ctx context.Context, changed func(config types.NamespacedName)) {
+	tell := func(object any) {
+		if tombstone, missed := object.(cache.DeletedFinalStateUnknown); missed {
+			object = tombstone.Obj
+		}
+		found := object.(*metav1.PartialObjectMetadata)
+		changed(types.NamespacedName{Namespace: found.Namespace, Name: found.Labels[ConfigLabel]})
+	}
+	for _, kind := range kinds {
+		informer := metadatainformer.NewFilteredMetadataInformer(c.Metadata, Resource(kind), metav1.NamespaceAll, 0, nil,
+			func(options *metav1.ListOptions) { options.LabelSelector = ConfigLabel }).Informer()
+		utilruntime.Must(informer.SetTransform(func(object any) (any, error) {
+			full := object.(*metav1.PartialObjectMetadata)
+			return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+				Namespace: full.Namespace, Name: full.Name, ResourceVersion: full.ResourceVersion, Labels: labels.Set{ConfigLabel: full.Labels[ConfigLabel]},
+			}}, nil
+		}))
+		_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: tell, DeleteFunc: tell, UpdateFunc: func(_, after any) { tell(after) }})
+		utilruntime.Must(err) // Only an informer that has stopped refuses.
+		go informer.RunWithContext(ctx)
+	}
+}

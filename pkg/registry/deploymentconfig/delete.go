@@ -1,0 +1,119 @@
+package deploymentconfig
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/util/dryrun"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
+	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// Delete lifts the protection of the config's dependents, and then deletes the config. See package ownership.
+func (s *Storage) Delete(ctx context.Context, name string, validate rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, bool, error) {
+	return s.Store.Delete(ctx, name, s.thenUnprotect(validate, options), options)
+}
+
+// DeleteCollection does the same for each config.
+func (s *Storage) DeleteCollection(ctx context.Context, validate rest.ValidateObjectFunc, options *metav1.DeleteOptions, chosen *metainternalversion.ListOptions) (runtime.Object, error) {
+	return s.Store.DeleteCollection(ctx, s.thenUnprotect(validate, options), options, chosen)
+}
+
+// thenUnprotect extends admission, the last step before a deletion is stored. It may run more than once for a config.
+func (s *Storage) thenUnprotect(validate rest.ValidateObjectFunc, options *metav1.DeleteOptions) rest.ValidateObjectFunc {
+	return func(ctx context.Context, object runtime.Object) error {
+		if err := validate(ctx, object); err != nil || dryrun.IsDryRun(options.DryRun) {
+			return err
+		}
+		config := asV1(object)
+		// After the first deletion, the garbage collector may be removing the very references that this would put back.
+		if config.DeletionTimestamp != nil {
+			return nil
+		}
+		switch err := s.host.unprotectDependents(ctx, config); {
+		case err != nil && orphans(config, options):
+			return apierrors.NewServiceUnavailable(fmt.Sprintf("%s is not deleted, because its pods could not be kept: %v", config.Name, err))
+		case err != nil:
+			// The config controller deletes what is still protected once the config is gone.
+			klog.FromContext(ctx).V(2).Info("Deleting a config whose dependents are still protected", "config", klog.KObj(config), "reason", err)
+		}
+		return nil
+	}
+}
+
+// orphans reports whether the deletion leaves the dependents, by the registry's order of precedence.
+func orphans(config *appsv1.DeploymentConfig, options *metav1.DeleteOptions) bool {
+	if asked := options.OrphanDependents; asked != nil { //nolint:staticcheck // Old clients still send it.
+		return *asked
+	}
+	if policy := options.PropagationPolicy; policy != nil {
+		return *policy == metav1.DeletePropagationOrphan
+	}
+	return slices.Contains(config.Finalizers, metav1.FinalizerOrphanDependents)
+}
+
+func (h Host) unprotectDependents(ctx context.Context, config *appsv1.DeploymentConfig) error {
+	return retry.RetryOnConflict(revisionRetries, func() error {
+		controllers := h.Client.CoreV1().ReplicationControllers(config.Namespace)
+		revisions, err := revision.Fetch(ctx, h.Client.CoreV1(), config)
+		if err != nil {
+			return err
+		}
+		var writes errgroup.Group
+		writes.SetLimit(4)
+		for _, r := range revisions {
+			if ownership.NeedsUnprotect(r, config, time.Now()) {
+				ownership.Unprotect(r, config, time.Now())
+				writes.Go(func() error {
+					_, err := controllers.Update(ctx, r.ReplicationController, metav1.UpdateOptions{})
+					return ignoreNotFound(err)
+				})
+			}
+		}
+		if config.Annotations[extension.SnapshotAnnotation] != "" || slices.ContainsFunc(revisions, (*revision.Revision).HasCopies) {
+			writes.Go(func() error { return h.unprotectCopies(ctx, config) })
+		}
+		return writes.Wait()
+	})
+}
+
+func (h Host) unprotectCopies(ctx context.Context, config *appsv1.DeploymentConfig) error {
+	client := copyclient.Client{Metadata: h.Metadata}
+	found, err := client.List(ctx, types.NamespacedName{Namespace: config.Namespace, Name: config.Name})
+	if err != nil {
+		return err
+	}
+	for _, stored := range found {
+		if !ownership.NeedsUnprotect(&stored, config, time.Now()) {
+			continue
+		}
+		next := stored
+		ownership.Unprotect(&next, config, time.Now())
+		if err := client.UpdateMetadata(ctx, stored, next); ignoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
