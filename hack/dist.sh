@@ -15,7 +15,7 @@ archive() { # name os/arch command=binary...
   [ "$os" != windows ] || suffix=.exe
   # The README links to these.
   mkdir -p "$folder/artifacts"
-  cp -R LICENSE README.md CONTRIBUTING.md SECURITY.md docs "$folder"
+  cp -R LICENSE README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md docs "$folder"
   cp -R artifacts/examples artifacts/helm-plugins "$folder/artifacts"
   for pair in "${@:3}"; do
     GOOS=$os GOARCH=$arch go build -trimpath -o "$folder/${pair#*=}$suffix" \
