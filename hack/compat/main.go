@@ -19,6 +19,12 @@ var allowedDefaults = []chart.AllowedDefault{
 	{Path: "replicas", JSON: "null", Reason: "unset means 2 on the cluster store and 1 elsewhere"},
 }
 
+// clientPackages are the folders that docs/go-client.md offers to other programs.
+var clientPackages = []string{
+	"pkg/apis/apps/v1", "pkg/apis/image/v1", "pkg/apis/template/v1", "pkg/approval",
+	"pkg/generated/applyconfiguration", "pkg/generated/clientset", "pkg/generated/image", "pkg/generated/informers", "pkg/generated/listers", "pkg/generated/template",
+}
+
 func main() {
 	log.SetFlags(0)
 	ctx := context.Background()
@@ -37,7 +43,7 @@ func main() {
 		breaks func() ([]string, error)
 	}{
 		{"chart", func() ([]string, error) { return chart.Breaks(released, current, allowedDefaults) }},
-		{"Go API", func() ([]string, error) { return goapi.Breaks(ctx, released, current) }},
+		{"Go API", func() ([]string, error) { return goapi.Breaks(ctx, released, current, clientPackages) }},
 		{"command line", func() ([]string, error) { return commandline.Breaks(ctx, released, current) }},
 	} {
 		breaks, err := check.breaks()

@@ -1,4 +1,4 @@
-// Package goapi compares what two source trees export under pkg/.
+// Package goapi compares what two source trees export to other programs.
 package goapi
 
 import (
@@ -16,12 +16,13 @@ import (
 )
 
 // Breaks lists the changes that could stop a program written against the released tree from compiling, and changed constants.
-func Breaks(ctx context.Context, releasedDir, currentDir string) ([]string, error) {
-	released, err := load(ctx, releasedDir)
+// promised names the folders that are compared, along with the packages below them.
+func Breaks(ctx context.Context, releasedDir, currentDir string, promised []string) ([]string, error) {
+	released, err := load(ctx, releasedDir, promised)
 	if err != nil {
 		return nil, err
 	}
-	current, err := load(ctx, currentDir)
+	current, err := load(ctx, currentDir, promised)
 	if err != nil {
 		return nil, err
 	}
@@ -40,10 +41,10 @@ func Breaks(ctx context.Context, releasedDir, currentDir string) ([]string, erro
 	return breaks, nil
 }
 
-// load returns the importable packages under pkg/, by import path.
-func load(ctx context.Context, dir string) (map[string]*types.Package, error) {
+// load returns the importable packages in the promised folders, by import path.
+func load(ctx context.Context, dir string, promised []string) (map[string]*types.Package, error) {
 	loaded, err := packages.Load(&packages.Config{
-		Context: ctx, Dir: dir, Mode: packages.NeedName | packages.NeedTypes, Env: append(os.Environ(), "CGO_ENABLED=0"),
+		Context: ctx, Dir: dir, Mode: packages.NeedName | packages.NeedTypes | packages.NeedModule, Env: append(os.Environ(), "CGO_ENABLED=0"),
 	}, "./pkg/...")
 	if err != nil {
 		return nil, err
@@ -54,12 +55,13 @@ func load(ctx context.Context, dir string) (map[string]*types.Package, error) {
 		for _, err := range pkg.Errors {
 			errs = append(errs, err)
 		}
-		if !slices.Contains(strings.Split(pkg.PkgPath, "/"), "internal") {
+		holdsIt := func(folder string) bool { return strings.HasPrefix(pkg.PkgPath+"/", pkg.Module.Path+"/"+folder+"/") }
+		if pkg.Module != nil && slices.ContainsFunc(promised, holdsIt) && !slices.Contains(strings.Split(pkg.PkgPath, "/"), "internal") {
 			public[pkg.PkgPath] = pkg.Types
 		}
 	}
 	if len(public) == 0 {
-		errs = append(errs, fmt.Errorf("%s has no packages under pkg/", dir))
+		errs = append(errs, fmt.Errorf("%s has none of the promised packages", dir))
 	}
 	return public, errors.Join(errs...)
 }
