@@ -15,6 +15,9 @@ import (
 // retryPeriod is the longest wait for the next try of a query whose step has nothing else left to do.
 const retryPeriod = 30 * time.Second
 
+// shortestPause follows a reading that was not stored, whatever times the revision has. Tenants can edit those.
+const shortestPause = time.Second
+
 // QueryRequest is the next query of a step's checks.
 type QueryRequest struct {
 	Revision *revision.Revision
@@ -24,6 +27,8 @@ type QueryRequest struct {
 	// ID differs for each query.
 	ID        string
 	NotBefore time.Time
+
+	unstored *Unstored
 }
 
 // Reading is the answer to a query. At is when it was asked.
@@ -39,11 +44,17 @@ func MayQuery(r *revision.Revision) bool {
 	return state.Step.Reached()
 }
 
-// Unstored has, for each check, the time of its last reading that was not worth a write.
-type Unstored map[string]time.Time
+// Unstored is what the server remembers of one step's readings, beyond what the revision has. The zero value is ready.
+type Unstored struct {
+	step string
+	// readAt has, for each check, the time of its last reading that was not worth a write.
+	readAt map[string]time.Time
+	// awaitsWrite names a check whose failure has yet to be stored. No other is asked meanwhile.
+	awaitsWrite string
+}
 
 // NextQuery returns the query that is due first, or nil.
-func NextQuery(revisions revision.List, replicas int, unstored Unstored) (next *QueryRequest) {
+func NextQuery(revisions revision.List, replicas int, unstored *Unstored) (next *QueryRequest) {
 	target := revisions.Newest()
 	if target == nil || !target.Phase().Active() || target.Cancelled() {
 		return nil
@@ -52,23 +63,39 @@ func NextQuery(revisions revision.List, replicas int, unstored Unstored) (next *
 	if step, found := p.Current(); !found || !p.Step.Reached() || step.Pods.Of(replicas) == 0 {
 		return nil
 	}
+	if step := fmt.Sprint(target.UID, p.Step.ReachedAt.UnixNano(), p.Step.Number); unstored.step != step {
+		*unstored = Unstored{step: step, readAt: map[string]time.Time{}}
+	}
 	for _, check := range p.Plan.Checks {
-		if check.Query == nil {
+		if check.Query == nil || unstored.awaitsWrite != "" && unstored.awaitsWrite != check.Name {
 			continue
 		}
-		last := p.Step.Verdict(check.Name)
-		if at := unstored[check.Name]; at.After(last.At) && !at.Before(p.Step.ReachedAt) {
-			last.At = at
+		last, earliest := p.Step.Verdict(check.Name), time.Time{}
+		if at := unstored.readAt[check.Name]; at.After(last.At) {
+			last.At, earliest = at, at.Add(shortestPause)
 		}
-		if due := dueAt(check.Query, last, p.Step); next == nil || due.Before(next.NotBefore) {
+		due := slices.MaxFunc([]time.Time{dueAt(check.Query, last, p.Step), earliest}, time.Time.Compare)
+		if next == nil || due.Before(next.NotBefore) {
 			next = &QueryRequest{
-				Revision: target, Check: check, NotBefore: due,
+				Revision: target, Check: check, NotBefore: due, unstored: unstored,
 				Text: check.Query.Expand(target.Namespace, target.Name, ptr.Deref(revisions.Serving(), *target).Name),
-				ID:   fmt.Sprint(target.UID, p.Step.ReachedAt.UnixNano(), check.Name, last.At.UnixNano(), p.Step.Number),
+				ID:   fmt.Sprint(unstored.step, check.Name, last.At.UnixNano()),
 			}
 		}
 	}
 	return next
+}
+
+// Drop notes a reading that is not stored, so that the next query comes at its time.
+func (q *QueryRequest) Drop(reading Reading) {
+	q.unstored.readAt[q.Check.Name], q.unstored.awaitsWrite = reading.At, ""
+}
+
+// SetAwaitsWrite keeps the request pending until its answer is stored, whatever else becomes due.
+func (q *QueryRequest) SetAwaitsWrite(awaits bool) {
+	if q.unstored.awaitsWrite = ""; awaits {
+		q.unstored.awaitsWrite = q.Check.Name
+	}
 }
 
 func dueAt(query *release.Query, last revision.Verdict, step *revision.Step) time.Time {
@@ -89,8 +116,10 @@ const (
 	NoNews News = iota
 	// NewValue is the same outcome with another value or cause.
 	NewValue
-	// NewVerdict is another outcome, or the last value that the step waits for.
+	// NewVerdict is another outcome.
 	NewVerdict
+	// LastValue is a pass that the step's end waits for.
+	LastValue
 	// CountedFailure counts towards the check's tolerate.
 	CountedFailure
 )
@@ -102,7 +131,9 @@ func (q *QueryRequest) NewsOf(reading Reading) News {
 	switch {
 	case reading.Outcome == revision.CheckFailed && stored.Failures <= q.Check.Query.Tolerate:
 		return CountedFailure
-	case reading.Outcome != stored.Outcome, stored.At.Before(endingAt) && !reading.At.Before(endingAt):
+	case reading.Outcome == revision.CheckPassed && !endingAt.IsZero() && !reading.At.Before(endingAt) && (stored.Outcome != revision.CheckPassed || stored.At.Before(endingAt)):
+		return LastValue
+	case reading.Outcome != stored.Outcome:
 		return NewVerdict
 	case revision.AsDetail(reading.Detail) != stored.Detail:
 		return NewValue

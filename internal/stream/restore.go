@@ -37,13 +37,25 @@ type savedTag struct {
 	Restored int64 `json:"restored,omitempty"`
 }
 
-// savedTags is empty for an annotation that is damaged.
-func savedTags(s *imagev1.ImageStream) map[string]savedTag {
-	saved, text := map[string]savedTag{}, s.Annotations[TagsAnnotation]
-	if len(text) > maxTagsBytes || json.Unmarshal([]byte(text), &saved) != nil || saved == nil {
-		return map[string]savedTag{}
+// savedStream is the value of TagsAnnotation.
+type savedStream struct {
+	// Stream is the NAMESPACE/NAME that it was written on. It tells a restore from a promotion to another namespace.
+	Stream string              `json:"stream"`
+	Tags   map[string]savedTag `json:"tags"`
+}
+
+// savedOn is empty for an annotation that is damaged.
+func savedOn(s *imagev1.ImageStream) (saved savedStream) {
+	if text := s.Annotations[TagsAnnotation]; len(text) > maxTagsBytes || json.Unmarshal([]byte(text), &saved) != nil {
+		return savedStream{}
 	}
 	return saved
+}
+
+func (s savedStream) encode() string {
+	text, err := json.Marshal(s)
+	utilruntime.Must(err) // Strings and numbers always encode.
+	return string(text)
 }
 
 func sourceHash(tag *imagev1.TagReference) string {
@@ -55,19 +67,21 @@ func sourceHash(tag *imagev1.TagReference) string {
 
 // Restored reports whether a tag's image came with a restore. A trigger that has another image keeps that.
 func Restored(s *imagev1.ImageStream, tag string) bool {
-	return strings.Contains(s.Annotations[TagsAnnotation], `"restored":`) && savedTags(s)[tag].Restored != 0
+	return strings.Contains(s.Annotations[TagsAnnotation], `"restored":`) && savedOn(s).Tags[tag].Restored != 0
 }
 
 // TakeUp gives the tags of a stream that a user has written the images that its TagsAnnotation names, if it comes from a
-// backup. asking are the tags that ask for an image. It returns the names of the restored tags, for SaveTags.
-func TakeUp(s, old *imagev1.ImageStream, backedUp imagev1.ImageStreamStatus, asking []*imagev1.TagReference, now time.Time) sets.Set[string] {
-	restored, saved, created := sets.New[string](), savedTags(s), old.UID == ""
-	if s.Annotations[TagsAnnotation] == old.Annotations[TagsAnnotation] {
+// backup. sent is the stream as the user sent it, and asking are the tags that ask for an image.
+// It returns the names of the restored tags, for SaveTags.
+func TakeUp(s, old, sent *imagev1.ImageStream, asking []*imagev1.TagReference, now time.Time) sets.Set[string] {
+	restored, backedUp, created := sets.New[string](), savedOn(sent), old.UID == ""
+	saved := backedUp.Tags
+	if sent.Annotations[TagsAnnotation] == old.Annotations[TagsAnnotation] || backedUp.Stream != KeyOf(s).String() && !restore.Labelled(sent) {
 		saved = nil
 	}
 	take := func(name string) {
 		if entry := saved[name]; entry.Image != "" && entry.From == sourceHash(Tag(s, name)) && isImage(entry.Image) {
-			if history := History(&imagev1.ImageStream{Status: backedUp}, name); created && history != nil {
+			if history := History(sent, name); created && history != nil {
 				ensureHistory(s, name).Items = history.Items
 			}
 			Record(s, name, entry.Image, now)
@@ -86,6 +100,10 @@ func TakeUp(s, old *imagev1.ImageStream, backedUp imagev1.ImageStreamStatus, ask
 		if created && Tag(s, name) == nil && IsTag(name) && len(s.Status.Tags) < MaxTags {
 			take(name)
 		}
+	}
+	// Without this, the repository would be imported again.
+	if imported := sent.Annotations[RepositoryAnnotation]; created && len(saved) > 0 && imported != "" {
+		s.Annotations[RepositoryAnnotation] = imported
 	}
 	return restored
 }
@@ -111,44 +129,49 @@ func namesOf(s *imagev1.ImageStream) sets.Set[string] {
 
 // SaveTags ends every write, after Settle. A tag stays marked as restored until it is set again or gets another image.
 func SaveTags(s, old *imagev1.ImageStream, restored sets.Set[string]) {
-	before, saved, room := savedTags(old), map[string]savedTag{}, apivalidation.TotalAnnotationSizeLimitB-len(TagsAnnotation)
+	before, saved := savedOn(old).Tags, savedStream{Stream: KeyOf(s).String(), Tags: map[string]savedTag{}}
 	s.Annotations = maps.Clone(s.Annotations)
 	delete(s.Annotations, TagsAnnotation)
+	room := apivalidation.TotalAnnotationSizeLimitB - len(TagsAnnotation)
 	for key, value := range s.Annotations {
 		room -= len(key) + len(value)
 	}
-	room = min(room, maxTagsBytes) - len("{}")
+	room = min(room, maxTagsBytes) - len(saved.encode())
 	for _, name := range sets.List(namesOf(s)) {
-		tag, was := Tag(s, name), before[name]
-		entry, generation := savedTag{From: sourceHash(tag)}, int64(1)
-		if tag != nil {
-			generation = max(ptr.Deref(tag.Generation, 0), 1)
-		}
-		if latest := Latest(s, name); latest != nil {
-			entry.Image = latest.DockerImageReference
-		}
-		// A tag that waits for its new source still has the image of the old one.
-		if tag != nil && Pending(s, tag) && entry.Image != "" {
-			entry.From, entry.Restored = was.From, was.Restored
-		}
-		if restored.Has(name) || was.Restored == generation && (was.Image == entry.Image || was.Image == "") {
-			entry.Restored = generation
+		// An alias is restored along with the tag that it follows, and is set again along with it.
+		origin := Origin(s, name)
+		entry := saveTag(s, name, before[name], restored.Has(name) || restored.Has(origin))
+		if origin != name && before[origin].Restored != 0 && saveTag(s, origin, before[origin], restored.Has(origin)).Restored == 0 {
+			entry.Restored = 0
 		}
 		if entry.Image == "" && entry.Restored == 0 {
 			continue
 		}
-		if room -= len(encodeTags(map[string]savedTag{name: entry})); room < 0 {
+		if room -= len(savedStream{Tags: map[string]savedTag{name: entry}}.encode()) - len(`{"stream":"","tags":{}`); room < 0 {
 			break
 		}
-		saved[name] = entry
+		saved.Tags[name] = entry
 	}
-	if len(saved) > 0 {
-		metav1.SetMetaDataAnnotation(&s.ObjectMeta, TagsAnnotation, encodeTags(saved))
+	if len(saved.Tags) > 0 {
+		metav1.SetMetaDataAnnotation(&s.ObjectMeta, TagsAnnotation, saved.encode())
 	}
 }
 
-func encodeTags(saved map[string]savedTag) string {
-	text, err := json.Marshal(saved)
-	utilruntime.Must(err) // Strings and numbers always encode.
-	return string(text)
+func saveTag(s *imagev1.ImageStream, name string, was savedTag, restored bool) savedTag {
+	tag := Tag(s, name)
+	entry, generation := savedTag{From: sourceHash(tag)}, int64(1)
+	if tag != nil {
+		generation = max(ptr.Deref(tag.Generation, 0), 1)
+	}
+	if latest := Latest(s, name); latest != nil {
+		entry.Image = latest.DockerImageReference
+	}
+	// A tag that waits for its new source still has the image of the old one.
+	if tag != nil && Pending(s, tag) && entry.Image != "" {
+		entry.From, entry.Restored = was.From, was.Restored
+	}
+	if restored || was.Restored == generation && (was.Image == entry.Image || was.Image == "") {
+		entry.Restored = generation
+	}
+	return entry
 }

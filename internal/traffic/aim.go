@@ -36,9 +36,14 @@ func RollsOut(r *revision.Revision) bool {
 	return r.Phase() == revision.Pending || r.Phase() == revision.Running
 }
 
-// AimOf never sends requests to a revision without a ready pod while another has one.
+// AimOf never sends requests to a revision without a ready pod while another has one, unless they were restored.
 func AimOf(canary *revision.Revision, revisions revision.List, pods []*corev1.Pod) Aim {
-	serves := func(r *revision.Revision) bool { return r.Size() > 0 && len(ReadyPods(r, pods)) > 0 }
+	// After a restore all pods start at once. The canary must not get the traffic for being the first to be ready.
+	state, _ := canary.State()
+	restored := func(r *revision.Revision) bool {
+		return r == revisions.Serving() && r.CreationTimestamp.After(state.StartedAt)
+	}
+	serves := func(r *revision.Revision) bool { return r.Size() > 0 && (len(ReadyPods(r, pods)) > 0 || restored(r)) }
 	asked, aim := canary.Traffic(), Aim{Stable: revisions.Serving(), CanaryServes: serves(canary)}
 	if asked.HandBack || aim.Stable == nil || aim.Stable == canary {
 		return Aim{}

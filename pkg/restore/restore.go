@@ -22,7 +22,8 @@ const (
 	// waitPerConfig for each further config of the same restore, up to LongestWait.
 	BaseWait      = time.Minute
 	waitPerConfig = time.Second
-	LongestWait   = 15 * time.Minute
+	// LongestWait bounds the wait, however many configs are restored.
+	LongestWait = 15 * time.Minute
 
 	// settleTime has to pass after the arrival of a revision, since nothing says how many there are.
 	settleTime = 5 * time.Second

@@ -107,6 +107,18 @@ func TestCrashLogOpensOnlyOnItsRevision(t *testing.T) {
 	}
 }
 
+func TestTimeInABackupCountsTowardsNoDeadline(t *testing.T) {
+	backedUp, r := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), fixture.Revision(fixture.Config("web"), 1, revision.Running, 1)
+	r.SetState(revision.State{StartedAt: backedUp.Add(-time.Minute), ProgressAt: backedUp})
+	r.CreationTimestamp.Time = backedUp.Add(24 * time.Hour)
+	for range 2 {
+		r.NoteAdoption()
+		if state, err := r.State(); err != nil || state.PausedFor != 24*time.Hour {
+			t.Errorf("it counts as paused for %s, with the error %v", state.PausedFor, err)
+		}
+	}
+}
+
 func FuzzOneLine(f *testing.F) {
 	f.Add("a\x1b[31m\r\nb")
 	f.Add("\x9b2J") // A terminal that reads single bytes takes this for an escape sequence.

@@ -214,19 +214,27 @@ func (r *Revision) SetState(state State) {
 	}
 }
 
-// Milestone changes whenever the rollout moves on or is approved, and stays the same while it waits.
+// Milestone changes whenever the rollout moves on, is approved or is scaled, and stays the same while it waits.
 func (r *Revision) Milestone() string {
 	state, _ := r.State()
-	return fmt.Sprint(r.Phase(), " ", state.Stage, " ", state.StartedAt.UnixNano(), len(state.Approvals), len(state.PassedGates), state.PausedAt.IsZero())
+	return fmt.Sprint(r.Phase(), " ", state.Stage, " ", state.StartedAt.UnixNano(), len(state.Approvals), len(state.PassedGates), r.Desired(), state.PausedAt.IsZero())
 }
 
-// ForgetConfigGeneration is for a revision that another config adopts, whose generations count from 1 again.
-// A rollout that waits at a gate then pauses that config anew.
-func (r *Revision) ForgetConfigGeneration() {
-	if state, err := r.State(); err == nil && state.Gate != nil {
-		state.Gate.PausedGeneration = 0
-		r.SetState(state)
+// NoteAdoption mends the state of an unfinished rollout for the config that adopts it, as after a restore.
+func (r *Revision) NoteAdoption() {
+	state, err := r.State()
+	if err != nil || !r.Phase().Active() {
+		return
 	}
+	// That config's generations count from 1 again, so it is paused anew.
+	if state.Gate != nil {
+		state.Gate.PausedGeneration = 0
+	}
+	// The time in a backup counts towards no deadline. A wait or a pause already leaves it out.
+	if absent := r.CreationTimestamp.Sub(state.ProgressAt); absent > 0 && !state.ProgressAt.IsZero() && state.WaitingSince.IsZero() && state.PausedAt.IsZero() {
+		state.ProgressAt, state.PausedFor = r.CreationTimestamp.Time, state.PausedFor+absent
+	}
+	r.SetState(state)
 }
 
 // OneLine makes text from pods and users fit for an annotation, a condition or a terminal.

@@ -14,8 +14,8 @@ func commit(f *facts, d *draft) Result {
 	result := d.Result
 	resized := resizedRevisions(f.others, d.fleet.from)
 	if len(resized) > 0 && f.target != nil && f.target.Phase().Active() && (f.driver == nil && f.usesDeployerPod() || d.fleet.old().specReplicas > f.observed.old().specReplicas) {
-		// This no-op update fails with a conflict if the cache does not show yet that a deployer pod has taken over, or that the target has grown.
-		result.add(UpdateRevision{f.target})
+		// The cache may not show yet that a deployer pod has taken over, or that the target has grown.
+		result.add(ConfirmRevision{f.target})
 	}
 	for _, other := range resized {
 		result.add(UpdateRevision{other})

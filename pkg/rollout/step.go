@@ -14,6 +14,9 @@ type Step interface{ isStep() }
 // If the cluster refuses, the executor notes why on the revision that is rolling out.
 type UpdateRevision struct{ Revision *revision.Revision }
 
+// ConfirmRevision fails with a conflict if the revision has changed since the planner saw it. It stores nothing.
+type ConfirmRevision struct{ Revision *revision.Revision }
+
 // CreatePod creates a deployer or hook pod. If the cluster refuses, the executor notes why on Revision.
 type CreatePod struct {
 	Pod      *corev1.Pod
@@ -51,6 +54,7 @@ type PauseConfig struct{}
 type Event struct{ Type, Reason, Message string }
 
 func (UpdateRevision) isStep()         {}
+func (ConfirmRevision) isStep()        {}
 func (CreatePod) isStep()              {}
 func (ProvideDeployerAccount) isStep() {}
 func (ReleasePod) isStep()             {}

@@ -72,3 +72,18 @@ func TestDeletionWhenTheClusterRefusesToUpdateRevisions(t *testing.T) {
 	c.Run("kubectl delete dc web")
 	c.Until("nothing is left", func() bool { return ownersOfDependents(c) == "" && len(c.PodUIDs("")) == 0 })
 }
+
+// A replica of an earlier release lifts no protection. Here the dependents get theirs back during the deletion.
+func TestOrphanedDependentsThatAreStillProtectedStay(t *testing.T) {
+	c := cluster.Parallel(t)
+	deployWithCopy(c)
+	pods, owner := c.PodUIDs(""), c.Revision("web-1").OwnerReferences[1]
+	c.Run(`kubectl patch dc web -p {"metadata":{"finalizers":["example.com/hold"]}}`)
+	c.Run("kubectl delete dc web --cascade=orphan --wait=false")
+	c.Await("web", "the garbage collector is done", func(config *config) bool { return len(config.Finalizers) == 1 })
+	copied := c.Revision("web-1").Spec.Template.Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name
+	c.Run(fmt.Sprintf(`kubectl patch rc/web-1 configmap/%s -p {"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"Namespace","name":%q,"uid":%q}]}}`, copied, owner.Name, owner.UID))
+	c.Run(`kubectl patch dc web -p {"metadata":{"finalizers":null}}`)
+	c.Until("both are orphans", func() bool { return ownersOfDependents(c) == "ReplicationController:;ConfigMap:;" })
+	c.KeepsPods("", pods)
+}

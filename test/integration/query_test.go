@@ -142,6 +142,8 @@ func TestWaitingChecksWriteWithinTheBudget(t *testing.T) {
 			if awaitQueries(20); writes.Load() > test.mostWrites {
 				t.Errorf("20 queries made %d writes", writes.Load())
 			}
+			c.Run("kubectl scale dc/web --replicas=3")
+			c.AwaitSizes(harness.Sizes{"web-1": 2, "web-2": 1})
 			failing.Store(true)
 			c.Says("web", appsv1.DeploymentStalled, "7 is above the maximum")
 		})

@@ -69,7 +69,7 @@ func TestAuthorCannotBeForged(t *testing.T) {
 	c := cluster.Parallel(t)
 	c.Deploy(fixture.Config("web"))
 	forged := c.Edit("web", fixture.Version(2), change.Change{Revision: 2, By: "someone", BackTo: 1, Now: true}.NoteOn)
-	harness.Equal(t, "the change", change.Of(forged), change.Change{Revision: 2, By: "admin"})
+	harness.Equal(t, "the change", change.Of(forged), change.Change{Config: c.Namespace + "/web", Revision: 2, By: "admin"})
 }
 
 func TestBadPlanIsRefusedWithItsPath(t *testing.T) {

@@ -79,7 +79,7 @@ func TestRollback(t *testing.T) {
 	proposed, err := to(0)
 	c.Must(err)
 	harness.Equal(t, "proposal", fmt.Sprintln(proposed.Spec.Container("app").Image, proposed.Spec.Replicas, proposed.Status.LatestVersion, proposed.Annotations),
-		fixture.ImageV1+` 2 3 map[dc-apiserver.io/change:{"revision":3,"backTo":1} why:bug]`+"\n")
+		fixture.ImageV1+` 2 3 map[dc-apiserver.io/change:{"config":"`+c.Namespace+`/web","revision":3,"backTo":1} why:bug]`+"\n")
 	harness.Equal(t, "stored version", c.Get("web").Status.LatestVersion, 2)
 	c.Run("oc rollout undo dc/web")
 	harness.Equal(t, "image", c.RolledOut("web", 3).Spec.Container("app").Image, fixture.ImageV1)

@@ -52,9 +52,10 @@ func TestOlderStreamTakesNoTriggerBack(t *testing.T) {
 			_, older := push(c, "1")
 			_, newer := push(c, "2")
 			c.Run("kubectl dc tag " + older + " app:live")
+			c.Run("oc tag --alias app:live app:stable")
 			saved := c.BackUp("is")
 			c.Run("kubectl dc tag " + newer + " app:live")
-			c.Create(following("app:live"))
+			c.Create(following("app:stable"))
 			runs(c, 1, newer)
 			c.Run("kubectl create deployment plain --image=app")
 			c.Run("oc set triggers deployment/plain --from-image=app:live -c app")
@@ -73,5 +74,19 @@ func TestOlderStreamTakesNoTriggerBack(t *testing.T) {
 			runs(c, 2, older)
 			c.Until("the Deployment follows", plainRuns(older))
 		})
+	}
+}
+
+func TestPromotionByExportIsNoRestore(t *testing.T) {
+	test := cluster.Parallel(t)
+	prod := cluster.Case(t)
+	prod.Create(following("app:live"))
+	for version := range int64(2) {
+		_, pinned := push(test, "latest")
+		test.Run("kubectl dc tag " + pinned + " app:live")
+		manifest, err := test.BackUp("is")[0].MarshalJSON()
+		test.Must(err)
+		prod.Feed("kubectl apply -f -", string(manifest))
+		runs(prod, version+1, pinned)
 	}
 }

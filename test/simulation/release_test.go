@@ -88,7 +88,7 @@ func (w *world) releaseLoops(p *process, writer *executor.Executor) (loops []*lo
 		loops = append(loops, &loop{name: "preflight", due: true, delays: onRevisions, syncer: &preflight.Controller{Cache: p.cache, Executor: writer, Sources: sourceStore{p}}})
 	}
 	if strings.Contains(w.steps, "prometheus") {
-		loops = append(loops, &loop{name: "query", due: true, delays: onRevisions, syncer: querier{p, writer, steps.Unstored{}}})
+		loops = append(loops, &loop{name: "query", due: true, delays: onRevisions, syncer: querier{p, writer, &steps.Unstored{}}})
 	}
 	if w.hasTraffic {
 		loops = append(loops, &loop{name: "traffic", due: true, delays: steering.Delays, syncer: &steering.Controller{Cache: p.cache, Executor: writer, Cluster: networkClient{p}}})
@@ -100,7 +100,7 @@ func (w *world) releaseLoops(p *process, writer *executor.Executor) (loops []*lo
 type querier struct {
 	*process
 	writer   *executor.Executor
-	unstored steps.Unstored
+	unstored *steps.Unstored
 }
 
 func (q querier) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
@@ -122,11 +122,10 @@ func (q querier) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 			a.passedAt[checkAt{steps.Of(asked.Revision).Step.Number, asked.Check.Name}] = in.Now
 		}
 		outcome, detail := steps.Judge(asked.Check.Query, values)
-		stored, err := query.Record(ctx, q.writer, in.Config, asked, steps.Reading{Outcome: outcome, Detail: detail, At: in.Now})
+		stored, err := query.Record(ctx, q.writer, asked, steps.Reading{Outcome: outcome, Detail: detail, At: in.Now})
 		if stored || err != nil {
 			return 0, err
 		}
-		q.unstored[asked.Check.Name] = in.Now
 		return time.Nanosecond, nil
 	})
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // Upkeep is what Maintain works from.
@@ -58,7 +59,7 @@ func (k *Keeper) Maintain(ctx context.Context, u Upkeep) (_ []Loss, after time.D
 		return nil, 0, nil
 	}
 	found, _ := k.checked.LoadOrStore(key, &checked{})
-	last, used := found.(*checked), u.used()
+	last, used := found.(*checked), usedBy(u.Controllers)
 	next := &checked{fingerprint: fmt.Sprint(u.Config.UID, references.Sorted(used), u.running(), u.mayPrune())}
 	if last.fingerprint == next.fingerprint && (last.recheckAt.IsZero() || last.recheckAt.After(u.Now)) {
 		return last.losses, max(last.recheckAt.Sub(u.Now), 0), nil
@@ -84,9 +85,9 @@ func (k *Keeper) Maintain(ctx context.Context, u Upkeep) (_ []Loss, after time.D
 	return next.losses, after, nil
 }
 
-func (u Upkeep) used() map[references.Object]bool {
+func usedBy(controllers []*corev1.ReplicationController) map[references.Object]bool {
 	used := map[references.Object]bool{}
-	for _, rc := range u.Controllers {
+	for _, rc := range controllers {
 		maps.Copy(used, references.Required(rc.Spec.Template))
 	}
 	return used
@@ -124,9 +125,17 @@ func (k *Keeper) keepOrDelete(ctx context.Context, u Upkeep, stored copyclient.C
 		next := stored
 		ownership.Protect(&next, u.Config, u.NamespaceUID)
 		next.Annotations[markAnnotation] = stored.Namespace + "/" + stored.Name
-		return 0, k.Store.UpdateMetadata(ctx, stored, next)
+		return 0, k.updateOwners(ctx, stored, next)
 	}
 	return 0, nil
+}
+
+// assumedCopyBytes stands for the size of a copy, which its metadata does not tell.
+const assumedCopyBytes = 256 << 10
+
+func (k *Keeper) updateOwners(ctx context.Context, stored, next copyclient.Copy) error {
+	write := writebudget.Write{Namespace: stored.Namespace, Object: stored.UID, Bytes: assumedCopyBytes}
+	return k.Budget.Do(write, func() error { return k.Store.UpdateMetadata(ctx, stored, next) })
 }
 
 func (k *Keeper) replaceDeleted(ctx context.Context, u Upkeep, listed []copyclient.Copy) (losses []Loss, _ error) {
@@ -202,8 +211,9 @@ type RefusedError struct {
 	error
 }
 
-// Sweep deletes the copies that a deleted config has left behind. confirmGone reads the config live.
-func (k *Keeper) Sweep(ctx context.Context, config types.NamespacedName, confirmGone func() (bool, error)) error {
+// Sweep deletes the copies that a deleted config has left behind, and orphans those that its orphaned revisions use.
+// confirmGone reads the config live.
+func (k *Keeper) Sweep(ctx context.Context, config types.NamespacedName, orphans []*corev1.ReplicationController, confirmGone func() (bool, error)) error {
 	last, known := k.checked.Load(config)
 	if !known {
 		return nil
@@ -217,9 +227,17 @@ func (k *Keeper) Sweep(ctx context.Context, config types.NamespacedName, confirm
 			return err
 		}
 	}
+	used := usedBy(orphans)
 	for _, stored := range listed {
-		if err := k.Store.Delete(ctx, stored); err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("deleting the %s: %w", stored.Object(), err)
+		if _, isUsed := used[stored.Object()]; isUsed {
+			next := stored
+			ownership.Disown(&next)
+			err = k.updateOwners(ctx, stored, next)
+		} else {
+			err = k.Store.Delete(ctx, stored)
+		}
+		if err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("clearing up the %s: %w", stored.Object(), err)
 		}
 	}
 	k.checked.CompareAndDelete(config, last)

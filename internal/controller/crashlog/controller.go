@@ -62,7 +62,7 @@ func (c *Controller) sealPlainLogs(ctx context.Context, config types.NamespacedN
 		}
 		r := revision.From(rc).Copy()
 		r.SealPlainCrashLog(key)
-		if err := c.Executor.WriteRevision(ctx, r); err != nil {
+		if err := c.Executor.WriteRevision(ctx, r, "crash log"); err != nil {
 			return fmt.Errorf("encrypting the crash log of %s: %w", r.Name, err)
 		}
 	}

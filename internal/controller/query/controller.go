@@ -4,6 +4,7 @@ package query
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -11,7 +12,6 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/internal/controller/request"
 	"github.com/dc-apiserver/dc-apiserver/internal/steps"
-	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -36,7 +36,7 @@ type Controller struct {
 	Observe func(revision.CheckOutcome)
 
 	runner request.Runner[steps.Reading]
-	// unstored maps a config's key to its steps.Unstored. A new leader lacks it, and so merely asks early.
+	// unstored maps a config's key to its *steps.Unstored. A new leader lacks it, and so merely asks early.
 	unstored sync.Map
 }
 
@@ -55,9 +55,8 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 
 func (c *Controller) pending(in rollout.Input) *request.Request[steps.Reading] {
 	key := snapshot.KeyOf(in.Config)
-	found, _ := c.unstored.LoadOrStore(key, steps.Unstored{})
-	unstored := found.(steps.Unstored)
-	asked := steps.NextQuery(in.Revisions, int(in.Config.Spec.Replicas), unstored)
+	found, _ := c.unstored.LoadOrStore(key, &steps.Unstored{})
+	asked := steps.NextQuery(in.Revisions, int(in.Config.Spec.Replicas), found.(*steps.Unstored))
 	if asked == nil {
 		return nil
 	}
@@ -78,9 +77,8 @@ func (c *Controller) pending(in rollout.Input) *request.Request[steps.Reading] {
 			return reading
 		},
 		Record: func(ctx context.Context, reading steps.Reading) error {
-			stored, err := Record(ctx, c.Executor, in.Config, asked, reading)
+			stored, err := Record(ctx, c.Executor, asked, reading)
 			if !stored && err == nil {
-				unstored[asked.Check.Name] = reading.At
 				c.Wake(key) // No write brings the next sync.
 			}
 			return err
@@ -90,14 +88,18 @@ func (c *Controller) pending(in rollout.Input) *request.Request[steps.Reading] {
 
 // Record stores a reading if it matters enough for what the namespace has left of its write budget.
 // Only a failure that counts is worth an error and a retry: the next reading replaces any other.
-func Record(ctx context.Context, writer *executor.Executor, config *appsv1.DeploymentConfig, asked *steps.QueryRequest, reading steps.Reading) (stored bool, _ error) {
-	news := asked.NewsOf(reading)
-	if news == steps.NoNews || news == steps.NewValue && !writer.Budget.HasSpare(config.Namespace, asked.Revision.ReplicationController.Size()) {
+func Record(ctx context.Context, writer *executor.Executor, asked *steps.QueryRequest, reading steps.Reading) (stored bool, _ error) {
+	news, r := asked.NewsOf(reading), asked.Revision
+	if news == steps.NoNews || news == steps.NewValue && !writer.Budget.HasSpare(r.Namespace, r.ReplicationController.Size()) {
+		asked.Drop(reading)
 		return false, nil
 	}
-	err := writer.Run(ctx, config, rollout.UpdateRevision{Revision: asked.Answered(reading)})
+	// Each kind of news has free writes of its own, so that flapping verdicts leave those of the step's end.
+	err := writer.WriteRevision(ctx, asked.Answered(reading), fmt.Sprint("query ", news))
 	if errors.Is(err, writebudget.ErrExhausted) && news != steps.CountedFailure {
+		asked.Drop(reading)
 		return false, nil
 	}
+	asked.SetAwaitsWrite(err != nil && news == steps.CountedFailure)
 	return err == nil, err
 }

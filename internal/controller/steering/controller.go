@@ -24,6 +24,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 const (
@@ -66,7 +67,7 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 		if r == nil {
 			return c.sweep(ctx, key, nil)
 		}
-		p := &pass{Input: in, cluster: c.Cluster, canary: r, plan: steps.PlanOf(r), answer: *r.Traffic()}
+		p := &pass{Input: in, cluster: c.budgeted(), canary: r, plan: steps.PlanOf(r), answer: *r.Traffic()}
 		recheck, err := c.serve(ctx, p)
 		if err != nil {
 			return 0, err
@@ -114,7 +115,7 @@ func (c *Controller) sweep(ctx context.Context, key types.NamespacedName, inUse 
 			return 0, err
 		}
 		b := borrow(found)
-		restored := isRestoredOwnService(found) || b.record.UID != "" && b.record.UID != b.GetUID()
+		restored := isRestoredOwnService(found) || b.record.UID != b.GetUID() && (b.record.UID != "" || restore.Labelled(b))
 		switch left := b.GetCreationTimestamp().Add(restore.LongestWait).Sub(c.Cache.Now()); {
 		case cmp.Or(b.record.Config, b.GetLabels()[traffic.ConfigLabel]) != key.Name:
 		case restored && left > 0 && c.Cache.Config(key) == nil:
@@ -123,7 +124,7 @@ func (c *Controller) sweep(ctx context.Context, key types.NamespacedName, inUse 
 		case b.record.Config == "" && isOwnService(found), isRestoredOwnService(found):
 			own = append(own, found)
 		default:
-			if err := b.handBack(ctx, c.Cluster); err != nil {
+			if err := b.handBack(ctx, c.budgeted()); err != nil {
 				return 0, err
 			}
 		}
@@ -136,4 +137,21 @@ func (c *Controller) sweep(ctx context.Context, key types.NamespacedName, inUse 
 		after = max(after, left)
 	}
 	return after, nil
+}
+
+func (c *Controller) budgeted() Cluster { return budgetedCluster{c.Cluster, c.Executor.Budget} }
+
+// budgetedCluster bounds the updates of an object that a webhook changes back each time. One to a new value never waits.
+type budgetedCluster struct {
+	Cluster
+	budget *writebudget.Budget
+}
+
+func (c budgetedCluster) Update(ctx context.Context, object *unstructured.Unstructured) (written *unstructured.Unstructured, _ error) {
+	write := writebudget.Write{Namespace: object.GetNamespace(), Object: object.GetUID(), Milestone: string(borrow(object).record.Written), Bytes: len(encode(object))}
+	err := c.budget.Do(write, func() (err error) {
+		written, err = c.Cluster.Update(ctx, object)
+		return err
+	})
+	return written, err
 }

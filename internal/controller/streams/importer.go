@@ -244,6 +244,9 @@ func (p *pass) write(ctx context.Context, change func(*imagev1.ImageStream)) err
 	}
 	write := writebudget.Write{Namespace: trial.Namespace, Object: trial.UID, Milestone: fmt.Sprint(trial.Generation, pendingTags(trial)), Bytes: trial.Size()}
 	err := p.budget.Do(write, func() error { return p.storage.Amend(ctx, p.stream, change) })
+	if errors.Is(err, writebudget.ErrExhausted) {
+		return nil // The next poll finds the same.
+	}
 	if apierrors.IsInvalid(err) {
 		// A stream at its limits is no reason to ask the registry again sooner.
 		p.recorder.Event(&corev1.ObjectReference{

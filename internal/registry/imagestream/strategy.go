@@ -3,6 +3,7 @@ package imagestream
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -69,12 +70,13 @@ func (s strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
 
 func (s strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Object) {
 	next, old := object.(*imagev1.ImageStream), stored.(*imagev1.ImageStream)
-	backedUp := next.Status
+	sent := *next
+	sent.Annotations = maps.Clone(next.Annotations)
 	if next.Status = *old.Status.DeepCopy(); len(stream.Validate(next)) > 0 {
 		return // Validation says so, and no other stream is read for it.
 	}
 	sources, asking := s.storage.Sources(), stream.Request(next, old)
-	restored := stream.TakeUp(next, old, backedUp, asking, time.Now())
+	restored := stream.TakeUp(next, old, &sent, asking, time.Now())
 	for _, tag := range asking {
 		if err := sources.takeImage(ctx, next, tag); err != nil {
 			warning.AddWarning(ctx, "", fmt.Sprintf("the tag %s has to wait: %v", tag.Name, err))

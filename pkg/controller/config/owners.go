@@ -2,12 +2,9 @@ package config
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -37,7 +34,7 @@ func (c *Controller) claim(ctx context.Context, in rollout.Input, namespaceUID t
 		case (ownership.Orphaned(rc) || restored) && r.Labelled():
 			r = r.Copy()
 			ownership.Protect(r, config, namespaceUID)
-			r.ForgetConfigGeneration()
+			r.NoteAdoption()
 			changed = append(changed, r)
 		}
 	}
@@ -100,52 +97,4 @@ func (c *Controller) liveConfig(ctx context.Context, key types.NamespacedName) (
 		return nil, err
 	}
 	return live, nil
-}
-
-// sweep does the garbage collector's work for what is still protected after its config's deletion.
-func (c *Controller) sweep(ctx context.Context, key types.NamespacedName) error {
-	config := c.Cache.Config(key)
-	switch {
-	case config == nil:
-		return errors.Join(c.deleteLeftBehind(ctx, key, nil), c.Copies.Sweep(ctx, key, func() (bool, error) {
-			live, err := c.liveConfig(ctx, key)
-			return live == nil && err == nil, err
-		}))
-	case slices.Contains(config.Finalizers, metav1.FinalizerOrphanDependents) && config.DeletionTimestamp != nil:
-		var changed revision.List
-		for _, r := range revision.Owned(config, c.Cache.ControllersOf(key)) {
-			if ownership.Protected(r) {
-				r = r.Copy()
-				ownership.Disown(r)
-				changed = append(changed, r)
-			}
-		}
-		return c.updateOwners(ctx, changed)
-	case restore.Waiting(config):
-		return nil
-	}
-	return c.deleteLeftBehind(ctx, key, config)
-}
-
-func (c *Controller) deleteLeftBehind(ctx context.Context, key types.NamespacedName, cached *appsv1.DeploymentConfig) error {
-	left := slices.DeleteFunc(c.Cache.OutlinesOf(key), func(rc *corev1.ReplicationController) bool {
-		return rc.DeletionTimestamp != nil || !ownership.LeftBehind(rc, cached)
-	})
-	if len(left) == 0 {
-		return nil
-	}
-	// The cache may not show a new config yet.
-	live, err := c.liveConfig(ctx, key)
-	if err != nil || live != nil && restore.Waiting(live) {
-		return err
-	}
-	for _, rc := range left {
-		if !ownership.LeftBehind(rc, live) {
-			continue
-		}
-		if err := c.deleteRevision(ctx, rc); err != nil {
-			return fmt.Errorf("deleting %s, whose config is gone: %w", rc.Name, err)
-		}
-	}
-	return nil
 }

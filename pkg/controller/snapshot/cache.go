@@ -45,6 +45,8 @@ type Cache struct {
 	started time.Time
 	// stopping has the UIDs of the deployer and hook pods that were lately seen to end or to terminate gracefully.
 	stopping *lru.Cache
+	// orphaning has the UIDs of the configs that were lately seen being deleted without their dependents.
+	orphaning *lru.Cache
 
 	lock sync.Mutex
 	// unseen holds the resource versions of writes that a store has yet to show.
@@ -67,6 +69,7 @@ func New(clock clock.PassiveClock) *Cache {
 		clock:       clock,
 		started:     clock.Now(),
 		stopping:    lru.New(maxStoppingHelpers),
+		orphaning:   lru.New(maxOrphaningConfigs),
 		unseen:      map[types.NamespacedName]map[cache.Indexer]string{},
 		writtenAt:   map[written]time.Time{},
 		disturbed:   map[types.NamespacedName]time.Time{},

@@ -90,6 +90,7 @@ func NewWatcherFrom(host kubernetes.Interface, configs cache.ListerWatcher, scop
 func (w *Watcher) SaveMemory() { w.savesMemory = true }
 
 func (w *Watcher) keepConfig(config *appsv1.DeploymentConfig) {
+	w.noteOrphaning(config)
 	if trimConfig(config); w.savesMemory {
 		config.Annotations = maps.Clone(config.Annotations)
 		delete(config.Annotations, corev1.LastAppliedConfigAnnotation)

@@ -40,20 +40,27 @@ type Executor struct {
 	Budget   *writebudget.Budget
 }
 
-// Run takes the steps in order and stops at the first that fails.
-func (e *Executor) Run(ctx context.Context, config *appsv1.DeploymentConfig, steps ...rollout.Step) error {
+// Run takes the steps in order and stops at the first that fails. A pod that waits for the budget holds up no other step.
+func (e *Executor) Run(ctx context.Context, config *appsv1.DeploymentConfig, steps ...rollout.Step) (deferred error) {
 	for _, step := range steps {
-		if err := e.take(ctx, config, step); err != nil {
+		_, createsPod := step.(rollout.CreatePod)
+		switch err := e.take(ctx, config, step); {
+		case createsPod && errors.Is(err, writebudget.ErrExhausted):
+			deferred = err
+		case err != nil:
 			return err
 		}
 	}
-	return nil
+	return deferred
 }
 
 func (e *Executor) take(ctx context.Context, config *appsv1.DeploymentConfig, step rollout.Step) error {
 	switch step := step.(type) {
 	case rollout.UpdateRevision:
 		return e.updateRevision(ctx, config, step.Revision)
+	case rollout.ConfirmRevision:
+		// An update that changes nothing costs the host's etcd nothing.
+		return e.noteFailedUpdate(ctx, config, step.Revision, e.update(ctx, step.Revision))
 	case rollout.CreatePod:
 		return e.noteRefusal(ctx, config, step.Revision, e.createPod(ctx, step))
 	case rollout.ProvideDeployerAccount:
@@ -76,7 +83,10 @@ func (e *Executor) take(ctx context.Context, config *appsv1.DeploymentConfig, st
 }
 
 func (e *Executor) updateRevision(ctx context.Context, config *appsv1.DeploymentConfig, r *revision.Revision) error {
-	err := e.WriteRevision(ctx, r)
+	return e.noteFailedUpdate(ctx, config, r, e.WriteRevision(ctx, r, rolloutPart))
+}
+
+func (e *Executor) noteFailedUpdate(ctx context.Context, config *appsv1.DeploymentConfig, r *revision.Revision, err error) error {
 	if err == nil || errors.Is(err, writebudget.ErrExhausted) {
 		return err
 	}
@@ -113,20 +123,29 @@ func (e *Executor) noteRefusedUpdate(ctx context.Context, config *appsv1.Deploym
 	}
 	state.Refusal, target = message, target.Copy()
 	target.SetState(state)
-	return e.WriteRevision(ctx, target)
+	return e.WriteRevision(ctx, target, rolloutPart)
 }
 
-// WriteRevision stores a revision within its namespace's budget. A new size or stage never waits for that, nor does the verdict that fails a rollout.
-func (e *Executor) WriteRevision(ctx context.Context, r *revision.Revision) error {
-	milestone := fmt.Sprint(r.Milestone(), r.Size(), steps.FailsByQuery(r))
-	return e.Budget.Do(writebudget.Write{Namespace: r.Namespace, Object: r.UID, Milestone: milestone, Bytes: r.ReplicationController.Size()}, func() error {
-		written, err := e.Host.CoreV1().ReplicationControllers(r.Namespace).Update(ctx, r.ReplicationController, metav1.UpdateOptions{})
-		// A write that changed nothing sends no event to wait for.
-		if err == nil && written.ResourceVersion != r.ResourceVersion {
-			e.Journal.WroteRevision(written)
-		}
-		return err
-	})
+// rolloutPart is the part of the write budget for the planner's own updates.
+const rolloutPart = "rollout"
+
+// WriteRevision stores a revision within its namespace's budget, in which each part has free writes of its own.
+// A new size or stage never waits for the budget, nor does the verdict that fails a rollout.
+func (e *Executor) WriteRevision(ctx context.Context, r *revision.Revision, part string) error {
+	write := writebudget.Write{
+		Namespace: r.Namespace, Object: r.UID, Part: part, Bytes: r.ReplicationController.Size(),
+		Milestone: fmt.Sprint(r.Milestone(), r.Size(), steps.FailsByQuery(r)),
+	}
+	return e.Budget.Do(write, func() error { return e.update(ctx, r) })
+}
+
+func (e *Executor) update(ctx context.Context, r *revision.Revision) error {
+	written, err := e.Host.CoreV1().ReplicationControllers(r.Namespace).Update(ctx, r.ReplicationController, metav1.UpdateOptions{})
+	// A write that changed nothing sends no event to wait for.
+	if err == nil && written.ResourceVersion != r.ResourceVersion {
+		e.Journal.WroteRevision(written)
+	}
+	return err
 }
 
 func (e *Executor) pause(ctx context.Context, config *appsv1.DeploymentConfig) error {
