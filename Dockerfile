@@ -3,7 +3,6 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY cmd cmd
-COPY internal internal
 COPY pkg pkg
 ARG TARGETARCH
 ARG VERSION=dev

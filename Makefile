@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 VERSION ?= $(shell sed -n 's/^appVersion: //p' artifacts/chart/Chart.yaml)
 IMAGE ?= dc-apiserver:$(VERSION)
-RACE_PACKAGES := ./internal/... ./pkg/controller/... ./pkg/rollout/... ./pkg/apiserver/...
+RACE_PACKAGES := ./pkg/controller/... ./pkg/limits/... ./pkg/intern ./pkg/release/... ./pkg/rollout/... ./pkg/storage/... ./pkg/apiserver/...
 
 .PHONY: help build demo dev test race race-build e2e e2e-install bench verify generate record image dist
 

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	logsapi "k8s.io/component-base/logs/api/v1"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
@@ -32,7 +32,7 @@ func NewCommand(ctx context.Context) *cobra.Command {
 func copyCommand() *cobra.Command {
 	options := NewOptions()
 	command := &cobra.Command{
-		Use: installation.CopyCommand, Short: "Copy the embedded etcd in --data-dir to the cluster store", Hidden: true, Args: cobra.NoArgs,
+		Use: handover.CopyCommand, Short: "Copy the embedded etcd in --data-dir to the cluster store", Hidden: true, Args: cobra.NoArgs,
 		RunE: options.validated(options.copyVolume),
 	}
 	options.AddFlags(command.Flags())

@@ -8,8 +8,8 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/component-base/metrics/legacyregistry"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/query"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	checkcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/check"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/metrics"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
@@ -28,7 +28,7 @@ func (o *Options) controllers(host *hostCluster, config *genericapiserver.Recomm
 	observer := metrics.Register(legacyregistry.Registerer())
 	registries.Observe = observer.RegistryRequest
 	namespaces, accounts := config.SharedInformerFactory.Core().V1().Namespaces(), config.SharedInformerFactory.Core().V1().ServiceAccounts()
-	prometheus, err := query.NewClient(o.prometheus, namespaces.Lister())
+	prometheus, err := checkcontroller.NewClient(o.prometheus, namespaces.Lister())
 	if err != nil {
 		return nil, fmt.Errorf("--prometheus-ca-file: %w", err)
 	}

@@ -12,14 +12,14 @@ import (
 	openapicommon "k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kube-openapi/pkg/common/restfuladapter"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/streams"
-	"github.com/dc-apiserver/dc-apiserver/internal/registry/imagestream"
-	"github.com/dc-apiserver/dc-apiserver/internal/registry/optional"
-	"github.com/dc-apiserver/dc-apiserver/internal/registry/template"
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/requestlimit"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/requestlimit"
+	imagestreamcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/imagestream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/imagestream"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/template"
 )
 
 // optionalAPIServices names the registrations of the optional groups that are served.
@@ -62,7 +62,7 @@ func (o *Options) installOptional(server *genericapiserver.GenericAPIServer, hos
 		return err
 	}
 	controllers.Images.Streams = storage
-	controllers.Streams = &streams.Controllers{Storage: storage, Own: own, Host: controllers.Metadata, Dynamic: host.dynamic, Interval: o.PollInterval}
+	controllers.Streams = &imagestreamcontroller.Controllers{Storage: storage, Own: own, Host: controllers.Metadata, Dynamic: host.dynamic, Interval: o.PollInterval}
 	return install(imagev1.SchemeGroupVersion, storage.Routes())
 }
 

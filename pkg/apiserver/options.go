@@ -16,14 +16,14 @@ import (
 	genericoptions "k8s.io/apiserver/pkg/server/options"
 	logsapi "k8s.io/component-base/logs/api/v1"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/query"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
+	checkcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/check"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
 const (
@@ -58,7 +58,7 @@ type Options struct {
 	ImageRegistry string
 	PollInterval  time.Duration
 
-	prometheus query.Options
+	prometheus checkcontroller.Options
 
 	serveImageStreams, serveTemplates bool
 }
@@ -75,9 +75,9 @@ func NewOptions() *Options {
 	addQuotaAdmission(recommended)
 	return &Options{
 		Recommended: recommended, Logging: logsapi.NewLoggingConfiguration(),
-		Namespace: "dc-system", ServiceName: defaultName, StorageType: string(installation.Embedded),
+		Namespace: "dc-system", ServiceName: defaultName, StorageType: string(handover.Embedded),
 		CertificateLifetime: 365 * 24 * time.Hour, DefaultExecutor: string(extension.Controller), PollInterval: time.Minute,
-		prometheus: query.Options{NamespaceLabel: query.DefaultNamespaceLabel},
+		prometheus: checkcontroller.Options{NamespaceLabel: checkcontroller.DefaultNamespaceLabel},
 	}
 }
 
@@ -129,7 +129,7 @@ func (o *Options) Validate() error {
 	if _, err := extension.ParseExecutor(o.DefaultExecutor); err != nil {
 		errs = append(errs, fmt.Errorf("--default-executor %w", err))
 	}
-	if !slices.Contains([]installation.StoreKind{"", installation.Embedded, installation.Cluster}, installation.StoreKind(o.StorageType)) {
+	if !slices.Contains([]handover.StoreKind{"", handover.Embedded, handover.Cluster}, handover.StoreKind(o.StorageType)) {
 		errs = append(errs, fmt.Errorf("--storage-type must be embedded or cluster, not %q", o.StorageType))
 	}
 	if o.Deployer.Image == "" {
@@ -149,7 +149,7 @@ func (o *Options) Validate() error {
 	if _, err := reference.ParseNamed(strings.TrimSuffix(o.ImageRegistry, "/") + "/namespace/name"); o.ImageRegistry != "" && err != nil {
 		errs = append(errs, fmt.Errorf("--image-registry must be HOST[:PORT][/PATH]: %w", err))
 	}
-	if err := query.CheckURL(o.prometheus.URL); o.prometheus.URL != "" && err != nil {
+	if err := checkcontroller.CheckURL(o.prometheus.URL); o.prometheus.URL != "" && err != nil {
 		errs = append(errs, fmt.Errorf("--prometheus-url %w", err))
 	}
 	if label := o.prometheus.NamespaceLabel; !model.UTF8Validation.IsValidLabelName(label) {

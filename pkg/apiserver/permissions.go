@@ -20,10 +20,10 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/records"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
 )
 
 // permission is a right that the server cannot do without.
@@ -72,7 +72,7 @@ var clusterStorePermissions = []permission{
 	{verbs: "create", group: records.Definitions.Group, resource: records.Definitions.Resource},
 	{verbs: "get patch", group: records.Definitions.Group, resource: records.Definitions.Resource, name: records.DefinitionName},
 	{verbs: "delete", group: certificate.APIServices.Group, resource: "apiservices", name: certificate.APIServiceName},
-	{verbs: "get update", group: coordinationv1.GroupName, resource: "leases", name: installation.LockName, local: true},
+	{verbs: "get update", group: coordinationv1.GroupName, resource: "leases", name: handover.LockName, local: true},
 	{verbs: "get", resource: "persistentvolumeclaims", name: defaultName, local: true},
 	{verbs: "get", group: "apps", resource: "deployments", name: defaultName, local: true},
 	{verbs: "list", group: "apps", resource: "replicasets", local: true},
@@ -80,9 +80,9 @@ var clusterStorePermissions = []permission{
 }
 
 // checkPermissions names every right that is missing. Without one, an informer would wait in silence.
-func checkPermissions(ctx context.Context, host kubernetes.Interface, ownNamespace string, store installation.StoreKind) error {
+func checkPermissions(ctx context.Context, host kubernetes.Interface, ownNamespace string, store handover.StoreKind) error {
 	required := permissions
-	if store == installation.Cluster {
+	if store == handover.Cluster {
 		required = slices.Concat(permissions, clusterStorePermissions)
 	}
 	var (

@@ -18,15 +18,15 @@ import (
 	"k8s.io/apiserver/pkg/util/compatibility"
 	"k8s.io/client-go/informers"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/registry/optional"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/requestlimit"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/requestlimit"
 	generatedopenapi "github.com/dc-apiserver/dc-apiserver/pkg/generated/openapi"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/backup"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
 // Run serves until the context ends.
@@ -104,7 +104,7 @@ func (o *Options) Run(ctx context.Context) error {
 	background.Go(func() { certificates.Run(ctx) })
 	background.Go(func() { store.Run(untilStopped) })
 	background.Go(func() {
-		socket.Serve(untilStopped, &snapshot.Service{Installation: o.installation(host), Configs: configs, Intact: store.Intact, Backend: backend, Optional: store.Optional(backend)})
+		socket.Serve(untilStopped, &backup.Service{Installation: o.installation(host), Configs: configs, Intact: store.Intact, Backend: backend, Optional: store.Optional(backend)})
 	})
 	background.Go(func() {
 		select {
@@ -165,7 +165,7 @@ func (o *Options) config(host *hostCluster, stopping <-chan struct{}) (*generica
 	config.OpenAPIConfig.Info.Title, config.OpenAPIV3Config.Info.Title = defaultName, defaultName
 
 	recommended := *o.Recommended
-	if o.storeKind() == installation.Cluster {
+	if o.storeKind() == handover.Cluster {
 		if err := o.applyStorageFlags(&config.Config); err != nil {
 			return nil, err
 		}

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/backup"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
 func snapshotCommand() *cobra.Command {
@@ -17,12 +17,12 @@ func snapshotCommand() *cobra.Command {
 	snapshots.AddCommand(&cobra.Command{
 		Use: "save", Short: "Write a snapshot of the running server to standard output", Args: cobra.NoArgs, SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return snapshot.Save(command.Context(), dataDir, command.OutOrStdout())
+			return backup.Save(command.Context(), dataDir, command.OutOrStdout())
 		},
 	}, &cobra.Command{
 		Use: "restore", Short: "Restore a snapshot from standard input: at the next start on the embedded etcd, and at once on other stores", Args: cobra.NoArgs, SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return snapshot.Restore(command.Context(), dataDir, command.InOrStdin(), command.ErrOrStderr())
+			return backup.Restore(command.Context(), dataDir, command.InOrStdin(), command.ErrOrStderr())
 		},
 	}, showCommand())
 	return snapshots
@@ -37,11 +37,11 @@ func showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			content, err := snapshot.Read(command.Context(), command.InOrStdin(), backend)
+			content, err := backup.Read(command.Context(), command.InOrStdin(), backend)
 			if err != nil {
 				return err
 			}
-			return snapshot.Show(command.OutOrStdout(), content.Configs, selectors)
+			return backup.Show(command.OutOrStdout(), content.Configs, selectors)
 		},
 	}
 	etcd, flags := options.Recommended.Etcd, command.Flags()
@@ -51,15 +51,15 @@ func showCommand() *cobra.Command {
 }
 
 // snapshotSocket is the zero Socket for the embedded etcd, whose commands work on its data folder.
-func (o *Options) snapshotSocket(ctx context.Context) (*snapshot.Socket, error) {
-	if o.storeKind() == installation.Embedded {
-		return &snapshot.Socket{}, snapshot.Withdraw(o.DataDir)
+func (o *Options) snapshotSocket(ctx context.Context) (*backup.Socket, error) {
+	if o.storeKind() == handover.Embedded {
+		return &backup.Socket{}, backup.Withdraw(o.DataDir)
 	}
-	socket, err := snapshot.Announce(o.DataDir)
+	socket, err := backup.Announce(o.DataDir)
 	if err != nil {
 		// These stores can serve without a data folder.
 		klog.FromContext(ctx).Info("The snapshot commands need a writable --data-dir, and will not find this server", "reason", err)
-		return &snapshot.Socket{}, nil
+		return &backup.Socket{}, nil
 	}
 	return socket, nil
 }

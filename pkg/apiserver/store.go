@@ -13,12 +13,12 @@ import (
 	etcdmetrics "k8s.io/apiserver/pkg/storage/etcd3/metrics"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/registry/optional"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/clusterstore"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/configstore"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/etcdstore"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/internal/installation"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/clusterstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcdstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
 // store is where the configs are kept.
@@ -39,22 +39,22 @@ type store interface {
 }
 
 // storeKind takes the embedded etcd for an outside one after openStore, which lists it among the etcd servers.
-func (o *Options) storeKind() installation.StoreKind {
+func (o *Options) storeKind() handover.StoreKind {
 	if len(o.Recommended.Etcd.StorageConfig.Transport.ServerList) > 0 {
-		return installation.OutsideEtcd
+		return handover.OutsideEtcd
 	}
-	return cmp.Or(installation.StoreKind(o.StorageType), installation.Embedded)
+	return cmp.Or(handover.StoreKind(o.StorageType), handover.Embedded)
 }
 
-func (o *Options) installation(host *hostCluster) installation.Installation {
-	return installation.Installation{Host: host.client, Dynamic: host.dynamic, Namespace: o.Namespace}
+func (o *Options) installation(host *hostCluster) handover.Installation {
+	return handover.Installation{Host: host.client, Dynamic: host.dynamic, Namespace: o.Namespace}
 }
 
 // openStore also returns this server's name in the leases.
 func (o *Options) openStore(ctx context.Context, host *hostCluster) (_ store, identity string, _ error) {
 	hostname, _ := os.Hostname() // It only makes the lease easier to read.
 	identity = hostname + "_" + string(uuid.NewUUID())
-	if o.storeKind() == installation.Cluster {
+	if o.storeKind() == handover.Cluster {
 		opened, err := clusterstore.Open(ctx, clusterstore.Options{Installation: o.installation(host), HostConfig: host.config, Identity: identity, Recover: o.Recover})
 		return opened, identity, err
 	}

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
-	"github.com/dc-apiserver/dc-apiserver/internal/release"
-	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 

@@ -14,10 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/stream"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	appsscheme "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/scheme"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
 )
 
 func (p *plugin) refresh() *cobra.Command {

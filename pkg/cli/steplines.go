@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/steps"
-	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 

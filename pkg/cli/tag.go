@@ -16,9 +16,9 @@ import (
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
-	"github.com/dc-apiserver/dc-apiserver/internal/stream"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
 )
 
 type tagFlags struct {

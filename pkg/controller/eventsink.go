@@ -10,7 +10,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/share"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/tenantlimit"
 	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
 )
 
@@ -25,13 +25,13 @@ const (
 type eventSink struct {
 	ctx     context.Context
 	client  corev1client.EventsGetter
-	writing *share.Semaphores[string]
+	writing *tenantlimit.Semaphores[string]
 }
 
 var _ record.EventSink = (*eventSink)(nil)
 
 func newEventSink(ctx context.Context, client corev1client.EventsGetter) *eventSink {
-	return &eventSink{ctx: ctx, client: client, writing: share.NewSemaphores[string](slowEventsPerNamespace)}
+	return &eventSink{ctx: ctx, client: client, writing: tenantlimit.NewSemaphores[string](slowEventsPerNamespace)}
 }
 
 func (s *eventSink) Create(event *corev1.Event) (*corev1.Event, error) {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
-	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // A sync that keeps failing is tried again at least every slowestRetry, so that a mended cause is soon noticed.

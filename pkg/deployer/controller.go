@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
@@ -17,7 +17,7 @@ import (
 // Controller drives one revision. Its loop has one worker.
 type Controller struct {
 	Driver   rollout.Driver
-	Cache    *snapshot.Cache
+	Cache    *cache.Cache
 	Executor *executor.Executor
 	// Show gets each state of the revision, and End the verdict, once.
 	Show func(*revision.Revision)

@@ -15,12 +15,12 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
-	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // outputGrace is how long the end of the rollout waits for the last of a hook's output.
@@ -48,7 +48,7 @@ func (d *Deployer) Run(ctx context.Context) error {
 	defer stop(nil)
 
 	key := types.NamespacedName{Namespace: d.Namespace, Name: config}
-	watcher := snapshot.NewWatcher(d.Host, d.Configs, key)
+	watcher := cache.NewWatcher(d.Host, d.Configs, key)
 	verdicts, output := make(chan rollout.Verdict, 1), newOutput(ctx, d.Host.CoreV1().Pods(d.Namespace), d.Out)
 	work := &Controller{
 		Driver: d.Driver, Cache: watcher.Cache, Show: output.show, End: func(verdict rollout.Verdict) { verdicts <- verdict },
@@ -58,7 +58,7 @@ func (d *Deployer) Run(ctx context.Context) error {
 		},
 	}
 	loop := controller.NewLoop("deployer", work)
-	watcher.Listen(func(snapshot.Kind, types.NamespacedName) { loop.Add(key) })
+	watcher.Listen(func(cache.Kind, types.NamespacedName) { loop.Add(key) })
 	giveUp := time.AfterFunc(cmp.Or(d.connectTimeout, math.MaxInt64), func() {
 		stop(fmt.Errorf("cannot list %s and its pods from the API server for %s; check the network policies and the rights of the service account %s",
 			config, d.connectTimeout, rollout.DeployerAccount))

@@ -18,8 +18,8 @@ import (
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/ptr"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/trust"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	"github.com/dc-apiserver/dc-apiserver/pkg/cabundle"
 )
 
 const (
@@ -70,7 +70,7 @@ type Client struct {
 
 // NewClient reads the CA file, if there is one.
 func NewClient(options Options) (*Client, error) {
-	roots, err := trust.SystemAnd(options.CAFile)
+	roots, err := cabundle.SystemAnd(options.CAFile)
 	if err != nil {
 		return nil, err
 	}

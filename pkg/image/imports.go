@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/tally"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/valuecount"
 )
 
 // maxListedTags is the size of the one page of a repository's tags that is read.
@@ -92,7 +92,7 @@ type Details struct {
 }
 
 // maxDetailValues bounds what a manifest, an index or a configuration becomes in memory.
-var maxDetailValues = tally.Count{Values: 20_000, Objects: 2000, LongestList: 2000, TextBytes: maxManifestBytes}
+var maxDetailValues = valuecount.Count{Values: 20_000, Objects: 2000, LongestList: 2000, TextBytes: maxManifestBytes}
 
 // Inspect reads an image's manifest and configuration, and no layer.
 func (l *Locator) Inspect(ctx context.Context, namespace, name string) (details Details, failure *Failure) {
@@ -143,7 +143,7 @@ func readConfig(ctx context.Context, puller *remote.Puller, blob imagename.Diges
 }
 
 func decodeBounded[T registryv1.IndexManifest | registryv1.Manifest | registryv1.ConfigFile](text []byte, into *T) error {
-	if _, err := tally.JSON(text, maxDetailValues); err != nil {
+	if _, err := valuecount.JSON(text, maxDetailValues); err != nil {
 		return err
 	}
 	return json.Unmarshal(text, into)

@@ -17,7 +17,7 @@ import (
 	imagename "github.com/google/go-containerregistry/pkg/name"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/share"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/tenantlimit"
 )
 
 const (
@@ -35,8 +35,8 @@ type operatorLogins struct {
 	timeout time.Duration
 	// answers has a helperAnswer for each helperQuestion. asking lets one caller at a time look for it.
 	answers *utilcache.Expiring
-	asking  *share.Semaphores[helperQuestion]
-	running *share.Semaphores[string]
+	asking  *tenantlimit.Semaphores[helperQuestion]
+	running *tenantlimit.Semaphores[string]
 }
 
 type helperQuestion struct{ helper, server string }
@@ -49,7 +49,7 @@ type helperAnswer struct {
 func newOperatorLogins(file string) *operatorLogins {
 	return &operatorLogins{
 		file: file, timeout: helperTimeout, answers: utilcache.NewExpiring(),
-		asking: share.NewSemaphores[helperQuestion](1), running: share.NewSemaphores[string](maxRunningHelpers),
+		asking: tenantlimit.NewSemaphores[helperQuestion](1), running: tenantlimit.NewSemaphores[string](maxRunningHelpers),
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/time/rate"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/share"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/tenantlimit"
 )
 
 const (
@@ -29,8 +29,8 @@ type namespaceAtRegistry struct{ namespace, registry string }
 
 // shares keeps one namespace from using up a registry's patience, or the server's connections.
 type shares struct {
-	openAtRegistry, openInNamespace, copies *share.Semaphores[string]
-	open                                    *share.Semaphores[namespaceAtRegistry]
+	openAtRegistry, openInNamespace, copies *tenantlimit.Semaphores[string]
+	open                                    *tenantlimit.Semaphores[namespaceAtRegistry]
 
 	lock sync.Mutex
 	// rates has a *rate.Limiter for each namespaceAtRegistry that has asked lately.
@@ -39,8 +39,8 @@ type shares struct {
 
 func newShares() *shares {
 	return &shares{
-		openAtRegistry: share.NewSemaphores[string](perRegistry), openInNamespace: share.NewSemaphores[string](openPerNamespaceInAll),
-		copies: share.NewSemaphores[string](copiesPerNamespace), open: share.NewSemaphores[namespaceAtRegistry](openPerNamespace), rates: utilcache.NewExpiring(),
+		openAtRegistry: tenantlimit.NewSemaphores[string](perRegistry), openInNamespace: tenantlimit.NewSemaphores[string](openPerNamespaceInAll),
+		copies: tenantlimit.NewSemaphores[string](copiesPerNamespace), open: tenantlimit.NewSemaphores[namespaceAtRegistry](openPerNamespace), rates: utilcache.NewExpiring(),
 	}
 }
 

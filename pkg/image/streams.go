@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/stream"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
 )
 
 // Reader is the workload for which a stream is read or written. Another namespace's needs its service account to have the right.

@@ -9,9 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/stream"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
 )
 
 // pinExportedTags gives a source to the tags that have theirs only in the history, which stays behind:

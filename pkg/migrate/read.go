@@ -22,7 +22,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/tally"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/valuecount"
 )
 
 // MaxFileBytes is many times the export of a large namespace.
@@ -55,7 +55,7 @@ func Read(file string, content io.Reader) ([]Object, []Note, error) {
 		return nil, nil, fmt.Errorf("%s: it is larger than the limit of %d MiB; split it", file, MaxFileBytes>>20)
 	}
 	r := &reader{file: file}
-	if err = r.read(text); err != nil && !errors.Is(err, errNoKind) && helmAction.Match(text) && !errors.As(err, new(tally.Exceeded)) && !helmComment.Match(text) {
+	if err = r.read(text); err != nil && !errors.Is(err, errNoKind) && helmAction.Match(text) && !errors.As(err, new(valuecount.Exceeded)) && !helmComment.Match(text) {
 		return nil, nil, fmt.Errorf("%s: %w (%w)", file, ErrUnrendered, err)
 	}
 	if errors.Is(err, errNoKind) && !manifestKey.Match(text) {
@@ -77,7 +77,7 @@ func (r *reader) read(text []byte) error {
 	// Bare CR ends a line in YAML too, but not for the library that splits documents.
 	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	// Anchors may multiply a file by this much.
-	allowance := tally.Count{Values: 100_000 + len(text), Objects: math.MaxInt, LongestList: math.MaxInt, TextBytes: 4<<20 + 10*len(text)}
+	allowance := valuecount.Count{Values: 100_000 + len(text), Objects: math.MaxInt, LongestList: math.MaxInt, TextBytes: 4<<20 + 10*len(text)}
 	chunks, number := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))), 0
 	for {
 		chunk, err := chunks.Read()
@@ -104,7 +104,7 @@ func (r *reader) read(text []byte) error {
 type decoded struct{ written, asJSON []byte }
 
 // decode reads what stands between two separators: one YAML document, or any number of JSON values.
-func (r *reader) decode(chunk []byte, number int, allowance *tally.Count) (documents []decoded, _ error) {
+func (r *reader) decode(chunk []byte, number int, allowance *valuecount.Count) (documents []decoded, _ error) {
 	var notJSON error
 	content := bytes.TrimPrefix(chunk, []byte("---"))
 	for values := json.NewDecoder(bytes.NewReader(content)); utilyaml.IsJSONBuffer(content) && notJSON == nil; {
@@ -120,8 +120,8 @@ func (r *reader) decode(chunk []byte, number int, allowance *tally.Count) (docum
 		return documents[:len(documents)-1], notJSON
 	}
 	if bytes.ContainsRune(chunk, '&') && bytes.ContainsRune(chunk, '*') {
-		count, err := tally.YAML(chunk, *allowance)
-		if allowance.Values, allowance.TextBytes = allowance.Values-count.Values, allowance.TextBytes-count.TextBytes; errors.As(err, new(tally.Exceeded)) {
+		count, err := valuecount.YAML(chunk, *allowance)
+		if allowance.Values, allowance.TextBytes = allowance.Values-count.Values, allowance.TextBytes-count.TextBytes; errors.As(err, new(valuecount.Exceeded)) {
 			return nil, fmt.Errorf("its anchors expand past the limit: %w", err)
 		}
 	}

@@ -7,26 +7,26 @@ import (
 
 	"k8s.io/utils/lru"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/tally"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/valuecount"
 )
 
 // Tenants can edit a revision's annotations, so both what is decoded and what is kept are bounded.
 var (
 	// configLimit admits what fits into MaxEncodedConfigBytes: a valid object in a list takes at least 12 bytes.
-	configLimit = tally.Count{Values: 100_000, Objects: 20_000, LongestList: 20_000}
+	configLimit = valuecount.Count{Values: 100_000, Objects: 20_000, LongestList: 20_000}
 	// stateLimit admits what fits into maxStateBytes: a log entry takes at least 40 bytes.
-	stateLimit = tally.Count{Values: 5000, Objects: 1000, LongestList: 1000}
+	stateLimit = valuecount.Count{Values: 5000, Objects: 1000, LongestList: 1000}
 
 	// Every event of a rollout has several controllers read the same annotations.
 	decodedConfigs = newDecodeCache[*appsv1.DeploymentConfig](32<<20, 512)
 	decodedStates  = newDecodeCache[State](8<<20, 128)
 )
 
-func decode[T appsv1.DeploymentConfig | State](text string, limit tally.Count, into *T) error {
+func decode[T appsv1.DeploymentConfig | State](text string, limit valuecount.Count, into *T) error {
 	// Each item takes two bytes, so short text is within any limit.
 	if len(text) > 2*limit.LongestList {
-		if _, err := tally.JSON([]byte(text), limit); err != nil {
+		if _, err := valuecount.JSON([]byte(text), limit); err != nil {
 			return err
 		}
 	}

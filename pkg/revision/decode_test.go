@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/tally"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/valuecount"
 )
 
 func withAnnotation(key, value string) *Revision {
@@ -23,7 +23,7 @@ func TestCrowdedAnnotationsAreDamage(t *testing.T) {
 	_, stateErr := withAnnotation(StateAnnotation, `{"format":1,"log":`+crowd+`}`).State()
 	_, configErr := withAnnotation(EncodedConfigAnnotation, `{"spec":{"template":{"spec":{"containers":`+crowd+`}}}}`).Config()
 	for _, err := range []error{stateErr, configErr} {
-		if !errors.As(err, new(tally.Exceeded)) {
+		if !errors.As(err, new(valuecount.Exceeded)) {
 			t.Errorf("got %v, want a limit", err)
 		}
 	}

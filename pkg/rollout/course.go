@@ -4,12 +4,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/change"
-	"github.com/dc-apiserver/dc-apiserver/internal/references"
-	"github.com/dc-apiserver/dc-apiserver/internal/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/references"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 

@@ -3,9 +3,9 @@ package rollout
 import (
 	"fmt"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 

@@ -3,8 +3,8 @@ package rollout
 import (
 	"slices"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 

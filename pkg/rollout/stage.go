@@ -3,7 +3,7 @@ package rollout
 import (
 	"slices"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/release"
-	"github.com/dc-apiserver/dc-apiserver/internal/steps"
-	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 

@@ -3,8 +3,8 @@ package trigger
 import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/references"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 )
 
 // SourceKind is ConfigMap or Secret.

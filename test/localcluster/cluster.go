@@ -20,7 +20,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/klog/v2"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/etcd"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd"
 	"github.com/dc-apiserver/dc-apiserver/test/simnode"
 	"github.com/dc-apiserver/dc-apiserver/test/tools"
 )

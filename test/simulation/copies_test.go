@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/change"
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
-	"github.com/dc-apiserver/dc-apiserver/internal/references"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
+	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
 
@@ -26,7 +26,7 @@ type sourceStore struct{ *process }
 
 func (sourceStore) Key(context.Context) (serverkey.Key, error) { return serverkey.Key("key"), nil }
 
-func (s sourceStore) Get(_ context.Context, _ string, object references.Object) (*copies.Content, error) {
+func (s sourceStore) Get(_ context.Context, _ string, object references.Object) (*configcopy.Content, error) {
 	found, err := lookUp(s.configMaps, object.Name, "")
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (s sourceStore) Get(_ context.Context, _ string, object references.Object) 
 	return new(*found), nil
 }
 
-func (s sourceStore) Create(_ context.Context, _ references.Kind, content *copies.Content) error {
+func (s sourceStore) Create(_ context.Context, _ references.Kind, content *configcopy.Content) error {
 	return s.write(func() error {
 		s.note("%s: copies %s to %s", s.name, content.Text, content.Name)
 		s.configMaps = put(s.configMaps, content, false)
@@ -56,7 +56,7 @@ func (s sourceStore) List(context.Context, types.NamespacedName) (found []copycl
 func (s sourceStore) UpdateMetadata(_ context.Context, _, next copyclient.Copy) error {
 	return s.write(func() error {
 		stored, _ := find(s.configMaps, next.Name)
-		s.configMaps = put(s.configMaps, &copies.Content{ObjectMeta: next.ObjectMeta, Text: stored.Text}, false)
+		s.configMaps = put(s.configMaps, &configcopy.Content{ObjectMeta: next.ObjectMeta, Text: stored.Text}, false)
 		return nil
 	})
 }
@@ -67,7 +67,7 @@ func (s sourceStore) Delete(_ context.Context, object copyclient.Copy) error {
 		if object.Name == settings || s.cache.Config(key).UID == s.config.UID && s.usesCopy(object.Name) {
 			s.violate("the ConfigMap %s is deleted while it is in use", object.Name)
 		}
-		s.configMaps = put(s.configMaps, &copies.Content{ObjectMeta: object.ObjectMeta}, true)
+		s.configMaps = put(s.configMaps, &configcopy.Content{ObjectMeta: object.ObjectMeta}, true)
 		return nil
 	})
 }
@@ -84,7 +84,7 @@ func (w *world) usesCopy(name string) bool {
 func (w *world) editSettings() {
 	value := pick(w, "a", "b", "c")
 	w.note("user: sets the ConfigMap to %s", value)
-	w.configMaps = put(w.configMaps, &copies.Content{ObjectMeta: metav1.ObjectMeta{Name: settings}, Text: map[string]string{"mode": value}}, false)
+	w.configMaps = put(w.configMaps, &configcopy.Content{ObjectMeta: metav1.ObjectMeta{Name: settings}, Text: map[string]string{"mode": value}}, false)
 }
 
 // checkCopy judges a revision as it is created: it has the source's data, or for an undo the data that it goes back to.

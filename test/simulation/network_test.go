@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/steering"
-	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
+	trafficcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/traffic"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -147,8 +147,8 @@ func asTyped[T corev1.Service | gatewayv1.HTTPRoute](object *unstructured.Unstru
 	return typed
 }
 
-func (c networkClient) Get(_ context.Context, _ string, object steering.Object) (*unstructured.Unstructured, error) {
-	if object.Kind == steering.Route {
+func (c networkClient) Get(_ context.Context, _ string, object trafficcontroller.Object) (*unstructured.Unstructured, error) {
+	if object.Kind == trafficcontroller.Route {
 		return asUnstructured(c.route), nil
 	}
 	service, err := lookUp(c.services, object.Name, "")
@@ -170,10 +170,10 @@ func (c networkClient) Create(_ context.Context, object *unstructured.Unstructur
 }
 
 func (c networkClient) Update(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	kind := steering.Kind(object.GetKind())
+	kind := trafficcontroller.Kind(object.GetKind())
 	err := c.write(func() error {
 		c.note("%s: updates the %s %s to %v", c.name, kind, object.GetName(), object.Object["spec"])
-		if kind == steering.Service {
+		if kind == trafficcontroller.Service {
 			c.storeService(asTyped[corev1.Service](object), false)
 			return nil
 		}
@@ -187,7 +187,7 @@ func (c networkClient) Update(ctx context.Context, object *unstructured.Unstruct
 	if err != nil {
 		return nil, err
 	}
-	return c.Get(ctx, key.Namespace, steering.Object{Kind: kind, Name: object.GetName()})
+	return c.Get(ctx, key.Namespace, trafficcontroller.Object{Kind: kind, Name: object.GetName()})
 }
 
 func (c networkClient) Delete(_ context.Context, object *unstructured.Unstructured) error {
@@ -210,14 +210,14 @@ func (c networkClient) ReadyEndpoints(_ context.Context, _, service string) (set
 	return ready, nil
 }
 
-func (c networkClient) Labelled(types.NamespacedName) (found []steering.Object) {
+func (c networkClient) Labelled(types.NamespacedName) (found []trafficcontroller.Object) {
 	for _, service := range c.services {
 		if service.Labels[traffic.ConfigLabel] != "" {
-			found = append(found, steering.Object{Kind: steering.Service, Name: service.Name})
+			found = append(found, trafficcontroller.Object{Kind: trafficcontroller.Service, Name: service.Name})
 		}
 	}
 	if c.route.Labels[traffic.ConfigLabel] != "" {
-		found = append(found, steering.Object{Kind: steering.Route, Name: c.route.Name})
+		found = append(found, trafficcontroller.Object{Kind: trafficcontroller.Route, Name: c.route.Name})
 	}
 	return found
 }

@@ -14,21 +14,21 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	corelisters "k8s.io/client-go/listers/core/v1"
-	"k8s.io/client-go/tools/cache"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployerpod"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	"github.com/dc-apiserver/dc-apiserver/pkg/deployer"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
-	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 type watchEvent struct {
@@ -42,8 +42,8 @@ type process struct {
 	name string
 	// pod is a deployer's own.
 	pod     types.UID
-	cache   *snapshot.Cache
-	unseen  [snapshot.Warning][]watchEvent
+	cache   *cache.Cache
+	unseen  [cache.Warning][]watchEvent
 	loops   []*loop
 	crashed bool
 }
@@ -52,23 +52,23 @@ type process struct {
 type loop struct {
 	name   string
 	syncer controller.Syncer
-	delays map[snapshot.Kind]time.Duration
+	delays map[cache.Kind]time.Duration
 	due    bool
 	wakeAt time.Time
 }
 
 func (w *world) newProcess(name string) (*process, *executor.Executor) {
-	p := &process{world: w, name: name, cache: snapshot.New(w.clock)}
+	p := &process{world: w, name: name, cache: cache.New(w.clock)}
 	if w.movedAt = w.clock.Now(); w.config != nil {
-		p.see(snapshot.Config, watchEvent{object: w.config})
+		p.see(cache.Config, watchEvent{object: w.config})
 	}
 	for _, rc := range w.controllers {
-		p.see(snapshot.Revision, watchEvent{object: rc})
+		p.see(cache.Revision, watchEvent{object: rc})
 	}
 	for _, pod := range w.pods {
 		p.see(kindOf(pod), watchEvent{object: pod})
 	}
-	for kind := range snapshot.Warning {
+	for kind := range cache.Warning {
 		p.store(kind).Bookmark(strconv.Itoa(w.version))
 	}
 	return p, &executor.Executor{Host: hostClient{process: p}, Configs: configClient{process: p}, Recorder: &record.FakeRecorder{}, Journal: p.cache, Budget: writebudget.New(w.clock)}
@@ -77,7 +77,7 @@ func (w *world) newProcess(name string) (*process, *executor.Executor) {
 func (w *world) startServer() *process {
 	p, steps := w.newProcess("server")
 	deployments := &deployment.Controller{Cache: p.cache, Executor: steps}
-	keeper, namespaces := &copies.Keeper{Store: sourceStore{p}, Budget: steps.Budget}, cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
+	keeper, namespaces := &configcopy.Keeper{Store: sourceStore{p}, Budget: steps.Budget}, toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, nil)
 	utilruntime.Must(namespaces.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace, UID: "namespace"}}))
 	if w.snapshots {
 		keeper.Changed(key)
@@ -95,7 +95,7 @@ func (w *world) startServer() *process {
 	return p
 }
 
-var everyKindAtOnce = map[snapshot.Kind]time.Duration{snapshot.Config: 0, snapshot.Revision: 0, snapshot.Pod: 0, snapshot.Helper: 0}
+var everyKindAtOnce = map[cache.Kind]time.Duration{cache.Config: 0, cache.Revision: 0, cache.Pod: 0, cache.Helper: 0}
 
 // startDeployer starts the first of a script's calls of openshift-deploy.
 func (w *world) startDeployer(pod *corev1.Pod, script []string) {
@@ -118,11 +118,11 @@ func (w *world) startDeployer(pod *corev1.Pod, script []string) {
 	}}}
 }
 
-func (p *process) store(kind snapshot.Kind) cache.Indexer {
-	return [...]cache.Indexer{p.cache.Configs, p.cache.Controllers, p.cache.Pods, p.cache.Helpers}[kind]
+func (p *process) store(kind cache.Kind) toolscache.Indexer {
+	return [...]toolscache.Indexer{p.cache.Configs, p.cache.Controllers, p.cache.Pods, p.cache.Helpers}[kind]
 }
 
-func (p *process) see(kind snapshot.Kind, c watchEvent) {
+func (p *process) see(kind cache.Kind, c watchEvent) {
 	if c.deleted {
 		utilruntime.Must(p.store(kind).Delete(c.object))
 	} else {
@@ -141,7 +141,7 @@ func (p *process) see(kind snapshot.Kind, c watchEvent) {
 }
 
 func (p *process) addMoves(moves []func()) []func() {
-	for kind := range snapshot.Warning {
+	for kind := range cache.Warning {
 		if len(p.unseen[kind]) > 0 {
 			moves = append(moves, func() {
 				count := len(p.unseen[kind])

@@ -13,15 +13,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/preflight"
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/query"
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/steering"
-	"github.com/dc-apiserver/dc-apiserver/internal/release"
-	"github.com/dc-apiserver/dc-apiserver/internal/steps"
-	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
+	checkcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/check"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/preflight"
+	trafficcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/traffic"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
@@ -83,7 +83,7 @@ func (f features) annotate(config *appsv1.DeploymentConfig) {
 }
 
 func (w *world) releaseLoops(p *process, writer *executor.Executor) (loops []*loop) {
-	onRevisions := map[snapshot.Kind]time.Duration{snapshot.Config: 0, snapshot.Revision: 0}
+	onRevisions := map[cache.Kind]time.Duration{cache.Config: 0, cache.Revision: 0}
 	if w.preflight {
 		loops = append(loops, &loop{name: "preflight", due: true, delays: onRevisions, syncer: &preflight.Controller{Cache: p.cache, Executor: writer, Sources: sourceStore{p}}})
 	}
@@ -91,7 +91,7 @@ func (w *world) releaseLoops(p *process, writer *executor.Executor) (loops []*lo
 		loops = append(loops, &loop{name: "query", due: true, delays: onRevisions, syncer: querier{p, writer, &steps.Unstored{}}})
 	}
 	if w.hasTraffic {
-		loops = append(loops, &loop{name: "traffic", due: true, delays: steering.Delays, syncer: &steering.Controller{Cache: p.cache, Executor: writer, Cluster: networkClient{p}}})
+		loops = append(loops, &loop{name: "traffic", due: true, delays: trafficcontroller.Delays, syncer: &trafficcontroller.Controller{Cache: p.cache, Executor: writer, Cluster: networkClient{p}}})
 	}
 	return loops
 }
@@ -122,7 +122,7 @@ func (q querier) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 			a.passedAt[checkAt{steps.Of(asked.Revision).Step.Number, asked.Check.Name}] = in.Now
 		}
 		outcome, detail := steps.Judge(asked.Check.Query, values)
-		stored, err := query.Record(ctx, q.writer, asked, steps.Reading{Outcome: outcome, Detail: detail, At: in.Now})
+		stored, err := checkcontroller.Record(ctx, q.writer, asked, steps.Reading{Outcome: outcome, Detail: detail, At: in.Now})
 		if stored || err != nil {
 			return 0, err
 		}

@@ -8,14 +8,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/change"
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
-	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
@@ -142,9 +142,9 @@ func (w *world) deleteConfig() {
 			ownership.Unprotect(r, w.config, w.clock.Now())
 			w.storeController(*r.ReplicationController, false)
 		}
-		w.configMaps = slices.DeleteFunc(w.configMaps, func(content *copies.Content) bool { return content.Name != settings })
+		w.configMaps = slices.DeleteFunc(w.configMaps, func(content *configcopy.Content) bool { return content.Name != settings })
 	}
-	w.stamp(snapshot.Config, new(*w.config), true)
+	w.stamp(cache.Config, new(*w.config), true)
 }
 
 func (w *world) cancel(r *revision.Revision) {

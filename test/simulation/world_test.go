@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -42,7 +42,7 @@ type world struct {
 	cutOff map[types.UID]time.Time
 	// pausedByGate holds from the server's pause of the config to the user's resume.
 	pausedByGate bool
-	configMaps   []*copies.Content
+	configMaps   []*configcopy.Content
 	features
 	network
 	history
@@ -124,7 +124,7 @@ func (w *world) setClock(now time.Time) {
 }
 
 // stamp gives an object its next resource version, and sends the change to every process's watch.
-func (w *world) stamp(kind snapshot.Kind, object metav1.Object, deleted bool) {
+func (w *world) stamp(kind cache.Kind, object metav1.Object, deleted bool) {
 	w.version, w.movedAt = w.version+1, w.clock.Now()
 	object.SetResourceVersion(strconv.Itoa(w.version))
 	if object.GetUID() == "" {
@@ -139,7 +139,7 @@ func (w *world) stamp(kind snapshot.Kind, object metav1.Object, deleted bool) {
 }
 
 func (w *world) storeConfig(config *appsv1.DeploymentConfig) *appsv1.DeploymentConfig {
-	w.stamp(snapshot.Config, config, false)
+	w.stamp(cache.Config, config, false)
 	w.config = config
 	return config
 }
@@ -168,18 +168,18 @@ func (w *world) storeController(rc corev1.ReplicationController, deleted bool) *
 	if old, _ := find(w.controllers, rc.Name); old != nil && *old.Spec.Replicas != *rc.Spec.Replicas {
 		rc.Generation++
 	}
-	w.stamp(snapshot.Revision, &rc, deleted)
+	w.stamp(cache.Revision, &rc, deleted)
 	w.controllers = put(w.controllers, &rc, deleted)
 	return &rc
 }
 
 func isHelper(pod *corev1.Pod) bool { return pod.Labels[revision.HelperLabel] != "" }
 
-func kindOf(pod *corev1.Pod) snapshot.Kind {
+func kindOf(pod *corev1.Pod) cache.Kind {
 	if isHelper(pod) {
-		return snapshot.Helper
+		return cache.Helper
 	}
-	return snapshot.Pod
+	return cache.Pod
 }
 
 func (w *world) storePod(pod corev1.Pod, deleted bool) *corev1.Pod {

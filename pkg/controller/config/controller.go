@@ -17,17 +17,17 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/utils/clock"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
-	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // StatusWriter stores a config's status, unless the config has changed since it was read.
@@ -51,7 +51,7 @@ func RoutineAllowance(clock clock.PassiveClock) flowcontrol.PassiveRateLimiter {
 
 // Controller is the config controller.
 type Controller struct {
-	Cache           *snapshot.Cache
+	Cache           *cache.Cache
 	Host            kubernetes.Interface
 	Configs         appsclient.DeploymentConfigsGetter
 	Status          StatusWriter
@@ -60,7 +60,7 @@ type Controller struct {
 	DefaultExecutor extension.Executor
 	// Deployments, if set, may start a revision's rollout before the revision is created.
 	Deployments *deployment.Controller
-	Copies      *copies.Keeper
+	Copies      *configcopy.Keeper
 	Namespaces  corelisters.NamespaceLister
 	Budget      *writebudget.Budget
 }
@@ -69,8 +69,8 @@ var _ controller.Syncer = (*Controller)(nil)
 
 // Delays has the kinds whose changes call for a sync, and how long that sync is delayed. Pod events only explain
 // why a rollout waits, so many of them can share one.
-var Delays = map[snapshot.Kind]time.Duration{
-	snapshot.Config: 0, snapshot.Revision: 0, snapshot.Pod: podEventDelay, snapshot.Helper: podEventDelay, snapshot.Warning: podEventDelay,
+var Delays = map[cache.Kind]time.Duration{
+	cache.Config: 0, cache.Revision: 0, cache.Pod: podEventDelay, cache.Helper: podEventDelay, cache.Warning: podEventDelay,
 }
 
 // Watches lists those kinds.
@@ -100,7 +100,7 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 			c.Cache.Disturbed(in.Config)
 		}
 		// Trouble with the copies or the owner references holds up no rollout.
-		losses, copiesAfter, copiesErr := c.Copies.Maintain(ctx, copies.Upkeep{
+		losses, copiesAfter, copiesErr := c.Copies.Maintain(ctx, configcopy.Upkeep{
 			Config: in.Config, NamespaceUID: namespace.UID, Revisions: in.Revisions, Controllers: c.Cache.ControllersOf(key), Now: in.Now,
 		})
 		status := nextStatus(in)
@@ -122,7 +122,7 @@ func (c *Controller) statusDelay(in rollout.Input, status *appsv1.DeploymentConf
 		return 0
 	}
 	mayWait := !needsRevision(in.Config, in.Revisions) && routine(old, status)
-	left := countSpacing - c.Cache.SinceConfigWrite(snapshot.KeyOf(in.Config))
+	left := countSpacing - c.Cache.SinceConfigWrite(cache.KeyOf(in.Config))
 	if mayWait && left > 0 && slices.EqualFunc(old.Conditions, status.Conditions, func(a, b appsv1.DeploymentCondition) bool { return a.Reason == b.Reason }) {
 		return left
 	}

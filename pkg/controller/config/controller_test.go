@@ -7,7 +7,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
@@ -32,7 +32,7 @@ func TestOnlyTheCountsOfAHealthyRolloutWait(t *testing.T) {
 		"a new generation":          {func(in rollout.Input) { in.Config.Generation++ }, soon, true, 0},
 	} {
 		clock := clocktesting.NewFakeClock(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
-		controller := &Controller{Cache: snapshot.New(clock), Routine: RoutineAllowance(clock)}
+		controller := &Controller{Cache: cache.New(clock), Routine: RoutineAllowance(clock)}
 		if c.crowded {
 			controller.Routine = flowcontrol.NewFakeNeverRateLimiter()
 		}

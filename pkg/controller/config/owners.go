@@ -10,19 +10,19 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
-	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // claim adopts the orphans that carry the config's label, releases the revisions that lost it, and reports whether there were any.
 func (c *Controller) claim(ctx context.Context, in rollout.Input, namespaceUID types.UID) (bool, error) {
 	config := in.Config
 	var changed revision.List
-	for _, rc := range c.Cache.ControllersOf(snapshot.KeyOf(config)) {
+	for _, rc := range c.Cache.ControllersOf(cache.KeyOf(config)) {
 		// A backup tool that keeps owner references brings revisions that are protected for the config's earlier UID.
 		restored := restore.Waiting(config) && ownership.LeftBehind(rc, config)
 		switch r := revision.From(rc); {
@@ -64,7 +64,7 @@ func (c *Controller) protect(ctx context.Context, in rollout.Input, namespaceUID
 
 func (c *Controller) changeOwners(ctx context.Context, config *appsv1.DeploymentConfig, changed revision.List) error {
 	// Read the config live: adopting for one that is being deleted would have the garbage collector delete its orphans.
-	live, err := c.liveConfig(ctx, snapshot.KeyOf(config))
+	live, err := c.liveConfig(ctx, cache.KeyOf(config))
 	if live == nil || live.UID != config.UID || live.DeletionTimestamp != nil {
 		return err
 	}

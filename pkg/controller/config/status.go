@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
@@ -50,10 +50,10 @@ func observed(in rollout.Input) *appsv1.DeploymentConfig {
 }
 
 // reportLosses leaves the condition as it is if the copies could not be looked at.
-func reportLosses(status *appsv1.DeploymentConfigStatus, in rollout.Input, losses []copies.Loss, err error) {
+func reportLosses(status *appsv1.DeploymentConfigStatus, in rollout.Input, losses []configcopy.Loss, err error) {
 	var (
 		found   *fault
-		refused copies.RefusedError
+		refused configcopy.RefusedError
 	)
 	switch {
 	case errors.As(err, &refused):

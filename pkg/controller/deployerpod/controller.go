@@ -16,7 +16,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
@@ -24,14 +24,14 @@ import (
 
 // Controller is the deployer pod controller.
 type Controller struct {
-	Cache    *snapshot.Cache
+	Cache    *cache.Cache
 	Executor *executor.Executor
 }
 
 var _ controller.Syncer = (*Controller)(nil)
 
 // Delays has the kinds whose changes call for a sync, and how long that sync is delayed.
-var Delays = map[snapshot.Kind]time.Duration{snapshot.Config: 0, snapshot.Revision: 0, snapshot.Helper: 0}
+var Delays = map[cache.Kind]time.Duration{cache.Config: 0, cache.Revision: 0, cache.Helper: 0}
 
 // Watches lists those kinds.
 var Watches = slices.Sorted(maps.Keys(Delays))

@@ -13,14 +13,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 )
 
 // Controller is the deployment controller.
 type Controller struct {
-	Cache    *snapshot.Cache
+	Cache    *cache.Cache
 	Executor *executor.Executor
 	Deployer rollout.DeployerSettings
 	// Wake, if set, requeues a config that has been given a start slot.
@@ -33,7 +33,7 @@ var _ controller.Syncer = (*Controller)(nil)
 
 // Delays has the kinds whose changes call for a sync, and how long that sync is delayed. Most pod events are followed
 // by a status update of their ReplicationController, and each sync walks all of the config's pods.
-var Delays = map[snapshot.Kind]time.Duration{snapshot.Config: 0, snapshot.Revision: 0, snapshot.Helper: 0, snapshot.Pod: 100 * time.Millisecond}
+var Delays = map[cache.Kind]time.Duration{cache.Config: 0, cache.Revision: 0, cache.Helper: 0, cache.Pod: 100 * time.Millisecond}
 
 // Watches lists those kinds.
 var Watches = slices.Sorted(maps.Keys(Delays))

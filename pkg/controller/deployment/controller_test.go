@@ -18,10 +18,10 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
-	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
@@ -30,7 +30,7 @@ type host struct {
 	kubernetes.Interface
 	corev1client.CoreV1Interface
 	corev1client.ReplicationControllerInterface
-	cache *snapshot.Cache
+	cache *cache.Cache
 }
 
 func (h host) CoreV1() corev1client.CoreV1Interface { return h }
@@ -42,7 +42,7 @@ func (h host) Update(_ context.Context, rc *corev1.ReplicationController, _ meta
 }
 
 func TestStartsWaitForTheCluster(t *testing.T) {
-	view := snapshot.New(clocktesting.NewFakePassiveClock(start))
+	view := cache.New(clocktesting.NewFakePassiveClock(start))
 	var woken []types.NamespacedName
 	c := &Controller{
 		Cache: view, Wake: func(key types.NamespacedName) { woken = append(woken, key) },

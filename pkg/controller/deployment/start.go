@@ -3,7 +3,7 @@ package deployment
 import (
 	"slices"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 )
@@ -19,7 +19,7 @@ func (c *Controller) Start(in rollout.Input, created *revision.Revision) (starte
 	// And a size that the serving revision has is one that admission rules for updates are known to allow.
 	serving := in.Revisions.Serving()
 	resizing := slices.ContainsFunc(in.Revisions, func(r *revision.Revision) bool { return r != serving && !r.Idle() })
-	if resizing || serving == nil || serving.Size() != int(in.Config.Spec.Replicas) || !c.slots.take(snapshot.KeyOf(in.Config), in.Now) {
+	if resizing || serving == nil || serving.Size() != int(in.Config.Spec.Replicas) || !c.slots.take(cache.KeyOf(in.Config), in.Now) {
 		return nil, nil
 	}
 	in.Revisions = append(slices.Clone(in.Revisions), created)

@@ -17,10 +17,10 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/utils/ptr"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/query"
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/streams"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	checkcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/check"
 	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
+	imagestreamcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/imagestream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/metrics"
 	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
@@ -57,12 +57,12 @@ type Manager struct {
 
 	// Without these two, release plans get no traffic and no queries.
 	Dynamic    dynamic.Interface
-	Prometheus *query.Client
+	Prometheus *checkcontroller.Client
 
 	Images       *image.Locator
 	PollInterval time.Duration
 	// Streams is nil unless image streams are served.
-	Streams *streams.Controllers
+	Streams *imagestreamcontroller.Controllers
 	// Namespaces and Accounts are the informers behind Images, which outlive any term as leader.
 	Namespaces, Accounts cache.SharedIndexInformer
 }

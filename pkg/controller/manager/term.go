@@ -11,24 +11,24 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	corelisters "k8s.io/client-go/listers/core/v1"
-	"k8s.io/client-go/tools/cache"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/copies"
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/crashlog"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/crashlog"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployerpod"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
 	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
 	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
-	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // workers is for each controller. One namespace gets five of them.
@@ -37,12 +37,12 @@ const workers = 20
 // term is one period of holding the lease. It starts from a fresh cache, since another leader may have written meanwhile.
 type term struct {
 	*Manager
-	watcher  *snapshot.Watcher
+	watcher  *cache.Watcher
 	recorder record.EventRecorder
 	executor *executor.Executor
 	budget   *writebudget.Budget
-	sources  *copies.HostStore
-	copies   *copies.Keeper
+	sources  *configcopy.HostStore
+	copies   *configcopy.Keeper
 }
 
 func (m *Manager) lead(ctx context.Context, afterOutage bool) {
@@ -52,8 +52,8 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.watcher.Cache, Budget: t.budget}
 	t.watcher.SaveMemory()
 	t.watcher.OnRevisionChange(m.Metrics.RevisionChanged)
-	t.sources = &copies.HostStore{Host: m.Host, Client: copyclient.Client{Metadata: m.Metadata}, Namespace: m.Namespace}
-	t.copies = &copies.Keeper{Store: t.sources, Budget: t.budget}
+	t.sources = &configcopy.HostStore{Host: m.Host, Client: copyclient.Client{Metadata: m.Metadata}, Namespace: m.Namespace}
+	t.copies = &configcopy.Keeper{Store: t.sources, Budget: t.budget}
 	configs, others := t.rolloutLoops(ctx)
 	rollouts := slices.Concat([]*controller.Loop{configs}, others, t.releaseLoops(ctx))
 	outside, startSources := t.triggerLoops(ctx, configs)
@@ -81,19 +81,19 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	running.Wait()
 }
 
-func (m *Manager) newWatcher() *snapshot.Watcher {
+func (m *Manager) newWatcher() *cache.Watcher {
 	if m.StoredConfigs == nil {
-		return snapshot.NewWatcher(m.Host, m.Configs, types.NamespacedName{})
+		return cache.NewWatcher(m.Host, m.Configs, types.NamespacedName{})
 	}
-	return snapshot.NewWatcherFrom(m.Host, m.StoredConfigs, types.NamespacedName{})
+	return cache.NewWatcherFrom(m.Host, m.StoredConfigs, types.NamespacedName{})
 }
 
 // delays has the kinds that a controller watches, and how long each kind's changes wait for their sync.
-type delays = map[snapshot.Kind]time.Duration
+type delays = map[cache.Kind]time.Duration
 
 func (t *term) loop(name string, syncer controller.Syncer, watched delays) *controller.Loop {
 	loop := controller.NewLoop(name, syncer)
-	t.watcher.Listen(func(kind snapshot.Kind, config types.NamespacedName) {
+	t.watcher.Listen(func(kind cache.Kind, config types.NamespacedName) {
 		if delay, watches := watched[kind]; watches {
 			loop.AddAfter(config, delay)
 		}
@@ -107,7 +107,7 @@ func (t *term) rolloutLoops(ctx context.Context) (configs *controller.Loop, othe
 	deploymentLoop := t.loop("deployment", deployments, deployment.Delays)
 	deployments.Wake = deploymentLoop.Add
 	crashLogs := &crashlog.Controller{Cache: view, Executor: t.executor, Key: t.sources.Key}
-	crashLogLoop := t.loop("crashlog", crashLogs, delays{snapshot.Revision: 0})
+	crashLogLoop := t.loop("crashlog", crashLogs, delays{cache.Revision: 0})
 	crashLogs.Wake = crashLogLoop.Add
 	configs = t.loop("config", &configcontroller.Controller{
 		Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, Routine: configcontroller.RoutineAllowance(clock.RealClock{}),
@@ -129,14 +129,14 @@ func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*c
 	images := &triggercontroller.Images{Cache: view, Editor: t.Store, Budget: t.budget, Locator: t.Images, Interval: t.PollInterval}
 	reload := &triggercontroller.Reload{Cache: view, Editor: t.Store, Budget: t.budget, Host: t.Host, Namespace: t.Namespace}
 	tags := &triggercontroller.Tags{Cache: view, Executor: t.executor, Locator: t.Images}
-	imageLoop, reloadLoop := t.loop("images", images, delays{snapshot.Config: 0}), t.loop("reload", reload, delays{snapshot.Config: 0})
-	tagLoop := t.loop("tags", tags, delays{snapshot.Config: 0, snapshot.Revision: 0})
+	imageLoop, reloadLoop := t.loop("images", images, delays{cache.Config: 0}), t.loop("reload", reload, delays{cache.Config: 0})
+	tagLoop := t.loop("tags", tags, delays{cache.Config: 0, cache.Revision: 0})
 	images.Poller, tags.Wake = triggercontroller.NewPoller(t.Images, imageLoop.Add), tagLoop.Add
 
 	resolveAnew := func(namespace string) {
 		for _, config := range view.ConfigsIn(namespace) {
 			if len(config.Spec.ImageTriggers()) > 0 {
-				imageLoop.Add(snapshot.KeyOf(config))
+				imageLoop.Add(cache.KeyOf(config))
 			}
 		}
 	}
@@ -146,16 +146,16 @@ func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*c
 		}
 		for _, config := range view.ConfigsIn(namespace) {
 			if trigger.Reloads(config) {
-				reloadLoop.Add(snapshot.KeyOf(config))
+				reloadLoop.Add(cache.KeyOf(config))
 			}
 			// Its revision may wait for this object, to copy it.
 			if config.Status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionCreateError {
-				configs.Add(snapshot.KeyOf(config))
+				configs.Add(cache.KeyOf(config))
 			}
 			// The object may have the data of a deleted copy again.
 			if config.Status.Condition(appsv1.DeploymentConfigurationLost).Status != "" {
-				t.copies.Changed(snapshot.KeyOf(config))
-				configs.Add(snapshot.KeyOf(config))
+				t.copies.Changed(cache.KeyOf(config))
+				configs.Add(cache.KeyOf(config))
 			}
 		}
 	})
@@ -168,14 +168,14 @@ func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*c
 	return loops, func() {
 		// A trigger may name an image stream of any namespace.
 		listen(ctx, t.Namespaces, triggercontroller.OnRegistryChange(func() { resolveAnew(metav1.NamespaceAll) }))
-		listen(ctx, t.Accounts, controller.OnChange(func(account cache.ObjectName) { resolveAnew(account.Namespace) }))
+		listen(ctx, t.Accounts, controller.OnChange(func(account toolscache.ObjectName) { resolveAnew(account.Namespace) }))
 		sources.Start(ctx)
-		cache.WaitFor(ctx, "", t.Namespaces.HasSyncedChecker(), t.Accounts.HasSyncedChecker())
+		toolscache.WaitFor(ctx, "", t.Namespaces.HasSyncedChecker(), t.Accounts.HasSyncedChecker())
 	}
 }
 
 // listen adds a handler until the context ends. An informer refuses only when the server is stopping.
-func listen(ctx context.Context, informer cache.SharedIndexInformer, handler cache.ResourceEventHandler) {
+func listen(ctx context.Context, informer toolscache.SharedIndexInformer, handler toolscache.ResourceEventHandler) {
 	if added, err := informer.AddEventHandler(handler); err == nil {
 		context.AfterFunc(ctx, func() { utilruntime.HandleError(informer.RemoveEventHandler(added)) })
 	}

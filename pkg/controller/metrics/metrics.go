@@ -13,11 +13,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/release"
-	"github.com/dc-apiserver/dc-apiserver/internal/steps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 )
@@ -41,7 +41,7 @@ var (
 
 // Observer counts what happens, and reports on the cache while this server leads.
 type Observer struct {
-	cache     atomic.Pointer[snapshot.Cache]
+	cache     atomic.Pointer[cache.Cache]
 	durations *prometheus.HistogramVec
 	hooks     *prometheus.CounterVec
 	checks    *prometheus.CounterVec
@@ -73,7 +73,7 @@ func Register(registry prometheus.Registerer) *Observer {
 }
 
 // Lead sets the cache to report on, or nil.
-func (o *Observer) Lead(cache *snapshot.Cache) { o.cache.Store(cache) }
+func (o *Observer) Lead(cache *cache.Cache) { o.cache.Store(cache) }
 
 // RegistryRequest counts an operation. An empty reason is success.
 func (o *Observer) RegistryRequest(operation string, reason image.Reason) {
@@ -163,17 +163,17 @@ func (o *Observer) Collect(out chan<- prometheus.Metric) {
 	gauge := func(description *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, labels...)
 	}
-	cache := o.cache.Load()
-	if cache == nil {
+	leaderCache := o.cache.Load()
+	if leaderCache == nil {
 		gauge(leading, 0)
 		return
 	}
 	gauge(leading, 1)
 	finished := map[string]float64{"available": 0, "failed": 0, "cancelled": 0}
-	for _, config := range cache.ConfigsIn(metav1.NamespaceAll) {
+	for _, config := range leaderCache.ConfigsIn(metav1.NamespaceAll) {
 		gauge(desiredReplicas, float64(config.Spec.SteadyReplicas()), config.Namespace, config.Name)
 		gauge(availableReplicas, float64(config.Status.AvailableReplicas), config.Namespace, config.Name)
-		revisions := revision.Owned(config, cache.OutlinesOf(snapshot.KeyOf(config)))
+		revisions := revision.Owned(config, leaderCache.OutlinesOf(cache.KeyOf(config)))
 		for _, r := range revisions {
 			switch version := fmt.Sprint(r.Number); {
 			case r.Phase().Active():

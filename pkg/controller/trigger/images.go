@@ -16,16 +16,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/streams"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
+	imagestreamcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/imagestream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	triggers "github.com/dc-apiserver/dc-apiserver/pkg/trigger"
-	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // Editor changes a stored config without taking its fields from the managers that own them.
@@ -35,7 +35,7 @@ type Editor interface {
 
 // Images keeps the containers of automatic image triggers at the digests that their tags point to.
 type Images struct {
-	Cache    *snapshot.Cache
+	Cache    *cache.Cache
 	Editor   Editor
 	Budget   *writebudget.Budget
 	Locator  *image.Locator
@@ -43,7 +43,7 @@ type Images struct {
 	Poller   *Poller
 	Interval time.Duration
 	// Followers has the image streams that each config's triggers name, whether or not they exist.
-	Followers streams.Followers
+	Followers imagestreamcontroller.Followers
 
 	// seen holds, for each config, since when each trigger has had its present image.
 	seen memory[map[corev1.ObjectReference]sighting]
@@ -93,7 +93,7 @@ func (c *Images) readStreams(ctx context.Context, config *appsv1.DeploymentConfi
 			followed = append(followed, tag.Stream)
 		}
 	}
-	c.Followers.Set(snapshot.KeyOf(config), followed)
+	c.Followers.Set(cache.KeyOf(config), followed)
 	findings = map[corev1.ObjectReference]finding{}
 	for _, params := range automatic {
 		answer, answered, err := c.Locator.FromStream(ctx, config, params.From, params.LastTriggeredImage)
@@ -104,7 +104,7 @@ func (c *Images) readStreams(ctx context.Context, config *appsv1.DeploymentConfi
 			findings[params.From] = finding{answer, params.From.Name, params.LastTriggeredImage}
 		}
 		if answered && answer.Failure != nil && answer.Failure.Reason == image.Unauthorized {
-			recheck = streams.AccessRecheck
+			recheck = imagestreamcontroller.AccessRecheck
 		}
 	}
 	return findings, recheck, nil
@@ -116,7 +116,7 @@ func automaticTriggers(config *appsv1.DeploymentConfig) []*appsv1.DeploymentTrig
 
 // poll adds the registries' answers for the other triggers.
 func (c *Images) poll(ctx context.Context, config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]finding) (after time.Duration) {
-	key, interval := snapshot.KeyOf(config), c.Interval
+	key, interval := cache.KeyOf(config), c.Interval
 	if own, err := extension.ParsePollInterval(config.Annotations[extension.PollIntervalAnnotation]); err == nil {
 		interval = own
 	}
@@ -212,7 +212,7 @@ func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]
 const rolloutWrites = 16
 
 // store tries a change on the cached config, and makes it on the stored one only if it changes something.
-func store(ctx context.Context, cache *snapshot.Cache, editor Editor, budget *writebudget.Budget, cached *appsv1.DeploymentConfig, change func(*appsv1.DeploymentConfig)) error {
+func store(ctx context.Context, configs *cache.Cache, editor Editor, budget *writebudget.Budget, cached *appsv1.DeploymentConfig, change func(*appsv1.DeploymentConfig)) error {
 	changed := cached.DeepCopy()
 	if change(changed); equality.Semantic.DeepEqual(changed, cached) {
 		return nil
@@ -222,14 +222,14 @@ func store(ctx context.Context, cache *snapshot.Cache, editor Editor, budget *wr
 		write.Part, write.Bytes = "trigger", write.Bytes*rolloutWrites
 	}
 	err := budget.Do(write, func() error {
-		written, err := editor.Edit(ctx, snapshot.KeyOf(cached), func(config *appsv1.DeploymentConfig) error {
+		written, err := editor.Edit(ctx, cache.KeyOf(cached), func(config *appsv1.DeploymentConfig) error {
 			if config.UID == cached.UID {
 				change(config)
 			}
 			return nil
 		})
 		if err == nil {
-			cache.WroteConfig(written)
+			configs.WroteConfig(written)
 		}
 		return err
 	})

@@ -11,14 +11,14 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	restclient "k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
-	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
@@ -32,7 +32,7 @@ func TestPollsGoWithTheirTriggers(t *testing.T) {
 	// The policy refuses every tag, so no request is made.
 	client, err := image.NewClient(image.Options{Policy: image.Policy{Allowed: []string{"none.example"}}})
 	utilruntime.Must(err)
-	empty, view := cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil), snapshot.New(clock.RealClock{})
+	empty, view := toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, nil), cache.New(clock.RealClock{})
 	locator := &image.Locator{Client: client, Secrets: corev1client.NewForConfigOrDie(&restclient.Config{}), Accounts: corelisters.NewServiceAccountLister(empty)}
 	images := &Images{Cache: view, Editor: noEditor{}, Budget: writebudget.New(clock.RealClock{}), Locator: locator, Interval: time.Minute, Poller: NewPoller(locator, func(types.NamespacedName) {})}
 
@@ -40,7 +40,7 @@ func TestPollsGoWithTheirTriggers(t *testing.T) {
 		t.Helper()
 		config := fixture.Config(name, fixture.Follows(appsv1.KindDockerImage, tag, true), func(c *appsv1.DeploymentConfig) { c.Namespace = "shop" })
 		utilruntime.Must(store(config))
-		if _, err := images.Sync(t.Context(), snapshot.KeyOf(config)); err != nil || len(images.Poller.polls) != wantPolls {
+		if _, err := images.Sync(t.Context(), cache.KeyOf(config)); err != nil || len(images.Poller.polls) != wantPolls {
 			t.Fatalf("%d polls, want %d: %v", len(images.Poller.polls), wantPolls, err)
 		}
 	}

@@ -15,11 +15,11 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 	triggers "github.com/dc-apiserver/dc-apiserver/pkg/trigger"
-	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 // Reload records on each config that asks for it a digest of its ConfigMaps and Secrets. The digests are
 // keyed, and tied to the config, so reading them does not help to guess a value.
 type Reload struct {
-	Cache   *snapshot.Cache
+	Cache   *cache.Cache
 	Editor  Editor
 	Budget  *writebudget.Budget
 	Sources *Sources

@@ -7,10 +7,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/controller/request"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/snapshot"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/request"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
@@ -19,7 +19,7 @@ import (
 
 // Tags carries out tagImages hooks in the background, and stores each outcome on its revision.
 type Tags struct {
-	Cache    *snapshot.Cache
+	Cache    *cache.Cache
 	Executor *executor.Executor
 	Locator  *image.Locator
 	// Wake asks for another sync of the config.

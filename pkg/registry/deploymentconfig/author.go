@@ -5,9 +5,9 @@ import (
 
 	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/change"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 )
 
 func userName(ctx context.Context) string {

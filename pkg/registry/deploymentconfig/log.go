@@ -16,9 +16,9 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/utils/ptr"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/share"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/tenantlimit"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -31,7 +31,7 @@ const (
 
 type logREST struct {
 	subresource
-	streams *share.Semaphores[string]
+	streams *tenantlimit.Semaphores[string]
 }
 
 var (

@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/release"
-	"github.com/dc-apiserver/dc-apiserver/internal/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 )
 
 // reviewPlan refuses a new or changed release plan that would lend its author the server's rights to a Service or

@@ -18,10 +18,10 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
-	"github.com/dc-apiserver/dc-apiserver/internal/share"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/tenantlimit"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
@@ -109,7 +109,7 @@ func (s *Storage) Routes() map[string]rest.Storage {
 		name + "/retry":       &retryREST{action{subresource{s}}},
 		name + "/approve":     &approveREST{action{subresource{s}}},
 		name + "/rollback":    &rollbackREST{subresource{s}},
-		name + "/log":         &logREST{subresource{s}, share.NewSemaphores[string](maxLogStreams)},
+		name + "/log":         &logREST{subresource{s}, tenantlimit.NewSemaphores[string](maxLogStreams)},
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"

@@ -13,13 +13,13 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/dc-apiserver/dc-apiserver/internal/apierror"
-	"github.com/dc-apiserver/dc-apiserver/internal/steps"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
-	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // Journal hears of the executor's writes, so that the next plan is not made from older facts.

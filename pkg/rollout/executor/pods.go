@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
-	"github.com/dc-apiserver/dc-apiserver/pkg/writebudget"
 )
 
 // DeployerRole is the ClusterRole that the chart installs, and the only one that the server may bind.

@@ -1,0 +1,44 @@
+package cache
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/cache"
+)
+
+const controllersPerPage = 500
+
+// listInPages packs each page before it reads the next. From a host without streaming lists, an informer
+// would get every revision in one answer, and decode them all before it transforms the first.
+func (w *Watcher) listInPages(source *cache.ListWatch) cache.ListerWatcher {
+	return &cache.ListWatch{
+		WatchFuncWithContext: source.WatchWithContext,
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			if !w.savesMemory {
+				return source.ListWithContext(ctx, options)
+			}
+			for all := (&metainternalversion.List{}); ; {
+				// It asks for the latest version, because the host ignores the limit of a list at version 0.
+				answer, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: controllersPerPage, Continue: all.Continue})
+				if err != nil {
+					return nil, err
+				}
+				page := answer.(*corev1.ReplicationControllerList)
+				for _, rc := range page.Items {
+					kept, err := w.keepController(&rc)
+					if err != nil {
+						return nil, err
+					}
+					all.Items = append(all.Items, kept)
+				}
+				if all.ListMeta = page.ListMeta; all.Continue == "" {
+					return all, nil
+				}
+			}
+		},
+	}
+}

@@ -1,0 +1,182 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	corelisters "k8s.io/client-go/listers/core/v1"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	"github.com/dc-apiserver/dc-apiserver/pkg/cabundle"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/tenantlimit"
+)
+
+const (
+	timeout = 10 * time.Second
+	// perNamespace is how many queries of one namespace may be open.
+	perNamespace = 4
+	// An answer past smallAnswerBytes is read only while it has one of largeAnswers places, of which a namespace gets one.
+	// That bounds the memory of all namespaces together, and a usual answer never waits for another namespace's.
+	smallAnswerBytes = 16 << 10
+	largeAnswers     = 8
+)
+
+// Options are the operator's settings.
+type Options struct {
+	// URL serves the namespaces that name no other. Only it gets the token.
+	URL, TokenFile string
+	CAFile         string
+	// NamespaceLabel is the label by which queries are confined.
+	NamespaceLabel string
+}
+
+// Client asks each namespace's Prometheus.
+type Client struct {
+	options    Options
+	namespaces corelisters.NamespaceLister
+	http       *http.Client
+
+	open, largeOfNamespace *tenantlimit.Semaphores[string]
+	large                  *semaphore.Weighted
+}
+
+// CheckURL says why a text is not the address of a Prometheus, or returns nil.
+func CheckURL(text string) error {
+	if address, err := url.Parse(text); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return errors.New("must be a URL that starts with http:// or https://")
+	}
+	return nil
+}
+
+// NewClient fails if the file of CAs cannot be used.
+func NewClient(options Options, namespaces corelisters.NamespaceLister) (*Client, error) {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	// The chart cannot know whether its Secret has a CA, a token or both.
+	roots, err := cabundle.SystemAnd(options.CAFile)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, err
+	}
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	// By default the transport would itself hold megabytes of an answer that waits for its place.
+	transport.MaxResponseHeaderBytes, transport.HTTP2 = smallAnswerBytes, &http.HTTP2Config{MaxReceiveBufferPerStream: 64 << 10}
+	return &Client{
+		options: options, namespaces: namespaces,
+		// A redirect would take the token elsewhere.
+		http: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		open: tenantlimit.NewSemaphores[string](perNamespace), largeOfNamespace: tenantlimit.NewSemaphores[string](1), large: semaphore.NewWeighted(largeAnswers),
+	}, nil
+}
+
+// Values returns the query's present value in each series that the namespace may read.
+func (c *Client) Values(ctx context.Context, namespace, query string) ([]float64, error) {
+	release, acquired := c.open.Acquire(ctx, namespace)
+	if !acquired {
+		return nil, ctx.Err()
+	}
+	defer release()
+	asked, err := c.prepare(namespace, query)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	response, err := c.send(ctx, http.MethodPost, asked)
+	// Some proxies let only GET through.
+	if err == nil && slices.Contains([]int{http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusNotImplemented}, response.StatusCode) {
+		response.Body.Close()
+		response, err = c.send(ctx, http.MethodGet, asked)
+	}
+	if err != nil {
+		return nil, explain(err)
+	}
+	defer response.Body.Close()
+	return c.read(ctx, namespace, response)
+}
+
+// question is a confined query and where it goes.
+type question struct {
+	endpoint     url.URL
+	query, token string
+}
+
+func (c *Client) prepare(namespace, query string) (asked question, _ error) {
+	found, err := c.namespaces.Get(namespace)
+	if err != nil {
+		return asked, err
+	}
+	address := cmp.Or(found.Annotations[extension.PrometheusAnnotation], c.options.URL)
+	if address == "" {
+		return asked, fmt.Errorf("no Prometheus is known: set the chart's prometheus.url, or the namespace's annotation %s", extension.PrometheusAnnotation)
+	}
+	if err := CheckURL(address); err != nil {
+		return asked, fmt.Errorf("the namespace's annotation %s %w", extension.PrometheusAnnotation, err)
+	}
+	scope := scopeOf(found)
+	if asked.query, err = confine(query, c.options.NamespaceLabel, scope); err != nil {
+		return asked, err
+	}
+	base, _ := url.Parse(address) // CheckURL has parsed it.
+	asked.endpoint = *base.JoinPath("api/v1/query")
+	// A tenancy proxy enforces this parameter.
+	parameters := base.Query()
+	parameters["namespace"] = slices.DeleteFunc(scope, func(name string) bool { return name == everything })
+	asked.endpoint.RawQuery = parameters.Encode()
+	if address == c.options.URL && c.options.TokenFile != "" {
+		token, err := os.ReadFile(c.options.TokenFile)
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
+			return asked, err
+		}
+		asked.token = strings.TrimSpace(string(token))
+	}
+	return asked, nil
+}
+
+func (c *Client) send(ctx context.Context, method string, asked question) (*http.Response, error) {
+	form := url.Values{"query": {asked.query}}.Encode()
+	if method == http.MethodGet {
+		asked.endpoint.RawQuery, form = asked.endpoint.RawQuery+"&"+form, ""
+	}
+	request, err := http.NewRequestWithContext(ctx, method, asked.endpoint.String(), strings.NewReader(form))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	// This sends no header. It lets the transport repeat a POST on a connection that the other side had closed.
+	request.Header["Idempotency-Key"] = nil
+	if asked.token != "" {
+		request.Header.Set("Authorization", "Bearer "+asked.token)
+	}
+	return c.http.Do(request)
+}
+
+func (c *Client) read(ctx context.Context, namespace string, response *http.Response) ([]float64, error) {
+	reader := http.MaxBytesReader(nil, response.Body, maxAnswerBytes)
+	body, err := io.ReadAll(io.LimitReader(reader, smallAnswerBytes))
+	if err == nil && len(body) == smallAnswerBytes {
+		release, acquired := c.largeOfNamespace.Acquire(ctx, namespace)
+		if acquired {
+			defer release()
+		}
+		if !acquired || c.large.Acquire(ctx, 1) != nil {
+			return nil, errors.New("too many large answers are being read; aggregate the series, as with sum or max")
+		}
+		defer c.large.Release(1)
+		body, err = io.ReadAll(io.MultiReader(bytes.NewReader(body), reader))
+	}
+	if err != nil {
+		return nil, explain(err)
+	}
+	return decodeAnswer(response.StatusCode, body)
+}

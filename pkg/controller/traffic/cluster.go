@@ -1,0 +1,169 @@
+package traffic
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/metadata/metadatainformer"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
+)
+
+// Kind is what the controller writes.
+type Kind string
+
+// The kinds.
+const (
+	Service Kind = "Service"
+	Route   Kind = "HTTPRoute"
+)
+
+var resources = map[Kind]schema.GroupVersionResource{Service: corev1.SchemeGroupVersion.WithResource("services"), Route: traffic.Routes}
+
+// Object is a Service or an HTTPRoute of the config's namespace.
+type Object struct {
+	Kind Kind
+	Name string
+}
+
+func (o Object) String() string { return string(o.Kind) + " " + o.Name }
+
+// Cluster is where they are. They are read and written whole, so that no field is lost that this release does not know.
+type Cluster interface {
+	Get(ctx context.Context, namespace string, object Object) (*unstructured.Unstructured, error)
+	Create(context.Context, *unstructured.Unstructured) (*unstructured.Unstructured, error)
+	Update(context.Context, *unstructured.Unstructured) (*unstructured.Unstructured, error)
+	Delete(context.Context, *unstructured.Unstructured) error
+	// ReadyEndpoints returns the pods to which a Service sends requests.
+	ReadyEndpoints(ctx context.Context, namespace, service string) (sets.Set[types.UID], error)
+	// Labelled lists, from a cache, the objects whose traffic.ConfigLabel names the config.
+	Labelled(config types.NamespacedName) []Object
+}
+
+// HostCluster is the host.
+type HostCluster struct {
+	host     kubernetes.Interface
+	dynamic  dynamic.Interface
+	metadata metadata.Interface
+	// informers hold the labelled objects. start runs one, once its resource is known to be served.
+	informers map[Kind]cache.SharedIndexInformer
+	start     map[Kind]func()
+}
+
+const byConfig = "config"
+
+// NewHostCluster calls changed for each change of a labelled object, until the context ends.
+func NewHostCluster(ctx context.Context, host kubernetes.Interface, objects dynamic.Interface, names metadata.Interface, changed func(types.NamespacedName)) *HostCluster {
+	c := &HostCluster{host: host, dynamic: objects, metadata: names, informers: map[Kind]cache.SharedIndexInformer{}, start: map[Kind]func(){}}
+	configOf := func(object any) types.NamespacedName {
+		if tombstone, missed := object.(cache.DeletedFinalStateUnknown); missed {
+			object = tombstone.Obj
+		}
+		return types.NamespacedName{Namespace: object.(metav1.Object).GetNamespace(), Name: object.(metav1.Object).GetLabels()[traffic.ConfigLabel]}
+	}
+	tell := func(object any) { changed(configOf(object)) }
+	for kind, resource := range resources {
+		informer := metadatainformer.NewFilteredMetadataInformer(names, resource, metav1.NamespaceAll, 0,
+			cache.Indexers{byConfig: func(object any) ([]string, error) { return []string{configOf(object).String()}, nil }},
+			func(options *metav1.ListOptions) { options.LabelSelector = traffic.ConfigLabel }).Informer()
+		utilruntime.Must(informer.SetTransform(func(object any) (any, error) {
+			full := object.(*metav1.PartialObjectMetadata)
+			return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+				Namespace: full.Namespace, Name: full.Name, ResourceVersion: full.ResourceVersion, Labels: labels.Set{traffic.ConfigLabel: full.Labels[traffic.ConfigLabel]},
+			}}, nil
+		}))
+		_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: tell, DeleteFunc: tell, UpdateFunc: func(before, after any) {
+			tell(before)
+			tell(after)
+		}})
+		utilruntime.Must(err) // Only an informer that has stopped refuses.
+		c.informers[kind], c.start[kind] = informer, sync.OnceFunc(func() { go informer.RunWithContext(ctx) })
+		go c.startIfServed(ctx, kind)
+	}
+	return c
+}
+
+// startIfServed finds what an earlier leader has left. Without Gateway API, or the rights, there is nothing, and the first Get that succeeds starts the informer.
+func (c *HostCluster) startIfServed(ctx context.Context, kind Kind) {
+	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) { // It fails only when the context ends.
+		_, err := c.metadata.Resource(resources[kind]).List(ctx, metav1.ListOptions{Limit: 1})
+		if err == nil {
+			c.start[kind]()
+		}
+		return err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err), nil
+	})
+}
+
+// Get implements Cluster.
+func (c *HostCluster) Get(ctx context.Context, namespace string, object Object) (*unstructured.Unstructured, error) {
+	found, err := c.dynamic.Resource(resources[object.Kind]).Namespace(namespace).Get(ctx, object.Name, metav1.GetOptions{})
+	if err == nil {
+		c.start[object.Kind]()
+	}
+	return found, err
+}
+
+func (c *HostCluster) clientFor(object *unstructured.Unstructured) dynamic.ResourceInterface {
+	return c.dynamic.Resource(resources[Kind(object.GetKind())]).Namespace(object.GetNamespace())
+}
+
+// Create implements Cluster.
+func (c *HostCluster) Create(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return c.clientFor(object).Create(ctx, object, metav1.CreateOptions{FieldManager: fieldManager})
+}
+
+// Update implements Cluster.
+func (c *HostCluster) Update(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return c.clientFor(object).Update(ctx, object, metav1.UpdateOptions{FieldManager: fieldManager})
+}
+
+// Delete implements Cluster.
+func (c *HostCluster) Delete(ctx context.Context, object *unstructured.Unstructured) error {
+	return c.clientFor(object).Delete(ctx, object.GetName(), *metav1.NewPreconditionDeleteOptions(string(object.GetUID())))
+}
+
+// ReadyEndpoints implements Cluster.
+func (c *HostCluster) ReadyEndpoints(ctx context.Context, namespace, service string) (sets.Set[types.UID], error) {
+	list, err := c.host.DiscoveryV1().EndpointSlices(namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.Set{discoveryv1.LabelServiceName: service}.String()})
+	if err != nil {
+		return nil, err
+	}
+	ready := sets.New[types.UID]()
+	for _, slice := range list.Items {
+		for _, endpoint := range slice.Endpoints {
+			if endpoint.TargetRef != nil && ptr.Deref(endpoint.Conditions.Ready, true) {
+				ready.Insert(endpoint.TargetRef.UID)
+			}
+		}
+	}
+	return ready, nil
+}
+
+// Labelled implements Cluster.
+func (c *HostCluster) Labelled(config types.NamespacedName) (found []Object) {
+	for _, kind := range []Kind{Service, Route} {
+		objects, err := c.informers[kind].GetIndexer().ByIndex(byConfig, config.String())
+		utilruntime.Must(err) // Only an unknown index fails.
+		for _, object := range objects {
+			found = append(found, Object{kind, object.(metav1.Object).GetName()})
+		}
+	}
+	return found
+}

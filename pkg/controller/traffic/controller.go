@@ -1,0 +1,157 @@
+// Package traffic gives a revision its own Service, steers the user's Service and HTTPRoute as its rollout asks, and
+// hands both back. It records on the revision what is in effect.
+package traffic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
+	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+)
+
+const (
+	// No event tells of endpoints, or of an object that we have yet to label.
+	endpointsRecheck = 250 * time.Millisecond
+	problemRecheck   = 2 * time.Second
+)
+
+// Controller is the traffic controller.
+type Controller struct {
+	Cache    *cache.Cache
+	Executor *executor.Executor
+	Cluster  Cluster
+}
+
+var _ controller.Syncer = (*Controller)(nil)
+
+// Delays has the kinds whose changes call for a sync, and how long that sync is delayed.
+var Delays = map[cache.Kind]time.Duration{cache.Config: 0, cache.Revision: 0, cache.Pod: 100 * time.Millisecond}
+
+// obstacle is why the traffic cannot be as asked yet. The user gets to read it.
+type obstacle struct {
+	text    string
+	recheck time.Duration
+}
+
+func (o obstacle) Error() string { return o.text }
+
+func problem(format string, args ...any) error {
+	return obstacle{fmt.Sprintf(format, args...), problemRecheck}
+}
+
+// Sync serves the config's rollout, and clears up after any other. The config need not exist.
+func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	if config := c.Cache.Config(key); config == nil || config.DeletionTimestamp != nil {
+		return c.sweep(ctx, key, nil)
+	}
+	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
+		r := cmp.Or(traffic.Steerer(in.Revisions), in.Revisions.NewestWhere(func(r *revision.Revision) bool { return traffic.RollsOut(r) && r.Traffic() != nil }))
+		if r == nil {
+			return c.sweep(ctx, key, nil)
+		}
+		p := &pass{Input: in, cluster: c.budgeted(), canary: r, plan: steps.PlanOf(r), answer: *r.Traffic()}
+		recheck, err := c.serve(ctx, p)
+		if err != nil {
+			return 0, err
+		}
+		after, err := c.sweep(ctx, key, p.inUse())
+		return min(cmp.Or(recheck, after), cmp.Or(after, recheck)), err
+	})
+}
+
+func (c *Controller) serve(ctx context.Context, p *pass) (recheck time.Duration, _ error) {
+	err := p.run(ctx)
+	var met obstacle
+	if apierror.IsRefusal(err) {
+		err = problem("%v", err)
+	}
+	if errors.As(err, &met) {
+		err = nil
+	}
+	if err == nil {
+		p.answer.Problem = revision.OneLine(met.text)
+	}
+	// What has changed is recorded even after an error, since the next pass finds it done.
+	writes := p.events
+	if state, _ := p.canary.State(); !reflect.DeepEqual(*state.Traffic, p.answer) {
+		answered := p.canary.Copy()
+		state.Traffic = &p.answer
+		answered.SetState(state)
+		writes = append(writes, rollout.UpdateRevision{Revision: answered})
+	}
+	return met.recheck, errors.Join(err, c.Executor.Run(ctx, p.Config, writes...))
+}
+
+// sweep hands back the user's objects that no rollout uses, and then removes such Services of revisions.
+func (c *Controller) sweep(ctx context.Context, key types.NamespacedName, inUse []Object) (after time.Duration, _ error) {
+	var own []*unstructured.Unstructured
+	for _, object := range c.Cluster.Labelled(key) {
+		if slices.Contains(inUse, object) {
+			continue
+		}
+		found, err := c.Cluster.Get(ctx, key.Namespace, object)
+		switch {
+		case apierrors.IsNotFound(err):
+			continue
+		case err != nil:
+			return 0, err
+		}
+		b := borrow(found)
+		restored := isRestoredOwnService(found) || b.record.UID != b.GetUID() && (b.record.UID != "" || restore.Labelled(b))
+		switch left := b.GetCreationTimestamp().Add(restore.LongestWait).Sub(c.Cache.Now()); {
+		case cmp.Or(b.record.Config, b.GetLabels()[traffic.ConfigLabel]) != key.Name:
+		case restored && left > 0 && c.Cache.Config(key) == nil:
+			// Its config may be restored next. Handed back, it would send requests to a revision that awaits approval.
+			after = max(after, left)
+		case b.record.Config == "" && isOwnService(found), isRestoredOwnService(found):
+			own = append(own, found)
+		default:
+			if err := b.handBack(ctx, c.budgeted()); err != nil {
+				return 0, err
+			}
+		}
+	}
+	for _, service := range own {
+		left, err := retire(ctx, c.Cluster, service, c.Cache.Now())
+		if err != nil {
+			return 0, err
+		}
+		after = max(after, left)
+	}
+	return after, nil
+}
+
+func (c *Controller) budgeted() Cluster { return budgetedCluster{c.Cluster, c.Executor.Budget} }
+
+// budgetedCluster bounds the updates of an object that a webhook changes back each time. One to a new value never waits.
+type budgetedCluster struct {
+	Cluster
+	budget *writebudget.Budget
+}
+
+func (c budgetedCluster) Update(ctx context.Context, object *unstructured.Unstructured) (written *unstructured.Unstructured, _ error) {
+	write := writebudget.Write{Namespace: object.GetNamespace(), Object: object.GetUID(), Milestone: string(borrow(object).record.Written), Bytes: len(encode(object))}
+	err := c.budget.Do(write, func() (err error) {
+		written, err = c.Cluster.Update(ctx, object)
+		return err
+	})
+	return written, err
+}

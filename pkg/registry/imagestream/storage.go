@@ -1,0 +1,133 @@
+// Package imagestream stores image streams, and serves their tags, their images and imports into them.
+package imagestream
+
+import (
+	"cmp"
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/registry/generic"
+	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/utils/lru"
+
+	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+)
+
+// Storage is the resource imagestreams.
+type Storage struct {
+	*genericregistry.Store
+	// own is the same store for the server's edits, which change spec and status at once.
+	own        *genericregistry.Store
+	registries *image.Locator
+	authorizer authorizer.UnconditionalAuthorizer
+	// details maps a namespace and a digest to the *imagev1.Image that its registry has described.
+	details *lru.Cache
+}
+
+var (
+	_ rest.ShortNamesProvider = (*Storage)(nil)
+	_ rest.CategoriesProvider = (*Storage)(nil)
+)
+
+// NewStorage opens the store.
+func NewStorage(options generic.RESTOptionsGetter, registries *image.Locator, access authorizer.UnconditionalAuthorizer) (_ *Storage, err error) {
+	s := &Storage{registries: registries, authorizer: access, details: lru.New(maxRemembered)}
+	users := strategy{ownStrategy{optional.NewStrategy()}, s}
+	if s.Store, err = optional.Streams.Open(options, users, streamTable); err != nil {
+		return nil, err
+	}
+	s.own = new(*s.Store)
+	s.own.CreateStrategy, s.own.UpdateStrategy = users.ownStrategy, users.ownStrategy
+
+	checkMetadata := s.BeginUpdate
+	s.ResetFieldsStrategy = users
+	s.BeginCreate = func(ctx context.Context, object runtime.Object, _ *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
+		return optional.NothingToFinish, s.authorizeSources(ctx, object.(*imagev1.ImageStream), &imagev1.ImageStream{})
+	}
+	s.BeginUpdate = func(ctx context.Context, object, old runtime.Object, options *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
+		finish, err := checkMetadata(ctx, object, old, options)
+		return finish, cmp.Or(err, s.authorizeSources(ctx, object.(*imagev1.ImageStream), old.(*imagev1.ImageStream)))
+	}
+	return s, nil
+}
+
+// Routes maps the group's resources to what serves them.
+func (s *Storage) Routes() map[string]rest.Storage {
+	return map[string]rest.Storage{
+		"imagestreams":        s,
+		"imagestreams/status": newStatusREST(s),
+		"imagestreamtags":     &tagREST{optional.View{Singular: "imagestreamtag"}, tagTable, s},
+		"imagestreamimages":   &imageREST{optional.View{Singular: "imagestreamimage"}, imageTable, s},
+		"imagestreamimports":  &importREST{optional.View{Singular: "imagestreamimport"}, s},
+	}
+}
+
+// ShortNames makes `kubectl get is` work.
+func (*Storage) ShortNames() []string { return []string{"is"} }
+
+// Categories puts streams into `kubectl get all`.
+func (*Storage) Categories() []string { return []string{"all"} }
+
+// Read returns nil for a stream that does not exist. A cached one must not be changed.
+func (s *Storage) Read(ctx context.Context, key types.NamespacedName, cached bool) (*imagev1.ImageStream, error) {
+	if len(stream.ValidateName(key.Name, nil)) > 0 || len(utilvalidation.IsDNS1123Label(key.Namespace)) > 0 {
+		return nil, nil
+	}
+	options := &metav1.GetOptions{}
+	if cached {
+		options.ResourceVersion = "0"
+	}
+	found, err := s.Get(genericrequest.WithNamespace(ctx, key.Namespace), key.Name, options)
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return found.(*imagev1.ImageStream), nil
+}
+
+// edit changes a stream in one write that leaves its managed fields alone. change may be called more than once.
+// For a stream that is missing it gets one without a UID, which is then created.
+func (s *Storage) edit(ctx context.Context, key types.NamespacedName, dryRun []string, change func(next, old *imagev1.ImageStream) error) (*imagev1.ImageStream, error) {
+	if errs := stream.ValidateName(key.Name, field.NewPath("metadata", "name")); len(errs) > 0 {
+		return nil, apierrors.NewInvalid(optional.Streams.Kind.GroupKind(), key.Name, errs)
+	}
+	changed := rest.DefaultUpdatedObjectInfo(nil, func(_ context.Context, _, stored runtime.Object) (runtime.Object, error) {
+		next := stored.(*imagev1.ImageStream).DeepCopy()
+		next.Namespace, next.Name = key.Namespace, key.Name
+		return next, change(next, stored.(*imagev1.ImageStream))
+	})
+	written, _, err := s.own.Update(genericrequest.WithNamespace(ctx, key.Namespace), key.Name, changed,
+		rest.ValidateAllObjectFunc, rest.ValidateAllObjectUpdateFunc, true, &metav1.UpdateOptions{DryRun: dryRun})
+	if err != nil {
+		return nil, err
+	}
+	return written.(*imagev1.ImageStream), nil
+}
+
+// Amend is the import controller's way to write. It does nothing if the stream has been deleted or replaced.
+func (s *Storage) Amend(ctx context.Context, seen *imagev1.ImageStream, change func(*imagev1.ImageStream)) error {
+	_, err := s.edit(ctx, stream.KeyOf(seen), nil, func(next, _ *imagev1.ImageStream) error {
+		if next.UID != seen.UID {
+			return apierrors.NewNotFound(optional.Streams.Resource, seen.Name)
+		}
+		change(next)
+		return nil
+	})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,89 @@
+package imagestream
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/warning"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
+	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+)
+
+// ownStrategy ends every write of a stream, a user's or the server's.
+type ownStrategy struct{ optional.Strategy }
+
+func (s ownStrategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
+	s.PrepareForUpdate(ctx, object, &imagev1.ImageStream{})
+}
+
+func (ownStrategy) PrepareForUpdate(_ context.Context, object, stored runtime.Object) {
+	finish(object.(*imagev1.ImageStream), stored.(*imagev1.ImageStream), nil)
+}
+
+func finish(next, old *imagev1.ImageStream, restoredTags sets.Set[string]) {
+	if next.Generation = old.Generation; old.UID == "" || !equality.Semantic.DeepEqual(next.Spec, old.Spec) {
+		next.Generation++
+	}
+	stream.Settle(next, time.Now())
+	stream.SaveTags(next, old, restoredTags)
+}
+
+func (ownStrategy) Validate(_ context.Context, object runtime.Object) field.ErrorList {
+	return apierror.First(stream.Validate(object.(*imagev1.ImageStream)))
+}
+
+func (s ownStrategy) ValidateUpdate(ctx context.Context, object, _ runtime.Object) field.ErrorList {
+	return s.Validate(ctx, object)
+}
+
+// strategy is for a user's write of a whole stream.
+type strategy struct {
+	ownStrategy
+	storage *Storage
+}
+
+func resetFields(names ...string) map[fieldpath.APIVersion]*fieldpath.Set {
+	set := fieldpath.NewSet()
+	for _, name := range names {
+		set.Insert(fieldpath.MakePathOrDie(name))
+	}
+	return map[fieldpath.APIVersion]*fieldpath.Set{fieldpath.APIVersion(imagev1.SchemeGroupVersion.String()): set}
+}
+
+func (strategy) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
+	return resetFields("status")
+}
+
+func (s strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
+	s.PrepareForUpdate(ctx, object, &imagev1.ImageStream{})
+}
+
+func (s strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Object) {
+	next, old := object.(*imagev1.ImageStream), stored.(*imagev1.ImageStream)
+	sent := *next
+	sent.Annotations = maps.Clone(next.Annotations)
+	if next.Status = *old.Status.DeepCopy(); len(stream.Validate(next)) > 0 {
+		return // Validation says so, and no other stream is read for it.
+	}
+	sources, asking := s.storage.Sources(), stream.Request(next, old)
+	restored := stream.TakeUp(next, old, &sent, asking, time.Now())
+	for _, tag := range asking {
+		if err := sources.takeImage(ctx, next, tag); err != nil {
+			warning.AddWarning(ctx, "", fmt.Sprintf("the tag %s has to wait: %v", tag.Name, err))
+		}
+	}
+	if next.Spec.LookupPolicy.Local && !old.Spec.LookupPolicy.Local {
+		warning.AddWarning(ctx, "", "spec.lookupPolicy.local has no effect; give the workloads that use this stream an image trigger")
+	}
+	finish(next, old, restored)
+}

@@ -1,0 +1,113 @@
+package optional
+
+import (
+	"context"
+	"strings"
+
+	metatable "k8s.io/apimachinery/pkg/api/meta/table"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/registry/generic"
+	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage/names"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
+)
+
+// Strategy is the part of a strategy that all resources have in common.
+type Strategy struct {
+	runtime.ObjectTyper
+	names.NameGenerator
+}
+
+// NewStrategy returns it.
+func NewStrategy() Strategy { return Strategy{Scheme, names.SimpleNameGenerator} }
+
+// NamespaceScoped is true.
+func (Strategy) NamespaceScoped() bool { return true }
+
+// AllowCreateOnUpdate is false.
+func (Strategy) AllowCreateOnUpdate(context.Context) bool { return false }
+
+// AllowUnconditionalUpdate is true.
+func (Strategy) AllowUnconditionalUpdate(context.Context) bool { return true }
+
+// Canonicalize changes nothing.
+func (Strategy) Canonicalize(runtime.Object) {}
+
+// WarningsOnCreate has none.
+func (Strategy) WarningsOnCreate(context.Context, runtime.Object) []string { return nil }
+
+// WarningsOnUpdate has none.
+func (Strategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object) []string {
+	return nil
+}
+
+// Open returns the resource's store.
+func (s Stored) Open(options generic.RESTOptionsGetter, strategy rest.RESTCreateUpdateStrategy, table rest.TableConvertor) (*genericregistry.Store, error) {
+	store := &genericregistry.Store{
+		NewFunc: s.New, NewListFunc: s.NewList, TableConvertor: table,
+		DefaultQualifiedResource: s.Resource, SingularQualifiedResource: schema.GroupResource{Group: s.Resource.Group, Resource: strings.ToLower(s.Kind.Kind)},
+		CreateStrategy: strategy, UpdateStrategy: strategy, DeleteStrategy: strategy,
+		BeginUpdate: func(_ context.Context, object, _ runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
+			return NothingToFinish, apierror.ManyInMetadata(s.Kind.GroupKind(), object)
+		},
+	}
+	return store, store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options})
+}
+
+// NothingToFinish is for a hook of a store that only checks.
+func NothingToFinish(context.Context, bool) {}
+
+// View is the base of a resource that stores nothing itself.
+type View struct{ Singular string }
+
+// NamespaceScoped is true.
+func (View) NamespaceScoped() bool { return true }
+
+// GetSingularName is for discovery.
+func (v View) GetSingularName() string { return v.Singular }
+
+// Destroy has nothing to release.
+func (View) Destroy() {}
+
+// Admit has validating admission look at a copy of a posted object.
+func Admit(ctx context.Context, validate rest.ValidateObjectFunc, object runtime.Object) error {
+	if validate == nil {
+		return nil
+	}
+	return validate(ctx, object.DeepCopyObject())
+}
+
+// Table is what `kubectl get` prints for objects of the type T.
+type Table[T runtime.Object] struct {
+	// Columns follow the name.
+	Columns []string
+	Cells   func(T) []string
+}
+
+// ConvertToTable takes an object or a list.
+func (t Table[T]) ConvertToTable(_ context.Context, object, options runtime.Object) (result *metav1.Table, err error) {
+	result = &metav1.Table{ColumnDefinitions: []metav1.TableColumnDefinition{{Name: "Name", Type: "string", Format: "name"}}}
+	for _, column := range t.Columns {
+		result.ColumnDefinitions = append(result.ColumnDefinitions, metav1.TableColumnDefinition{Name: column, Type: "string"})
+	}
+	if options, ok := options.(*metav1.TableOptions); ok && options != nil && options.NoHeaders {
+		result.ColumnDefinitions = nil
+	}
+	if list, isList := object.(metav1.ListInterface); isList {
+		result.ResourceVersion, result.Continue, result.RemainingItemCount = list.GetResourceVersion(), list.GetContinue(), list.GetRemainingItemCount()
+	} else {
+		result.ResourceVersion = object.(metav1.Object).GetResourceVersion()
+	}
+	result.Rows, err = metatable.MetaToTableRow(object, func(object runtime.Object, _ metav1.Object, name, _ string) ([]any, error) {
+		cells := []any{name}
+		for _, cell := range t.Cells(object.(T)) {
+			cells = append(cells, cell)
+		}
+		return cells, nil
+	})
+	return result, err
+}

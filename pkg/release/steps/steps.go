@@ -1,0 +1,77 @@
+// Package steps is what the planner, the server and the plugin share about a rollout's way through its release plan.
+package steps
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+)
+
+// Progress is a revision's plan, and how far it has come in it.
+type Progress struct {
+	Plan *release.Plan
+	revision.State
+}
+
+// Of reads the progress of a revision. It is empty if the rollout has not started or cannot be read.
+func Of(r *revision.Revision) Progress {
+	state, err := r.State()
+	if err != nil || r.Phase() == revision.New {
+		return Progress{Plan: &release.Plan{}}
+	}
+	return Progress{PlanOf(r), state}
+}
+
+// PlanOf returns the plan that the revision was made with. It is empty if it cannot be read.
+func PlanOf(r *revision.Revision) *release.Plan {
+	config, err := r.SharedConfig()
+	if err != nil {
+		return &release.Plan{}
+	}
+	plan, _ := release.Of(config)
+	return plan
+}
+
+// Current returns the plan's step at which the rollout stands. Users can edit its number.
+func (p Progress) Current() (step release.Step, found bool) {
+	if p.Step == nil || p.Step.Number < 1 || p.Step.Number > len(p.Plan.Steps) {
+		return release.Step{}, false
+	}
+	return p.Plan.Steps[p.Step.Number-1], true
+}
+
+// The names of stages that others than the planner ask about.
+const (
+	StagePreflight = "preflight"
+	stagePre       = "pre"
+	stagePrefix    = "step-"
+)
+
+// StageName is the name of a step's stage.
+func StageName(number int) string { return stagePrefix + strconv.Itoa(number) }
+
+// Remain reports whether a step is under way or still to come.
+func Remain(state revision.State) bool {
+	return state.Course.Steps && (state.Stage == StagePreflight || state.Stage == stagePre || strings.HasPrefix(state.Stage, stagePrefix))
+}
+
+// Approved reports whether someone has approved this very step.
+func Approved(state revision.State, number int) bool {
+	return slices.ContainsFunc(state.Approvals, func(a revision.Approval) bool { return a.Step == number })
+}
+
+// Skipped reports whether an approval ends the step, whatever its pods and checks say. Number 0 is the preflight.
+func Skipped(state revision.State, number int) bool {
+	return slices.ContainsFunc(state.Approvals, func(a revision.Approval) bool { return a.AllSteps && number > 0 || a.Overrules && a.Step == number })
+}
+
+// Overruled reports whether an approval ends the step or the preflight in hand.
+func (p Progress) Overruled() bool {
+	if p.Step != nil {
+		return Skipped(p.State, p.Step.Number)
+	}
+	return p.Stage == StagePreflight && Skipped(p.State, 0)
+}

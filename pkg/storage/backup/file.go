@@ -1,0 +1,83 @@
+// Package backup saves and restores the configs of any store. A snapshot is always in etcd's own format,
+// so every store, and the first release, reads the snapshots of every other.
+package backup
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcdstore"
+)
+
+// Content is what a snapshot holds.
+type Content struct {
+	// Cluster is the UID of the cluster in which it was taken.
+	Cluster  types.UID
+	Configs  []*appsv1.DeploymentConfig
+	Optional configstore.Objects
+}
+
+// Read decodes all of a snapshot, with the prefix and encryption of backend.
+func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (content Content, err error) {
+	stage := func(dir string) error { return etcd.Stage(dir, in) }
+	err = withScratchEtcd(ctx, backend, stage, func(scratch *etcdstore.Store, configs configstore.Store) error {
+		if content.Cluster, err = scratch.Origin(ctx); err != nil {
+			return err
+		}
+		if content.Cluster == "" {
+			return fmt.Errorf("the snapshot has no store of this server under the --etcd-prefix %s", backend.Prefix)
+		}
+		if content.Configs, err = configs.List(ctx); err != nil {
+			return err
+		}
+		content.Optional, err = configstore.OptionalEtcd(backend, scratch.Embedded.Endpoint).List(ctx)
+		return err
+	})
+	return content, err
+}
+
+// Write encodes a snapshot. It writes nothing until all configs are in it.
+func Write(ctx context.Context, out io.Writer, backend configstore.Backend, content Content) error {
+	empty := func(string) error { return nil }
+	return withScratchEtcd(ctx, backend, empty, func(scratch *etcdstore.Store, configs configstore.Store) error {
+		if err := configs.Mirror(ctx, content.Configs); err != nil {
+			return err
+		}
+		if err := configstore.OptionalEtcd(backend, scratch.Embedded.Endpoint).Mirror(ctx, content.Optional); err != nil {
+			return err
+		}
+		if err := scratch.SetOrigin(ctx, content.Cluster); err != nil {
+			return err
+		}
+		return etcd.Save(ctx, scratch.DataDir, out)
+	})
+}
+
+func withScratchEtcd(ctx context.Context, backend configstore.Backend, fill func(dataDir string) error, use func(*etcdstore.Store, configstore.Store) error) error {
+	dir, err := os.MkdirTemp("", "dc-snapshot-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := fill(dir); err != nil {
+		return err
+	}
+	scratch, err := etcdstore.Open(ctx, etcdstore.Options{DataDir: dir, Prefix: backend.Prefix})
+	if err != nil {
+		return err
+	}
+	defer scratch.Close()
+	configs, closeConfigs, err := configstore.OpenEtcd(backend, scratch.Embedded.Endpoint)
+	if err != nil {
+		return err
+	}
+	defer closeConfigs()
+	return use(scratch, configs)
+}

@@ -1,0 +1,69 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/datadir"
+)
+
+// Socket is where a server takes snapshot commands. It is in a folder that only the server's user may enter.
+type Socket struct{ dir string }
+
+// Announce notes the socket in the data folder, for the commands to find. From then on they fail
+// until it serves, and do not take the folder for that of an embedded etcd.
+func Announce(dataDir string) (socket *Socket, err error) {
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+		return nil, err
+	}
+	socket = &Socket{}
+	// The data folder's own path may be too long for a socket.
+	if socket.dir, err = os.MkdirTemp("", "dc-control-"); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dataDir, datadir.Control), []byte(socket.path()), 0o600); err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	return socket, nil
+}
+
+// Withdraw undoes an earlier server's Announce, for a folder that an embedded etcd now uses.
+func Withdraw(dataDir string) error { return os.RemoveAll(filepath.Join(dataDir, datadir.Control)) }
+
+func (s *Socket) path() string { return filepath.Join(s.dir, "socket") }
+
+// Close removes the socket.
+func (s *Socket) Close() error { return os.RemoveAll(s.dir) }
+
+// Serve takes commands until the context ends. The zero Socket takes none.
+func (s *Socket) Serve(ctx context.Context, service *Service) {
+	if s.dir == "" {
+		return
+	}
+	if err := s.serve(ctx, service); err != nil {
+		klog.FromContext(ctx).Error(err, "Cannot take snapshot commands")
+	}
+}
+
+func (s *Socket) serve(ctx context.Context, service *Service) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", s.path())
+	if err != nil {
+		return err
+	}
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /", service.save)
+	routes.HandleFunc("PUT /", service.restore)
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
+	context.AfterFunc(ctx, func() { _ = server.Close() }) // Serve reports what matters.
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

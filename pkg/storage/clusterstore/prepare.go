@@ -1,0 +1,117 @@
+package clusterstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/repair"
+)
+
+// history is what the cluster says of the records.
+type history struct {
+	// installed is this installation, and origin the one for which the records were last complete.
+	installed, origin types.UID
+	marks             handover.Marks
+	predecessors      handover.Predecessors
+}
+
+func (s *Store) history(ctx context.Context) (h history, err error) {
+	if h.installed, err = s.Installation.UID(ctx); err != nil {
+		return h, err
+	}
+	if h.origin, err = s.definition.Origin(ctx); err != nil {
+		return h, err
+	}
+	if h.predecessors, err = s.Installation.Predecessors(ctx, handover.Cluster); err != nil {
+		return h, err
+	}
+	h.marks, err = s.Installation.Marks(ctx)
+	return h, err
+}
+
+// current says that no other store has served since the records were complete.
+func (h history) current() bool {
+	return h.origin == h.installed && h.marks.Store == handover.Cluster && !h.newPredecessor()
+}
+
+// newPredecessor says that the Deployment has had another store since the marks were made. The first release makes none.
+func (h history) newPredecessor() bool {
+	return h.predecessors.Revision != 0 && h.predecessors.Revision != h.marks.PredecessorRevision
+}
+
+// volumeIsNewest says that the embedded etcd served last, if there ever was one.
+func (h history) volumeIsNewest() bool {
+	return h.marks.Store == handover.Embedded || h.marks.Store == "" && h.origin == ""
+}
+
+// Prepare makes the records fit to serve. What declares them so is written last, so one that is interrupted starts again.
+func (s *Store) Prepare(ctx context.Context, configs configstore.Store, backend configstore.Backend) error {
+	h, err := s.history(ctx)
+	if err != nil {
+		return err
+	}
+	if h.current() && h.predecessors.Stopped() && !s.Recover {
+		// A tool that replaces the APIService drops the annotation.
+		return s.Installation.Publish(ctx, handover.Cluster)
+	}
+	return s.Installation.Locked(ctx, s.Identity, func(ctx context.Context) error { return s.takeOver(ctx, configs, s.Optional(backend)) })
+}
+
+func (s *Store) takeOver(ctx context.Context, configs configstore.Store, optional configstore.Optional) error {
+	if err := s.Installation.StopPredecessors(ctx, handover.Cluster); err != nil {
+		return err
+	}
+	if err := s.Installation.RemoveCopyPod(ctx); err != nil {
+		return err
+	}
+	h, err := s.history(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.fill(ctx, configs, optional, h); err != nil {
+		return err
+	}
+	if err := s.Installation.Publish(ctx, handover.Cluster); err != nil {
+		return err
+	}
+	if err := s.definition.SetOrigin(ctx, h.installed); err != nil {
+		return err
+	}
+	return s.Installation.Mark(ctx, handover.Marks{Store: handover.Cluster, PredecessorRevision: h.predecessors.Revision})
+}
+
+func (s *Store) fill(ctx context.Context, configs configstore.Store, optional configstore.Optional, h history) error {
+	hasClaim, err := s.Installation.HasClaim(ctx)
+	if err != nil {
+		return err
+	}
+	// Records never leave their cluster: backups skip them.
+	recovery, log := repair.Recovery{Host: s.Installation.Host, Configs: configs, SameCluster: true}, klog.FromContext(ctx)
+	switch otherStore := h.marks.Store != "" && h.marks.Store != handover.Cluster; {
+	case h.volumeIsNewest() && hasClaim:
+		if err := s.Installation.RunCopyPod(ctx); err != nil {
+			return fmt.Errorf("copying the configs from the claim dc-apiserver (if its data is beyond repair, delete it to have them rebuilt from their revisions): %w", err)
+		}
+		log.Info("The configs have moved from the claim dc-apiserver to the cluster store")
+		return nil
+	case otherStore:
+		log.Info("The store that served last cannot be read, so the configs are rebuilt from their revisions", "store", h.marks.Store)
+		return errors.Join(optional.MarkRestored(ctx), recovery.Full(ctx))
+	case h.origin == "" || h.newPredecessor() || s.Recover:
+		log.Info("Rebuilding any configs that have revisions in the cluster")
+		return recovery.Full(ctx)
+	case !h.current():
+		// The records have outlived an uninstall, and another server may have run meanwhile.
+		if rebuilt, err := recovery.Missing(ctx); err != nil || rebuilt == 0 {
+			return err
+		}
+		return optional.MarkRestored(ctx)
+	}
+	return nil
+}

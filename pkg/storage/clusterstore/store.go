@@ -1,0 +1,90 @@
+// Package clusterstore keeps the configs in records, and fills the records from whichever store served before.
+package clusterstore
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/registry/generic"
+	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/storage/storagebackend"
+	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
+	restclient "k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
+	"github.com/dc-apiserver/dc-apiserver/pkg/intern"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/repair"
+)
+
+// Options say in which cluster to store.
+type Options struct {
+	Installation handover.Installation
+	HostConfig   *restclient.Config
+	// Identity is this replica's name in the lock.
+	Identity string
+	// Recover asks for a full recovery, whatever the signs.
+	Recover bool
+}
+
+// Store is the records behind the API.
+type Store struct {
+	Options
+	definition *records.Definition
+}
+
+// Open returns once the host serves records.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	definition, err := records.Ensure(ctx, options.HostConfig, options.Installation.Namespace)
+	return &Store{Options: options, definition: definition}, err
+}
+
+// Decorate puts records in the place of etcd.
+func (s *Store) Decorate(generic.StorageDecorator) generic.StorageDecorator {
+	return func(backend *storagebackend.ConfigForResource, keyPrefix string, keyOf func(runtime.Object) (string, error), newObject, newList func() runtime.Object,
+		attributes storage.AttrFunc, triggers storage.IndexerFuncs, indexers *cache.Indexers,
+	) (storage.Interface, factory.DestroyFunc, error) {
+		config := configstore.OptionalInRecords(s.definition, backend, keyPrefix, newObject)
+		if backend.GroupResource == configstore.Resource {
+			config = configstore.InRecords(s.definition, repair.Salvage(s.Installation.Host))
+			config.Compact = internConfig
+		}
+		return records.WithCacher(config)(backend, keyPrefix, keyOf, newObject, newList, attributes, triggers, indexers)
+	}
+}
+
+func internConfig(object runtime.Object) {
+	config := object.(*apps.DeploymentConfig)
+	config.Spec.Template = intern.Template(config.Spec.Template)
+	intern.ManagedFields(config.ManagedFields)
+}
+
+// Optional opens the image streams and Templates.
+func (s *Store) Optional(backend configstore.Backend) configstore.Optional {
+	return configstore.OptionalRecords(backend, s.definition)
+}
+
+// Lost is closed once the records' definition is known to be deleted.
+func (s *Store) Lost() <-chan struct{} { return s.definition.Lost() }
+
+// LostError says so.
+func (*Store) LostError() error { return records.ErrDefinitionLost }
+
+// Intact needs no request: the records check their definition whenever the host says that one is absent.
+func (s *Store) Intact(context.Context) error {
+	select {
+	case <-s.Lost():
+		return s.LostError()
+	default:
+		return nil
+	}
+}
+
+// Run has nothing to keep up.
+func (*Store) Run(context.Context) {}
+
+// Close has nothing to release.
+func (*Store) Close() {}

@@ -1,0 +1,67 @@
+package clusterstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/datadir"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcdstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/repair"
+)
+
+// CopyVolume is the copy pod's work: it makes the records mirror the embedded etcd in dataDir, whose files it only reads.
+// It first recovers that etcd's content as a start on it would, since the volume may be behind the cluster.
+func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend configstore.Backend) error {
+	h, err := s.history(ctx)
+	if err != nil {
+		return err
+	}
+	if !h.volumeIsNewest() {
+		return errors.New("the cluster store has served since this volume did, so copying the volume would lose configs")
+	}
+	lock, err := datadir.Lock(dataDir)
+	if err != nil {
+		return fmt.Errorf("%s: %w", dataDir, err)
+	}
+	defer lock.Close()
+	work, err := os.MkdirTemp("", "dc-volume-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(work)
+	if err := datadir.Copy(dataDir, work); err != nil {
+		return err
+	}
+
+	volume, err := etcdstore.Open(ctx, etcdstore.Options{Installation: s.Installation, DataDir: work, Prefix: backend.Prefix})
+	if err != nil {
+		return err
+	}
+	defer volume.Close()
+	source, closeSource, err := configstore.OpenEtcd(backend, volume.Embedded.Endpoint)
+	if err != nil {
+		return err
+	}
+	defer closeSource()
+	if _, err := volume.CatchUp(ctx, source, backend, h.marks); err != nil {
+		return err
+	}
+	configs, err := source.List(ctx)
+	if err != nil {
+		return err
+	}
+	target := configstore.OpenRecords(backend, configstore.InRecords(s.definition, repair.Salvage(s.Installation.Host)))
+	if err := target.Mirror(ctx, configs); err != nil {
+		return err
+	}
+	if err := s.Optional(backend).CopyFrom(ctx, configstore.OptionalEtcd(backend, volume.Embedded.Endpoint)); err != nil {
+		return err
+	}
+	klog.FromContext(ctx).Info("Copied and verified the configs", "configs", len(configs))
+	return datadir.MarkSuperseded(dataDir)
+}

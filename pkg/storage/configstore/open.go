@@ -1,0 +1,45 @@
+package configstore
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apiserver/pkg/registry/generic"
+	"k8s.io/apiserver/pkg/storage/storagebackend"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
+)
+
+// Backend has the prefix, codec and encryption of the server's flags: for the configs, and for each optional resource.
+type Backend struct {
+	storagebackend.ConfigForResource
+	Optional map[schema.GroupResource]storagebackend.ConfigForResource
+}
+
+// OpenEtcd opens the configs in the etcd at endpoint.
+func OpenEtcd(backend Backend, endpoint string) (_ Store, closeStore func(), _ error) {
+	backend.Transport, backend.CompactionInterval = storagebackend.TransportConfig{ServerList: []string{endpoint}}, 0
+	opened, closeStore, err := generic.NewRawStorage(&backend.ConfigForResource, NewObject, NewList, KeyPrefix)
+	return Store{opened}, closeStore, err
+}
+
+// InRecords describes how records hold configs.
+func InRecords(definition *records.Definition, salvage func(context.Context, records.Damage) (runtime.Object, error)) records.Config {
+	scheme, codecs := deploymentconfig.Scheme, deploymentconfig.Codecs
+	// Protobuf keeps a config at half the size of JSON, and decodes several times as fast.
+	encoder := codecs.EncoderForVersion(protobuf.NewSerializer(scheme, scheme), appsv1.SchemeGroupVersion)
+	return records.Config{
+		Definition: definition, Resource: Resource, KeyPrefix: KeyPrefix, New: NewObject, Salvage: salvage,
+		Codec: runtime.NewCodec(encoder, codecs.UniversalDecoder()),
+	}
+}
+
+// OpenRecords opens the configs in records with no watch cache, and with the encryption of the server's flags.
+func OpenRecords(backend Backend, config records.Config) Store {
+	config.Transformer = backend.Transformer
+	return Store{records.New(config)}
+}

@@ -1,0 +1,106 @@
+package etcd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"go.etcd.io/etcd/client/pkg/v3/fileutil"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	etcdsnapshot "go.etcd.io/etcd/etcdutl/v3/snapshot"
+	etcdembed "go.etcd.io/etcd/server/v3/embed"
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/datadir"
+)
+
+// revisionBump puts a restored store ahead of every resource version that clients can have from after the snapshot.
+const revisionBump = 1_000_000_000
+
+// Save writes a snapshot of the server that runs on this folder, in etcd's own format.
+func Save(ctx context.Context, dataDir string, out io.Writer) error {
+	endpoint, err := os.ReadFile(filepath.Join(dataDir, datadir.Endpoint))
+	if err == nil {
+		_, err = os.Stat(strings.TrimPrefix(string(endpoint), "unix://"))
+	}
+	if err != nil {
+		return fmt.Errorf("no server with an embedded etcd runs on %s: %w", dataDir, err)
+	}
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{string(endpoint)}, Logger: zap.NewNop()})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	alive, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if _, err := client.Status(alive, string(endpoint)); err != nil {
+		return fmt.Errorf("the server on %s does not answer: %w", dataDir, err)
+	}
+	stream, err := client.SnapshotWithVersion(ctx)
+	if err != nil {
+		return err
+	}
+	defer stream.Snapshot.Close()
+	_, err = io.Copy(out, stream.Snapshot)
+	return err
+}
+
+// Stage checks a snapshot and readies it for the next start. It leaves the present data alone.
+func Stage(dataDir string, in io.Reader) error {
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+		return err
+	}
+	work, err := os.MkdirTemp(dataDir, "staging-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(work)
+	file, err := os.Create(filepath.Join(work, "snapshot"))
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, in)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	err = etcdsnapshot.NewV3(zap.NewNop()).Restore(etcdsnapshot.RestoreConfig{
+		SnapshotPath: file.Name(), OutputDataDir: filepath.Join(work, datadir.Member), RevisionBump: revisionBump, MarkCompacted: true,
+		Name: etcdembed.DefaultName, PeerURLs: []string{etcdembed.DefaultInitialAdvertisePeerURLs},
+		InitialCluster: etcdembed.DefaultName + "=" + etcdembed.DefaultInitialAdvertisePeerURLs, InitialClusterToken: string(uuid.NewUUID()),
+	})
+	if err != nil {
+		return fmt.Errorf("this is not a whole snapshot, and nothing was changed: %w", err)
+	}
+	staged := filepath.Join(dataDir, datadir.Staged)
+	return cmp.Or(os.RemoveAll(staged), os.Rename(filepath.Join(work, datadir.Member), staged))
+}
+
+// adoptStaged swaps a staged snapshot in. A crash at any point leaves it to the next start to finish.
+func adoptStaged(dataDir string) error {
+	in := func(name string) string { return filepath.Join(dataDir, name) }
+	if !fileutil.Exist(in(datadir.Staged)) {
+		return nil
+	}
+	if err := os.WriteFile(in(datadir.Restored), nil, 0o600); err != nil {
+		return err
+	}
+	if fileutil.Exist(in(datadir.Member)) {
+		if err := cmp.Or(os.RemoveAll(in(datadir.Previous)), os.Rename(in(datadir.Member), in(datadir.Previous))); err != nil {
+			return err
+		}
+	}
+	return os.Rename(in(datadir.Staged), in(datadir.Member))
+}
+
+// Restored reports whether the data comes from a snapshot or has been superseded, and Recovered has not been called since.
+func (s *Server) Restored() bool { return fileutil.Exist(filepath.Join(s.dataDir, datadir.Restored)) }
+
+// Recovered notes that the data is in line with the cluster again.
+func (s *Server) Recovered() error { return os.RemoveAll(filepath.Join(s.dataDir, datadir.Restored)) }

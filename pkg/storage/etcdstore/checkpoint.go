@@ -1,0 +1,164 @@
+package etcdstore
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
+)
+
+const (
+	// checkpointPeriod bounds both the rate of checkpoints and the writes that a restored store can lack unnoticed.
+	checkpointPeriod = 500 * time.Millisecond
+	checkPeriod      = time.Second
+	requestTimeout   = 20 * time.Second
+)
+
+// ErrLost says that the etcd went back in time under the running server.
+var ErrLost = errors.New("etcd has lost its data or was restored; the server restarts to rebuild the configs from their revisions")
+
+// checkpoint is no etcd revision, because a restore may raise those.
+type checkpoint struct {
+	Count int64 `json:"count"`
+	// Recovered is the count at which the store last caught up with the cluster. A replica from before then has stale caches.
+	Recovered int64 `json:"recovered"`
+}
+
+// state is what the store says about itself.
+type state struct {
+	origin types.UID
+	checkpoint
+	// checkpointRevision is 0 if there is no checkpoint.
+	checkpointRevision int64
+}
+
+func (s *Store) read(ctx context.Context) (found state, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	answer, err := s.client.Txn(ctx).Then(clientv3.OpGet(s.key("origin")), clientv3.OpGet(s.key("checkpoint"))).Commit()
+	if err != nil {
+		return state{}, fmt.Errorf("etcd at %s does not answer: %w", strings.Join(s.client.Endpoints(), ", "), err)
+	}
+	for _, origin := range answer.Responses[0].GetResponseRange().Kvs {
+		found.origin = types.UID(origin.Value)
+	}
+	for _, stored := range answer.Responses[1].GetResponseRange().Kvs {
+		found.checkpointRevision, err = stored.ModRevision, json.Unmarshal(stored.Value, &found.checkpoint)
+	}
+	return found, err
+}
+
+// Origin is the UID of the cluster that the content belongs to. It is empty for a new store.
+func (s *Store) Origin(ctx context.Context) (types.UID, error) {
+	found, err := s.read(ctx)
+	return found.origin, err
+}
+
+// SetOrigin declares the content complete for this cluster.
+func (s *Store) SetOrigin(ctx context.Context, cluster types.UID) error {
+	_, err := s.client.Put(ctx, s.key("origin"), string(cluster))
+	return err
+}
+
+// Lost is closed once the store is known to have gone back in time.
+func (s *Store) Lost() <-chan struct{} { return s.lost }
+
+// LostError says so.
+func (*Store) LostError() error { return ErrLost }
+
+// Intact fails if an outside etcd has been emptied or restored. An embedded one cannot be while it runs.
+func (s *Store) Intact(ctx context.Context) error {
+	if s.Embedded != nil {
+		return nil
+	}
+	_, err := s.readIntact(ctx)
+	return err
+}
+
+func (s *Store) readIntact(ctx context.Context) (state, error) {
+	// A count that is loaded after the read could be a later one.
+	seen := s.seen.Load()
+	found, err := s.read(ctx)
+	if err == nil && (found.origin == "" || found.Count < seen.Count || found.Recovered != seen.Recovered) {
+		s.lose()
+	}
+	select {
+	case <-s.lost:
+		return state{}, ErrLost
+	default:
+	}
+	if err == nil && found.Count > seen.Count {
+		s.seen.CompareAndSwap(seen, &found.checkpoint)
+	}
+	return found, err
+}
+
+// advance moves the checkpoint in etcd first, so that the cluster's is never ahead of a current store.
+func (s *Store) advance(ctx context.Context, read func(context.Context) (state, error), next func(checkpoint) checkpoint) error {
+	for {
+		found, err := read(ctx)
+		if err != nil {
+			return err
+		}
+		advanced, key := next(found.checkpoint), s.key("checkpoint")
+		encoded, err := json.Marshal(advanced)
+		if err != nil {
+			return err
+		}
+		answer, err := s.client.Txn(ctx).If(clientv3.Compare(clientv3.ModRevision(key), "=", found.checkpointRevision)).Then(clientv3.OpPut(key, string(encoded))).Commit()
+		if err != nil {
+			return err
+		}
+		if answer.Succeeded {
+			s.seen.Store(&advanced)
+			return s.Installation.Mark(ctx, handover.Marks{Store: s.kind(), Checkpoint: advanced.Count})
+		}
+	}
+}
+
+// Run keeps the checkpoint up with the writes until the context ends, and then covers the last of them.
+func (s *Store) Run(ctx context.Context) {
+	checks := time.NewTicker(checkPeriod)
+	for ctx.Err() == nil {
+		select {
+		case <-checks.C:
+			// A replica that gets no requests must notice too, before another one refills the store under its caches.
+			_ = s.Intact(ctx)
+		case <-s.written:
+			s.coverWrites(ctx)
+			time.Sleep(checkpointPeriod)
+		case <-ctx.Done():
+		}
+	}
+	if len(s.written) > 0 {
+		s.coverWrites(ctx)
+	}
+}
+
+func (s *Store) coverWrites(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	err := s.advance(ctx, s.readIntact, func(c checkpoint) checkpoint {
+		c.Count++
+		return c
+	})
+	if err != nil && !errors.Is(err, ErrLost) {
+		klog.FromContext(ctx).Error(err, "Cannot write a checkpoint")
+		s.noteWrite()
+	}
+}
+
+func (s *Store) noteWrite() {
+	select {
+	case s.written <- struct{}{}:
+	default:
+	}
+}

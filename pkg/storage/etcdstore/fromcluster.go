@@ -1,0 +1,98 @@
+package etcdstore
+
+import (
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/repair"
+)
+
+// importRecords takes the configs over from the cluster store if that one served last, and then declares its records stale.
+func (s *Store) importRecords(ctx context.Context, configs configstore.Store, backend configstore.Backend, marks handover.Marks) (imported bool, err error) {
+	definition, origin, err := s.completeRecords(ctx)
+	if definition == nil {
+		return false, err
+	}
+	newer, err := s.mayBeNewerThanRecords(ctx, origin)
+	if err != nil {
+		return false, err
+	}
+	if imported = !newer && (marks.Store == handover.Cluster || marks.Store == ""); imported {
+		source := configstore.OpenRecords(backend, configstore.InRecords(definition, repair.Salvage(s.Installation.Host)))
+		if err := s.Optional(backend).CopyFrom(ctx, configstore.OptionalRecords(backend, definition)); err != nil {
+			return false, err
+		}
+		if err := s.copyFrom(ctx, source, configs); err != nil {
+			return false, err
+		}
+		// The records too may be behind the cluster.
+		if _, err := (repair.Recovery{Host: s.Installation.Host, Configs: configs, SameCluster: true}).Missing(ctx); err != nil {
+			return false, err
+		}
+	}
+	if err := s.Installation.Publish(ctx, s.kind()); err != nil && !apierrors.IsNotFound(err) {
+		return false, err
+	}
+	return imported, definition.SetOrigin(ctx, "")
+}
+
+// mayBeNewerThanRecords looks for signs of the first release, which serves from an etcd without leaving marks.
+func (s *Store) mayBeNewerThanRecords(ctx context.Context, recordsOrigin types.UID) (bool, error) {
+	found, err := s.read(ctx)
+	if err != nil || found.origin == "" {
+		return false, err
+	}
+	if s.Embedded != nil {
+		// The move to the cluster store leaves a volume marked as superseded, until a server next serves from it.
+		return !s.Embedded.Restored(), nil
+	}
+	installed, err := s.Installation.UID(ctx)
+	return installed != recordsOrigin, err
+}
+
+// completeRecords is nil unless the cluster store has all the configs of some installation, which it also returns.
+// The roles of the first release may not read it.
+func (s *Store) completeRecords(ctx context.Context) (*records.Definition, types.UID, error) {
+	definition, err := records.Find(ctx, s.HostConfig, s.Installation.Namespace)
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return nil, "", nil
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	origin, err := definition.Origin(ctx)
+	if errors.Is(err, records.ErrDefinitionLost) {
+		return nil, "", nil
+	}
+	if origin == "" {
+		return nil, "", err
+	}
+	return definition, origin, nil
+}
+
+func (s *Store) copyFrom(ctx context.Context, source, configs configstore.Store) error {
+	stored, err := source.List(ctx)
+	if err != nil {
+		return err
+	}
+	if err := configs.Mirror(ctx, stored); err != nil {
+		return err
+	}
+	// Without SameCluster this drops nothing, and replaces the namespaces' UIDs from before the cluster store.
+	if err := s.dropDeletedNamespaces(ctx, repair.Recovery{Host: s.Installation.Host, Configs: configs}); err != nil {
+		return err
+	}
+	cluster, err := s.Installation.ClusterUID(ctx)
+	if err != nil {
+		return err
+	}
+	klog.FromContext(ctx).Info("Copied the configs from the cluster store", "configs", len(stored))
+	return s.SetOrigin(ctx, cluster)
+}

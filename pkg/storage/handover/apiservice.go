@@ -1,0 +1,82 @@
+package handover
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
+)
+
+// UID tells one installation from the next. It is the APIService's, which the chart may create after the first pod has started.
+func (i Installation) UID(ctx context.Context) (uid types.UID, err error) {
+	var missing error
+	err = wait.PollUntilContextTimeout(ctx, pollInterval, time.Minute, true, func(ctx context.Context) (bool, error) {
+		var service *unstructured.Unstructured
+		if service, missing = i.Dynamic.Resource(certificate.APIServices).Get(ctx, certificate.APIServiceName, metav1.GetOptions{}); missing == nil {
+			uid = service.GetUID()
+		}
+		return missing == nil, nil
+	})
+	if err != nil {
+		return "", fmt.Errorf("reading the APIService %s: %w", certificate.APIServiceName, cmp.Or(missing, err))
+	}
+	return uid, nil
+}
+
+// Publish notes the store on the APIService. The chart's admission policy reads it there,
+// to refuse a rollback to a release that does not know the cluster store.
+func (i Installation) Publish(ctx context.Context, store StoreKind) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, storeAnnotation, store)
+	_, err := i.Dynamic.Resource(certificate.APIServices).Patch(ctx, certificate.APIServiceName, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+// LeaveWithNamespace deletes the APIService, after these others, as soon as the server's namespace is being deleted. While an APIService
+// has no server, the host finishes deleting no namespace, that one included. The admission policies lapse with it.
+func (i Installation) LeaveWithNamespace(ctx context.Context, others []string) {
+	own := cache.NewListWatchFromClient(i.Host.CoreV1().RESTClient(), "namespaces", metav1.NamespaceAll, fields.OneTermEqualSelector(metav1.ObjectNameField, i.Namespace))
+	_, err := watchtools.UntilWithSync(ctx, own, &corev1.Namespace{}, nil, func(event watch.Event) (bool, error) {
+		return event.Object.(*corev1.Namespace).DeletionTimestamp != nil, nil
+	})
+	if err != nil {
+		return // The server is stopping.
+	}
+	klog.FromContext(ctx).Info("Deleting the APIService, because the server's namespace is being deleted")
+	for _, name := range append(others, certificate.APIServiceName) {
+		_ = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) { // It too fails only then.
+			err := i.deleteAPIService(ctx, name)
+			if err != nil && !apierrors.IsNotFound(err) {
+				klog.FromContext(ctx).Error(err, "Cannot delete the APIService")
+				return false, nil
+			}
+			return true, nil
+		})
+	}
+}
+
+// deleteAPIService spares one that already points at a server in another namespace.
+func (i Installation) deleteAPIService(ctx context.Context, name string) error {
+	services := i.Dynamic.Resource(certificate.APIServices)
+	service, err := services.Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if namespace, _, _ := unstructured.NestedString(service.Object, "spec", "service", "namespace"); namespace != i.Namespace {
+		return nil
+	}
+	return services.Delete(ctx, service.GetName(), metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(service.GetUID()))})
+}

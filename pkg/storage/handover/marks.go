@@ -1,0 +1,78 @@
+package handover
+
+import (
+	"context"
+	"strconv"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+)
+
+const (
+	storeAnnotation       = "dc-apiserver.io/store"
+	checkpointAnnotation  = "dc-apiserver.io/checkpoint"
+	predecessorAnnotation = "dc-apiserver.io/predecessor-revision"
+)
+
+// Marks are what the cluster remembers about the store, outside it. They are annotations of the controllers' Lease,
+// which the server has always had the right to update.
+type Marks struct {
+	// Store served last. It is empty in a new namespace, and after the first release, which left no marks.
+	Store StoreKind
+	// Checkpoint is the highest that an etcd store has reached. A store with a lower one is behind.
+	Checkpoint int64
+	// PredecessorRevision is the last revision of the Deployment with another kind of store that Store has caught up with.
+	PredecessorRevision int64
+}
+
+// Marks reads them.
+func (i Installation) Marks(ctx context.Context) (Marks, error) {
+	lease, err := i.Host.CoordinationV1().Leases(i.Namespace).Get(ctx, manager.Component, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return Marks{}, nil
+	}
+	if err != nil {
+		return Marks{}, err
+	}
+	return marksOf(lease), nil
+}
+
+func marksOf(lease *coordinationv1.Lease) Marks {
+	return Marks{
+		Store:      StoreKind(lease.Annotations[storeAnnotation]),
+		Checkpoint: numberIn(lease.Annotations, checkpointAnnotation), PredecessorRevision: numberIn(lease.Annotations, predecessorAnnotation),
+	}
+}
+
+func numberIn(annotations map[string]string, key string) int64 {
+	number, _ := strconv.ParseInt(annotations[key], 10, 64) // Without one, it is 0.
+	return number
+}
+
+// Mark writes them, but never lowers the checkpoint.
+func (i Installation) Mark(ctx context.Context, marks Marks) error {
+	leases := i.Host.CoordinationV1().Leases(i.Namespace)
+	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	return retry.OnError(retry.DefaultRetry, raced, func() error {
+		lease, err := leases.Get(ctx, manager.Component, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			lease, err = leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: manager.Component}}, metav1.CreateOptions{})
+		}
+		if err != nil {
+			return err
+		}
+		old := marksOf(lease)
+		if marks.Checkpoint = max(marks.Checkpoint, old.Checkpoint); marks == old {
+			return nil
+		}
+		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, storeAnnotation, string(marks.Store))
+		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, checkpointAnnotation, strconv.FormatInt(marks.Checkpoint, 10))
+		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, predecessorAnnotation, strconv.FormatInt(marks.PredecessorRevision, 10))
+		_, err = leases.Update(ctx, lease, metav1.UpdateOptions{})
+		return err
+	})
+}

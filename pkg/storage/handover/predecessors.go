@@ -1,0 +1,101 @@
+package handover
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	kubeappsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	pollInterval       = 500 * time.Millisecond
+	revisionAnnotation = "deployment.kubernetes.io/revision"
+)
+
+// Predecessors are the Deployment's earlier servers that use another kind of store.
+type Predecessors struct {
+	// Revision is the Deployment's last one with such servers, even if they have stopped, or 0 if its history has none.
+	Revision int64
+
+	replicaSets []kubeappsv1.ReplicaSet
+	pods        []corev1.Pod
+}
+
+// Stopped says that none runs or is about to.
+func (p Predecessors) Stopped() bool { return len(p.replicaSets)+len(p.pods) == 0 }
+
+// StopPredecessors returns once no server with another kind of store is left. A rolling update would keep them until
+// this one is ready, and this one must not be ready while they take writes.
+func (i Installation) StopPredecessors(ctx context.Context, own StoreKind) error {
+	logged := false
+	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+		found, err := i.Predecessors(ctx, own)
+		if err != nil || found.Stopped() {
+			return true, err
+		}
+		if !logged {
+			klog.FromContext(ctx).Info("Waiting for the servers that use another store to stop", "pods", len(found.pods))
+			logged = true
+		}
+		// The first release marks nothing itself, and once it has stopped nothing shows that its store is the current one.
+		if serving := slices.IndexFunc(found.pods, isReady); serving >= 0 {
+			if err := i.Mark(ctx, Marks{Store: storeOf(&found.pods[serving].Spec)}); err != nil {
+				return false, err
+			}
+		}
+		for _, replicaSet := range found.replicaSets {
+			_, err := i.Host.AppsV1().ReplicaSets(i.Namespace).Patch(ctx, replicaSet.Name, types.MergePatchType, []byte(`{"spec":{"replicas":0}}`), metav1.PatchOptions{}, "scale")
+			if err != nil && !apierrors.IsNotFound(err) {
+				return false, err
+			}
+		}
+		return false, nil
+	})
+}
+
+// Predecessors finds none for a server that the chart did not install, or whose own template has been replaced.
+func (i Installation) Predecessors(ctx context.Context, own StoreKind) (found Predecessors, err error) {
+	deployment, err := i.Host.AppsV1().Deployments(i.Namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return found, nil
+	}
+	if err != nil || storeOf(&deployment.Spec.Template.Spec) != own {
+		return found, err
+	}
+	selected := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(deployment.Spec.Selector)}
+	replicaSets, err := i.Host.AppsV1().ReplicaSets(i.Namespace).List(ctx, selected)
+	if err != nil {
+		return found, err
+	}
+	pods, err := i.Host.CoreV1().Pods(i.Namespace).List(ctx, selected)
+	if err != nil {
+		return found, err
+	}
+	for _, replicaSet := range replicaSets.Items {
+		if storeOf(&replicaSet.Spec.Template.Spec) == own {
+			continue
+		}
+		found.Revision = max(found.Revision, numberIn(replicaSet.Annotations, revisionAnnotation))
+		if ptr.Deref(replicaSet.Spec.Replicas, 1) > 0 || replicaSet.Status.ObservedGeneration < replicaSet.Generation {
+			found.replicaSets = append(found.replicaSets, replicaSet)
+		}
+	}
+	found.pods = slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || storeOf(&pod.Spec) == own
+	})
+	return found, nil
+}
+
+func isReady(pod corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}

@@ -1,0 +1,143 @@
+// Package repair carries out what package recovery plans: it brings a store in line with the revisions in the cluster.
+package repair
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/pager"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
+)
+
+// Recovery repairs one store. Every write is conditional, so other replicas may be serving meanwhile.
+type Recovery struct {
+	Host    kubernetes.Interface
+	Configs configstore.Store
+	// SameCluster says that the store's content was written in this cluster.
+	SameCluster bool
+	// Deleted, if set, knows the configs that users deleted lately. Their revisions may still await the garbage collector.
+	Deleted func(context.Context, types.UID) (bool, error)
+}
+
+// Full is for a store that is known to be behind. It also takes the replicas from the revisions,
+// and removes the configs whose revisions are gone.
+func (r Recovery) Full(ctx context.Context) error {
+	_, err := r.run(ctx, func(recovery.Repair) bool { return true })
+	return err
+}
+
+// Missing is for a store that should be current. It rebuilds only configs that have newer revisions than the store knows of,
+// and returns how many it found.
+func (r Recovery) Missing(ctx context.Context) (int64, error) {
+	return r.run(ctx, func(change recovery.Repair) bool {
+		stored, live := change.Remove, change.Put
+		switch {
+		case stored == nil || live == nil:
+			return stored == nil
+		case stored.UID != live.UID:
+			return stored.CreationTimestamp.Before(&live.CreationTimestamp)
+		}
+		return stored.Status.LatestVersion < live.Status.LatestVersion
+	})
+}
+
+func (r Recovery) run(ctx context.Context, wanted func(recovery.Repair) bool) (int64, error) {
+	all, err := r.Configs.List(ctx)
+	if err != nil {
+		return 0, err
+	}
+	stored := map[string][]*appsv1.DeploymentConfig{}
+	for _, config := range all {
+		stored[config.Namespace] = append(stored[config.Namespace], config)
+	}
+	var (
+		group   errgroup.Group
+		changed atomic.Int64
+	)
+	group.SetLimit(configstore.Writers)
+	repairNamespace := func(namespace string, controllers []*corev1.ReplicationController) {
+		for _, change := range recovery.Plan(recovery.Facts{Stored: stored[namespace], Controllers: controllers, SameCluster: r.SameCluster}) {
+			if !wanted(change) {
+				continue
+			}
+			group.Go(func() error {
+				applied, err := r.apply(ctx, change, controllers)
+				if applied {
+					changed.Add(1)
+				}
+				return err
+			})
+		}
+		delete(stored, namespace)
+	}
+	if err = eachNamespace(ctx, r.Host, repairNamespace); err == nil {
+		for namespace := range stored {
+			repairNamespace(namespace, nil)
+		}
+	}
+	err = errors.Join(err, group.Wait())
+	return changed.Load(), err
+}
+
+// eachNamespace holds only one namespace's revisions in memory at a time. The host lists them in that order.
+func eachNamespace(ctx context.Context, host kubernetes.Interface, visit func(string, []*corev1.ReplicationController)) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return host.CoreV1().ReplicationControllers(metav1.NamespaceAll).List(ctx, options)
+	})
+	pages.PageBufferSize = 1
+	var controllers []*corev1.ReplicationController
+	err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: revision.ConfigLabel}, func(object runtime.Object) error {
+		rc := object.(*corev1.ReplicationController)
+		if len(controllers) > 0 && controllers[0].Namespace != rc.Namespace {
+			visit(controllers[0].Namespace, controllers)
+			controllers = nil
+		}
+		controllers = append(controllers, rc)
+		return nil
+	})
+	if err == nil && len(controllers) > 0 {
+		visit(controllers[0].Namespace, controllers)
+	}
+	return err
+}
+
+func (r Recovery) apply(ctx context.Context, change recovery.Repair, controllers []*corev1.ReplicationController) (applied bool, err error) {
+	config := cmp.Or(change.Put, change.Remove)
+	if change.Put != nil && (change.Remove == nil || change.Remove.UID != config.UID) && r.Deleted != nil {
+		if deleted, err := r.Deleted(ctx, config.UID); deleted || err != nil {
+			return false, err
+		}
+	}
+	if change.Put != nil {
+		if reason := unstorable(change.Put); reason != nil {
+			return false, r.skip(ctx, change, reason, controllers)
+		}
+	}
+	return r.swap(ctx, change.Remove, change.Put, notice{reason: reasonRecovered, message: change.Message})
+}
+
+func (r Recovery) swap(ctx context.Context, old, replacement *appsv1.DeploymentConfig, outcome notice) (applied bool, err error) {
+	config := cmp.Or(replacement, old)
+	err = r.Configs.Swap(ctx, old, replacement)
+	if errors.Is(err, configstore.ErrChanged) || errors.Is(err, configstore.ErrNoNamespace) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", configstore.Key(config), err)
+	}
+	announce(ctx, r.Host, config, outcome)
+	return true, nil
+}
