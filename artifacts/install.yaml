@@ -141,8 +141,7 @@ rules:
     verbs: [create]
 ---
 # Source: dc-apiserver/templates/rbac-storage.yaml
-# What the server may do for its store. These roles are apart from the others so that a refused rollback,
-# which has put the older roles back by then, leaves them alone. docs/security.md gives the reason for each rule.
+# What the server may do for its store. docs/security.md gives the reason for each rule.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -605,37 +604,6 @@ spec:
 ---
 # Source: dc-apiserver/templates/policies.yaml
 apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: dc-apiserver-rollback
-  labels:
-    app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
-spec:
-  failurePolicy: Ignore
-  paramKind: {apiVersion: apiregistration.k8s.io/v1, kind: APIService}
-  matchConstraints:
-    namespaceSelector:
-      matchLabels:
-        kubernetes.io/metadata.name: dc-system
-    resourceRules:
-      - apiGroups: [apps]
-        apiVersions: [v1]
-        resources: [deployments]
-        resourceNames: [dc-apiserver]
-        operations: [CREATE, UPDATE]
-  validations:
-    # The server sets the annotation once the cluster store has the configs. Every later chart passes the flag.
-    - expression: >-
-        params.metadata.?annotations[?"dc-apiserver.io/store"].orValue("") != "cluster" ||
-        object.spec.template.spec.containers.exists(c, c.?args.orValue([]).exists(arg, arg.startsWith("--storage-type")))
-      message: >-
-        the configs have moved to the cluster store, which this release cannot read, and its own store is stale;
-        first upgrade with storage.type=embedded or etcd.servers, which moves them back, and then roll back
-      reason: Forbidden
----
-# Source: dc-apiserver/templates/policies.yaml
-apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: dc-apiserver-records
@@ -657,18 +625,5 @@ metadata:
     app.kubernetes.io/version: "v0.1.0"
 spec:
   policyName: dc-apiserver-definition
-  paramRef: {name: v1.apps.openshift.io, parameterNotFoundAction: Allow}
-  validationActions: [Deny]
----
-# Source: dc-apiserver/templates/policies.yaml
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: dc-apiserver-rollback
-  labels:
-    app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
-spec:
-  policyName: dc-apiserver-rollback
   paramRef: {name: v1.apps.openshift.io, parameterNotFoundAction: Allow}
   validationActions: [Deny]

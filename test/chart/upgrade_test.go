@@ -57,10 +57,7 @@ func TestUpgradeFromTheFirstReleaseAndBack(t *testing.T) {
 	r.Deploy(fixture.Config("idle-since"))
 	r.Create(fixture.Config("idle-never-rolled-out", fixture.Manual))
 	r.Run("kubectl delete dc/idle-0")
-	before, pods = r.idleConfigs(), r.PodUIDs("deployment")
-	harness.Contains(t, r.system.Fails("helm rollback dc-apiserver 1"), "the configs have moved to the cluster store", "storage.type=embedded")
-	harness.Equal(t, "configs after the refused rollback", r.idleConfigs(), before)
-
+	before = r.idleConfigs()
 	r.helm("upgrade dc-apiserver " + currentChart + " --set image.tag=current,storage.type=embedded")
 	r.helm("rollback dc-apiserver 1")
 	harness.Equal(t, "program", r.node.Endpoints()[0].Path, firstServer.Path)
@@ -73,13 +70,11 @@ func TestUpgradeFromTheFirstReleaseAndBack(t *testing.T) {
 	r.helm("upgrade dc-apiserver " + currentChart + " --set image.tag=current")
 	harness.Equal(t, "configs after the second upgrade", r.idleConfigs(), before)
 
-	// Past the policy, the first release serves again, and has stopped by the time of the next upgrade.
-	r.Run("kubectl delete validatingadmissionpolicybindings dc-apiserver-rollback")
-	r.Until("the policy has lapsed", func() bool {
-		_, err := r.system.Try("helm rollback dc-apiserver 1", "")
-		return err == nil
-	})
-	r.awaitServer()
+	// The first release starts on a volume that lacks this config, and has stopped by the time of the next upgrade.
+	r.Deploy(fixture.Config("only-in-records"))
+	pods = r.PodUIDs("deployment")
+	r.helm("rollback dc-apiserver 1")
+	r.RolledOut("only-in-records", 1)
 	r.KeepsPods("deployment", pods)
 	unmarked, pods := r.Deploy(fixture.Config("unmarked")), r.PodUIDs("deployment")
 	r.system.Run("kubectl scale deployment/dc-apiserver --replicas=0")

@@ -46,36 +46,7 @@ spec:
     - expression: oldObject.metadata.name != "records.storage.dc-apiserver.io"
       message: this definition holds every DeploymentConfig; uninstall dc-apiserver before you delete it
       reason: Forbidden
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: dc-apiserver-rollback
-  labels:
-    {{- include "labels" . | nindent 4 }}
-spec:
-  failurePolicy: Ignore
-  paramKind: {apiVersion: apiregistration.k8s.io/v1, kind: APIService}
-  matchConstraints:
-    namespaceSelector:
-      matchLabels:
-        kubernetes.io/metadata.name: {{ .Release.Namespace }}
-    resourceRules:
-      - apiGroups: [apps]
-        apiVersions: [v1]
-        resources: [deployments]
-        resourceNames: [dc-apiserver]
-        operations: [CREATE, UPDATE]
-  validations:
-    # The server sets the annotation once the cluster store has the configs. Every later chart passes the flag.
-    - expression: >-
-        params.metadata.?annotations[?"dc-apiserver.io/store"].orValue("") != "cluster" ||
-        object.spec.template.spec.containers.exists(c, c.?args.orValue([]).exists(arg, arg.startsWith("--storage-type")))
-      message: >-
-        the configs have moved to the cluster store, which this release cannot read, and its own store is stale;
-        first upgrade with storage.type=embedded or etcd.servers, which moves them back, and then roll back
-      reason: Forbidden
-{{- range list "records" "definition" "rollback" }}
+{{- range list "records" "definition" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

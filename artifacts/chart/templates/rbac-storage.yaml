@@ -1,5 +1,4 @@
-# What the server may do for its store. These roles are apart from the others so that a refused rollback,
-# which has put the older roles back by then, leaves them alone. docs/security.md gives the reason for each rule.
+# What the server may do for its store. docs/security.md gives the reason for each rule.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -57,8 +57,7 @@ func (s *Store) Prepare(ctx context.Context, configs configstore.Store, backend 
 		return err
 	}
 	if h.current() && h.predecessors.Stopped() && !s.Recover {
-		// A tool that replaces the APIService drops the annotation.
-		return s.Installation.Publish(ctx, handover.Cluster)
+		return nil
 	}
 	return s.Installation.Locked(ctx, s.Identity, func(ctx context.Context) error { return s.takeOver(ctx, configs, s.Optional(backend)) })
 }
@@ -75,9 +74,6 @@ func (s *Store) takeOver(ctx context.Context, configs configstore.Store, optiona
 		return err
 	}
 	if err := s.fill(ctx, configs, optional, h); err != nil {
-		return err
-	}
-	if err := s.Installation.Publish(ctx, handover.Cluster); err != nil {
 		return err
 	}
 	if err := s.definition.SetOrigin(ctx, h.installed); err != nil {

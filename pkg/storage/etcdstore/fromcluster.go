@@ -37,9 +37,6 @@ func (s *Store) importRecords(ctx context.Context, configs configstore.Store, ba
 			return false, err
 		}
 	}
-	if err := s.Installation.Publish(ctx, s.kind()); err != nil && !apierrors.IsNotFound(err) {
-		return false, err
-	}
 	return imported, definition.SetOrigin(ctx, "")
 }
 

@@ -37,14 +37,6 @@ func (i Installation) UID(ctx context.Context) (uid types.UID, err error) {
 	return uid, nil
 }
 
-// Publish notes the store on the APIService. The chart's admission policy reads it there,
-// to refuse a rollback to a release that does not know the cluster store.
-func (i Installation) Publish(ctx context.Context, store StoreKind) error {
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, storeAnnotation, store)
-	_, err := i.Dynamic.Resource(certificate.APIServices).Patch(ctx, certificate.APIServiceName, types.MergePatchType, patch, metav1.PatchOptions{})
-	return err
-}
-
 // LeaveWithNamespace deletes the APIService, after these others, as soon as the server's namespace is being deleted. While an APIService
 // has no server, the host finishes deleting no namespace, that one included. The admission policies lapse with it.
 func (i Installation) LeaveWithNamespace(ctx context.Context, others []string) {
