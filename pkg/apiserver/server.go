@@ -170,9 +170,6 @@ func (o *Options) config(host *hostCluster, stopping <-chan struct{}) (*generica
 			return nil, err
 		}
 		recommended.Etcd = nil
-		// Monitors written for the first release ask for these by name. The check "store" tells of the records.
-		config.AddHealthChecks(healthz.NamedCheck("etcd", healthz.PingHealthz.Check))
-		config.AddReadyzChecks(healthz.NamedCheck("etcd-readiness", healthz.PingHealthz.Check))
 	}
 	recommended.Authentication.RemoteKubeConfigFile = cmp.Or(recommended.Authentication.RemoteKubeConfigFile, o.Kubeconfig)
 	recommended.Authorization.RemoteKubeConfigFile = cmp.Or(recommended.Authorization.RemoteKubeConfigFile, o.Kubeconfig)

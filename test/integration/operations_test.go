@@ -36,7 +36,7 @@ func TestMetrics(t *testing.T) {
 
 func TestHealthChecksHaveNames(t *testing.T) {
 	c := cluster.Parallel(t)
-	for path, names := range map[string][]string{"/livez": {"[+]etcd ok", "[+]leaderElection ok"}, "/readyz": {"[+]etcd ok", "[+]serving-certificate ok", "[+]store ok"}} {
+	for path, names := range map[string][]string{"/livez": {"[+]leaderElection ok"}, "/readyz": {"[+]serving-certificate ok", "[+]store ok"}} {
 		_, _, text := getDirectly(c, path+"?verbose", nil)
 		harness.Contains(t, text, names...)
 	}
