@@ -41,7 +41,7 @@ type Options struct {
 	Kubeconfig string
 	Namespace  string
 	DataDir    string
-	// StorageType is embedded or cluster. Empty means embedded, and --etcd-servers wins over both.
+	// StorageType is embedded or cluster. --etcd-servers wins over both.
 	StorageType   string
 	Recover       bool
 	ShutdownDelay time.Duration
@@ -129,7 +129,7 @@ func (o *Options) Validate() error {
 	if _, err := extension.ParseExecutor(o.DefaultExecutor); err != nil {
 		errs = append(errs, fmt.Errorf("--default-executor %w", err))
 	}
-	if !slices.Contains([]handover.StoreKind{"", handover.Embedded, handover.Cluster}, handover.StoreKind(o.StorageType)) {
+	if !slices.Contains([]handover.StoreKind{handover.Embedded, handover.Cluster}, handover.StoreKind(o.StorageType)) {
 		errs = append(errs, fmt.Errorf("--storage-type must be embedded or cluster, not %q", o.StorageType))
 	}
 	if o.Deployer.Image == "" {

@@ -50,7 +50,7 @@ var permissions = []permission{
 	{verbs: "update", group: appsv1.GroupName, resource: "deploymentconfigs/finalizers"},
 	{verbs: "get create", group: rbacv1.GroupName, resource: "rolebindings", name: executor.DeployerRole},
 	{verbs: "bind", group: rbacv1.GroupName, resource: "clusterroles", name: executor.DeployerRole},
-	{verbs: "get patch", group: certificate.APIServices.Group, resource: "apiservices", name: certificate.APIServiceName},
+	{verbs: "get patch delete", group: certificate.APIServices.Group, resource: "apiservices", name: certificate.APIServiceName},
 	{verbs: "list watch", group: admissionregistrationv1.GroupName, resource: "mutatingwebhookconfigurations"},
 	{verbs: "list watch", group: admissionregistrationv1.GroupName, resource: "validatingwebhookconfigurations"},
 	{verbs: "list watch", group: admissionregistrationv1.GroupName, resource: "mutatingadmissionpolicies"},
@@ -64,19 +64,20 @@ var permissions = []permission{
 	{verbs: "create", resource: "podtemplates", local: true},
 	{verbs: "create update", resource: "secrets", name: certificate.SecretName, local: true},
 	{verbs: "get create update", group: coordinationv1.GroupName, resource: "leases", name: manager.Component, local: true},
-}
 
-// clusterStorePermissions are needed by that store alone. An etcd store runs with the roles of the first release.
-var clusterStorePermissions = []permission{
+	// Every store needs these, to take over from another kind of store.
 	{verbs: "get list watch create update patch delete", group: records.Resource.Group, resource: records.Resource.Resource},
-	{verbs: "create", group: records.Definitions.Group, resource: records.Definitions.Resource},
 	{verbs: "get patch", group: records.Definitions.Group, resource: records.Definitions.Resource, name: records.DefinitionName},
-	{verbs: "delete", group: certificate.APIServices.Group, resource: "apiservices", name: certificate.APIServiceName},
-	{verbs: "get update", group: coordinationv1.GroupName, resource: "leases", name: handover.LockName, local: true},
-	{verbs: "get", resource: "persistentvolumeclaims", name: defaultName, local: true},
 	{verbs: "get", group: "apps", resource: "deployments", name: defaultName, local: true},
 	{verbs: "list", group: "apps", resource: "replicasets", local: true},
 	{verbs: "patch", group: "apps", resource: "replicasets/scale", local: true},
+}
+
+// clusterStorePermissions are needed by the cluster store alone.
+var clusterStorePermissions = []permission{
+	{verbs: "create", group: records.Definitions.Group, resource: records.Definitions.Resource},
+	{verbs: "get update", group: coordinationv1.GroupName, resource: "leases", name: handover.LockName, local: true},
+	{verbs: "get", resource: "persistentvolumeclaims", name: defaultName, local: true},
 }
 
 // checkPermissions names every right that is missing. Without one, an informer would wait in silence.

@@ -1,7 +1,6 @@
 package apiserver
 
 import (
-	"cmp"
 	"context"
 	"os"
 
@@ -43,7 +42,7 @@ func (o *Options) storeKind() handover.StoreKind {
 	if len(o.Recommended.Etcd.StorageConfig.Transport.ServerList) > 0 {
 		return handover.OutsideEtcd
 	}
-	return cmp.Or(handover.StoreKind(o.StorageType), handover.Embedded)
+	return handover.StoreKind(o.StorageType)
 }
 
 func (o *Options) installation(host *hostCluster) handover.Installation {

@@ -55,10 +55,9 @@ func (s *Store) mayBeNewerThanRecords(ctx context.Context, recordsOrigin types.U
 }
 
 // completeRecords is nil unless the cluster store has all the configs of some installation, which it also returns.
-// The roles of the first release may not read it.
 func (s *Store) completeRecords(ctx context.Context) (*records.Definition, types.UID, error) {
 	definition, err := records.Find(ctx, s.HostConfig, s.Installation.Namespace)
-	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+	if apierrors.IsNotFound(err) {
 		return nil, "", nil
 	}
 	if err != nil {

@@ -64,7 +64,7 @@ func (i Installation) StopPredecessors(ctx context.Context, own StoreKind) error
 // Predecessors finds none for a server that the chart did not install, or whose own template has been replaced.
 func (i Installation) Predecessors(ctx context.Context, own StoreKind) (found Predecessors, err error) {
 	deployment, err := i.Host.AppsV1().Deployments(i.Namespace).Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+	if apierrors.IsNotFound(err) {
 		return found, nil
 	}
 	if err != nil || storeOf(&deployment.Spec.Template.Spec) != own {
