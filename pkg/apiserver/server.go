@@ -87,11 +87,10 @@ func (o *Options) Run(ctx context.Context) error {
 	if err := store.Prepare(ctx, configs, backend); err != nil {
 		return fmt.Errorf("preparing the %s store: %w", kind, err)
 	}
-	// The first list that a client gets may come from the watch cache.
-	if _, err := storage.Stored(ctx); err != nil {
+	// Wait until the watch cache has what Prepare wrote, because a client's first list may be served from it.
+	if _, err := configs.List(ctx); err != nil {
 		return err
 	}
-	storage.Intact = store.Intact
 	intact := healthz.NamedCheck("store", func(request *http.Request) error { return store.Intact(request.Context()) })
 	if err := errors.Join(server.AddLivezChecks(0, controllers.Health), server.AddReadyzChecks(healthz.NamedCheck("serving-certificate", certificates.Check), intact)); err != nil {
 		return err
@@ -134,7 +133,7 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 		return nil, nil, err
 	}
 	server.ShutdownTimeout = requestDrain
-	storage, err := deploymentconfig.NewStorage(decorated{config.RESTOptionsGetter, store}, deploymentconfig.Host{Client: host.client, Metadata: host.metadata, Namespace: o.Namespace}, images)
+	storage, err := deploymentconfig.NewStorage(decorated{config.RESTOptionsGetter, store}, deploymentconfig.Host{Client: host.client, Metadata: host.metadata, Namespace: o.Namespace}, images, store.Intact)
 	if err != nil {
 		return nil, nil, err
 	}

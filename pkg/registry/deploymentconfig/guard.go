@@ -16,10 +16,7 @@ import (
 // So the reads that tell of absence first make sure that the store has not been emptied under us.
 
 func (s *Storage) checkIntact(ctx context.Context) error {
-	if s.Intact == nil {
-		return nil
-	}
-	if err := s.Intact(ctx); err != nil {
+	if err := s.intact(ctx); err != nil {
 		return apierrors.NewServiceUnavailable(err.Error())
 	}
 	return nil

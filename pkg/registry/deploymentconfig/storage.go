@@ -42,8 +42,8 @@ type ImageResolver interface {
 // Storage is the resource itself.
 type Storage struct {
 	*genericregistry.Store
-	// Intact, if set, fails when the store is no longer the one that the server started with.
-	Intact func(context.Context) error
+	// intact fails once the store has been emptied or restored under the running server.
+	intact func(context.Context) error
 
 	// own is the same store for the server's own edits, which may change spec and status at once.
 	own    *genericregistry.Store
@@ -61,7 +61,7 @@ var (
 )
 
 // NewStorage opens the store.
-func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolver) (*Storage, error) {
+func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolver, intact func(context.Context) error) (*Storage, error) {
 	users := strategy{ObjectTyper: Scheme, NameGenerator: names.SimpleNameGenerator, host: host}
 	store := &genericregistry.Store{
 		NewFunc:                   func() runtime.Object { return &apps.DeploymentConfig{} },
@@ -81,7 +81,7 @@ func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolv
 	store.DeleteCollectionWorkers = max(store.DeleteCollectionWorkers, 8)
 	own := *store
 	own.UpdateStrategy = ownStrategy{users}
-	s := &Storage{Store: store, own: &own, host: host, images: images}
+	s := &Storage{Store: store, intact: intact, own: &own, host: host, images: images}
 	s.status = newStatusREST(s)
 	store.BeginCreate, store.BeginUpdate = s.beginCreate, s.beginUpdate
 	return s, nil

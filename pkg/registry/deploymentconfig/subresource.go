@@ -38,9 +38,6 @@ func admit(ctx context.Context, name, nameInBody string, body runtime.Object, va
 	if nameInBody != name {
 		return apierrors.NewBadRequest(fmt.Sprintf("the name in the body (%q) must be the name in the URL (%q)", nameInBody, name))
 	}
-	if validate == nil {
-		return nil
-	}
 	return validate(ctx, body.DeepCopyObject())
 }
 

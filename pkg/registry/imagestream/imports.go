@@ -44,7 +44,7 @@ func (r *importREST) Create(ctx context.Context, object runtime.Object, validate
 	if errs := stream.ValidateImport(request); len(errs) > 0 {
 		return nil, apierrors.NewInvalid(imagev1.SchemeGroupVersion.WithKind("ImageStreamImport").GroupKind(), request.Name, apierror.First(errs))
 	}
-	if err := optional.Admit(ctx, validate, request); err != nil {
+	if err := validate(ctx, request.DeepCopy()); err != nil {
 		return nil, err
 	}
 	key := types.NamespacedName{Namespace: genericrequest.NamespaceValue(ctx), Name: request.Name}

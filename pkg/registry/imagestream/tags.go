@@ -127,7 +127,7 @@ func (r *tagREST) Create(ctx context.Context, object runtime.Object, validate re
 		if old.Tag != nil {
 			return nil, apierrors.NewAlreadyExists(tagResource, wanted.Name)
 		}
-		return wanted.DeepCopy(), optional.Admit(ctx, validate, wanted)
+		return wanted.DeepCopy(), validate(ctx, wanted.DeepCopy())
 	})
 }
 
@@ -142,10 +142,10 @@ func (r *tagREST) Update(ctx context.Context, name string, update rest.UpdatedOb
 		wanted := object.(*imagev1.ImageStreamTag)
 		switch created = old.UID == ""; {
 		case created:
-			err = optional.Admit(ctx, validateCreate, wanted)
+			err = validateCreate(ctx, wanted.DeepCopy())
 		case wanted.ResourceVersion != "" && wanted.ResourceVersion != old.ResourceVersion:
 			err = apierrors.NewConflict(tagResource, name, errors.New(genericregistry.OptimisticLockErrorMsg))
-		case validateUpdate != nil:
+		default:
 			err = validateUpdate(ctx, wanted.DeepCopy(), old.DeepCopy())
 		}
 		return wanted, err
@@ -217,7 +217,7 @@ func (r *tagREST) Delete(ctx context.Context, name string, validate rest.Validat
 		if err := (&storage.Preconditions{UID: expected.UID, ResourceVersion: expected.ResourceVersion}).Check(name, view); err != nil {
 			return apierrors.NewConflict(tagResource, name, err)
 		}
-		return optional.Admit(ctx, validate, view)
+		return validate(ctx, view.DeepCopy())
 	})
 	if err != nil {
 		return nil, false, err

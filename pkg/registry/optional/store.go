@@ -73,14 +73,6 @@ func (v View) GetSingularName() string { return v.Singular }
 // Destroy has nothing to release.
 func (View) Destroy() {}
 
-// Admit has validating admission look at a copy of a posted object.
-func Admit(ctx context.Context, validate rest.ValidateObjectFunc, object runtime.Object) error {
-	if validate == nil {
-		return nil
-	}
-	return validate(ctx, object.DeepCopyObject())
-}
-
 // Table is what `kubectl get` prints for objects of the type T.
 type Table[T runtime.Object] struct {
 	// Columns follow the name.

@@ -44,7 +44,7 @@ func (r *processREST) Create(ctx context.Context, object runtime.Object, validat
 	if errs := validateContent(template); len(errs) > 0 {
 		return nil, invalid(errs)
 	}
-	if err := optional.Admit(ctx, validate, template); err != nil {
+	if err := validate(ctx, template.DeepCopy()); err != nil {
 		return nil, err
 	}
 	groups, err := r.host.ServerGroups()
