@@ -5,9 +5,9 @@ RUN go mod download
 COPY cmd cmd
 COPY pkg pkg
 ARG TARGETARCH
-ARG VERSION=dev
+ARG VERSION
 RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -o /out/ \
-    -ldflags "-s -w -X github.com/dc-apiserver/dc-apiserver/pkg/version.release=$VERSION" ./cmd/apiserver ./cmd/deployer
+    -ldflags "-s -w ${VERSION:+-X github.com/dc-apiserver/dc-apiserver/pkg/version.release=$VERSION}" ./cmd/apiserver ./cmd/deployer
 
 # Users' deployer scripts need /bin/sh, and registries need the CA certificates.
 FROM busybox:1.37

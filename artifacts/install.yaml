@@ -9,7 +9,7 @@ metadata:
   name: v1.apps.openshift.io
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 spec:
   group: apps.openshift.io
   version: v1
@@ -33,7 +33,7 @@ metadata:
   namespace: dc-system
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -50,7 +50,7 @@ metadata:
   namespace: dc-system
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 ---
 # Source: dc-apiserver/templates/rbac-server.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -59,7 +59,7 @@ metadata:
   name: dc-apiserver
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 rules:
   - apiGroups: [""]
     resources: [replicationcontrollers]
@@ -148,7 +148,7 @@ metadata:
   name: dc-apiserver-storage
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 rules:
   - apiGroups: [storage.dc-apiserver.io]
     resources: [records]
@@ -176,7 +176,7 @@ metadata:
   name: dc-apiserver-view
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [apps.openshift.io]
@@ -193,7 +193,7 @@ metadata:
   name: dc-apiserver-edit
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
@@ -215,7 +215,7 @@ metadata:
   name: dc-apiserver-approve
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [apps.openshift.io]
@@ -233,7 +233,7 @@ metadata:
   name: dc-apiserver-deployer
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 rules:
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs]
@@ -264,7 +264,7 @@ metadata:
   name: dc-apiserver
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: dc-apiserver}
 subjects:
   - kind: ServiceAccount
@@ -278,7 +278,7 @@ metadata:
   name: dc-apiserver-storage
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: dc-apiserver-storage}
 subjects:
   - kind: ServiceAccount
@@ -293,7 +293,7 @@ metadata:
   namespace: dc-system
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 rules:
   - apiGroups: [""]
     resources: [secrets, podtemplates]
@@ -318,7 +318,7 @@ metadata:
   namespace: dc-system
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -347,7 +347,7 @@ metadata:
   namespace: dc-system
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: dc-apiserver}
 subjects:
   - kind: ServiceAccount
@@ -362,7 +362,7 @@ metadata:
   namespace: kube-system
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
 subjects:
   - kind: ServiceAccount
@@ -377,7 +377,7 @@ metadata:
   namespace: dc-system
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: dc-apiserver-storage}
 subjects:
   - kind: ServiceAccount
@@ -392,7 +392,7 @@ metadata:
   namespace: dc-system
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 spec:
   selector:
     app.kubernetes.io/name: dc-apiserver
@@ -409,7 +409,7 @@ metadata:
   namespace: dc-system
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 spec:
   replicas: 2
   strategy:
@@ -425,7 +425,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: dc-apiserver
-        app.kubernetes.io/version: "v0.1.0"
+        app.kubernetes.io/version: "v0.3.0"
     spec:
       serviceAccountName: dc-apiserver
       securityContext:
@@ -451,7 +451,7 @@ spec:
               app.kubernetes.io/name: dc-apiserver
       containers:
         - name: apiserver
-          image: "dc-apiserver:v0.1.0"
+          image: "dc-apiserver:v0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - --namespace=dc-system
@@ -459,7 +459,7 @@ spec:
             - --secure-port=10250
             - --logging-format=text
             - --default-executor=controller
-            - "--deployer-image=dc-apiserver:v0.1.0"
+            - "--deployer-image=dc-apiserver:v0.3.0"
             - --deployer-pull-policy=IfNotPresent
             - --image-poll-interval=60s
             - "--prometheus-namespace-label=namespace"
@@ -516,7 +516,7 @@ metadata:
   name: dc-apiserver
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 spec:
   priorityLevelConfiguration: {name: dc-apiserver}
   matchingPrecedence: 1000
@@ -540,7 +540,7 @@ metadata:
   name: dc-apiserver
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 spec:
   type: Limited
   limited:
@@ -559,7 +559,7 @@ metadata:
   name: dc-apiserver-records
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 spec:
   failurePolicy: Ignore
   paramKind: {apiVersion: apiregistration.k8s.io/v1, kind: APIService}
@@ -586,7 +586,7 @@ metadata:
   name: dc-apiserver-definition
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 spec:
   failurePolicy: Ignore
   paramKind: {apiVersion: apiregistration.k8s.io/v1, kind: APIService}
@@ -609,7 +609,7 @@ metadata:
   name: dc-apiserver-records
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 spec:
   policyName: dc-apiserver-records
   paramRef: {name: v1.apps.openshift.io, parameterNotFoundAction: Allow}
@@ -622,7 +622,7 @@ metadata:
   name: dc-apiserver-definition
   labels:
     app.kubernetes.io/name: dc-apiserver
-    app.kubernetes.io/version: "v0.1.0"
+    app.kubernetes.io/version: "v0.3.0"
 spec:
   policyName: dc-apiserver-definition
   paramRef: {name: v1.apps.openshift.io, parameterNotFoundAction: Allow}

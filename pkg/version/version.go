@@ -1,15 +1,8 @@
 // Package version tells which release a binary is.
 package version
 
-import "runtime/debug"
+// release is the newest version in CHANGELOG.md. It is a variable so that the linker can replace it, as for a release candidate.
+var release = "v0.3.0"
 
-// release is set by the linker.
-var release string
-
-// Get returns the release, or else the module version that the go command recorded.
-func Get() string {
-	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
-		return info.Main.Version
-	}
-	return release
-}
+// Get returns the release, such as v1.2.3.
+func Get() string { return release }

@@ -2,7 +2,7 @@
 apiVersion: v1
 type: postrenderer/v1
 name: dc-import
-version: 0.1.0
+version: 0.3.0
 runtime: subprocess
 runtimeConfig:
   platformCommand:
