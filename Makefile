@@ -2,6 +2,8 @@ export CGO_ENABLED := 0
 
 VERSION ?= $(shell sed -n 's/^appVersion: //p' artifacts/chart/Chart.yaml)
 IMAGE ?= dc-apiserver:$(VERSION)
+# These start control planes and mostly wait, so three run at a time. The longest come first.
+CLUSTER_TESTS := test/faults test/integration test/chart test/stored test/pipelines
 RACE_PACKAGES := ./pkg/controller/... ./pkg/limits/... ./pkg/intern ./pkg/release/... ./pkg/rollout/... ./pkg/storage/... ./pkg/apiserver/...
 
 .PHONY: help build demo dev test race race-build e2e e2e-install bench verify generate record image dist
@@ -19,9 +21,11 @@ dev: ## Keep that cluster up and print its KUBECONFIG
 	go build -buildvcs=false -o bin/ ./hack/cluster
 	exec bin/cluster dev
 
-# One package at a time, because several start a control plane. go vet is left to verify, or it would analyze every dependency thrice.
-test: build ## Run the unit tests, and the integration tests on a local cluster
-	go test -vet=off -count=1 -p 1 -parallel 8 -timeout 20m ./...
+# The unit tests and the simulation use every core, so they do not run beside the tests that have real timeouts.
+# go vet is left to verify, or it would analyze every dependency three times.
+test: build ## Run the unit tests and the simulation, then the tests on local clusters
+	go test -vet=off -count=1 -parallel 8 -timeout 20m $(filter-out $(addprefix %/,$(CLUSTER_TESTS)),$(shell go list -e ./...))
+	go test -vet=off -count=1 -p 3 -parallel 8 -timeout 20m $(addprefix ./,$(CLUSTER_TESTS))
 
 race: ## Run the tests of the controllers and the store under the race detector
 	CGO_ENABLED=1 go test -vet=off -count=1 -race -timeout 20m $(RACE_PACKAGES)
@@ -40,7 +44,7 @@ e2e-install: ## Upgrade and uninstall the chart; only under hack/with-cluster.sh
 bench: ## Measure against Deployments, on the cluster of KUBECONFIG or else a local one
 	go run ./hack/bench $(BENCH)
 
-verify: ## Check generated files, compatibility with the first release, go vet, golangci-lint and the workflows
+verify: ## Check generated files, compatibility with the last release, go vet, golangci-lint and the workflows
 	hack/verify-codegen.sh
 	go mod tidy -diff
 	go run ./hack/compat
@@ -52,8 +56,8 @@ generate: ## Write the generated code and artifacts/install.yaml
 	hack/update-codegen.sh
 	hack/update-manifest.sh
 
-record: ## Run the first release and write what it stores to test/stored/testdata
-	go run ./hack/record
+record: ## Run the earlier releases, or only RELEASE, and write what they store to test/stored/testdata
+	go run ./hack/record $(RELEASE)
 
 image: ## Build the container image IMAGE with Docker
 	docker build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .

@@ -28,7 +28,7 @@ var clientPackages = []string{
 func main() {
 	log.SetFlags(0)
 	ctx := context.Background()
-	released, err := release.Source(ctx)
+	released, err := release.First.Source(ctx)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -56,6 +56,6 @@ func main() {
 		count += len(breaks)
 	}
 	if count > 0 {
-		log.Fatalf("These changes break release %.7s. See Compatibility in CONTRIBUTING.md.", release.Commit)
+		log.Fatalf("These changes break release %.7s. See Compatibility in CONTRIBUTING.md.", release.First.Commit)
 	}
 }

@@ -26,7 +26,7 @@ func main() {
 }
 
 func record(ctx context.Context, testdata string) error {
-	bin, err := release.Build(ctx)
+	bin, err := release.First.Build(ctx)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func start(t *testing.T) rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	first, err := release.Build(t.Context())
+	first, err := release.First.Build(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

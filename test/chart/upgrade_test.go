@@ -27,7 +27,7 @@ import (
 
 func TestUpgradeFromTheFirstReleaseAndBack(t *testing.T) {
 	r := start(t)
-	source, err := release.Source(t.Context())
+	source, err := release.First.Source(t.Context())
 	r.Must(err)
 	r.helm("install dc-apiserver " + filepath.Join(source, "artifacts", "chart") + " --create-namespace --set image.tag=" + firstTag)
 	firstServer := r.node.Endpoints()[0]

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -103,12 +104,22 @@ func (p *Process) Tail() string {
 	return string(output[max(len(output)-4000, 0):])
 }
 
-// FreePort returns a port of the loopback address that nothing listens on. It lies below the range
-// that the kernel gives to outgoing connections, so it is still free when a program restarts.
+// reservations keeps the sockets of FreePort reachable, because the garbage collector would close them.
+var reservations sync.Map
+
+// FreePort returns a TCP port of the loopback address that stays free while the program that uses it restarts.
+// The port is below the range that the kernel gives to outgoing connections. To keep other test processes from
+// choosing it too, this process holds the UDP port of the same number until it exits.
 func FreePort() int {
 	for {
 		port := 12000 + rand.IntN(20000)
-		if listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil && listener.Close() == nil {
+		address := "127.0.0.1:" + strconv.Itoa(port)
+		reservation, err := net.ListenPacket("udp", address)
+		if err != nil {
+			continue
+		}
+		reservations.Store(port, reservation)
+		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
 			return port
 		}
 	}

@@ -29,6 +29,7 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+	"github.com/dc-apiserver/dc-apiserver/test/filelock"
 	"github.com/dc-apiserver/dc-apiserver/test/tools"
 )
 
@@ -47,12 +48,20 @@ var Root = sync.OnceValue(func() string {
 	return filepath.Join(file, "..", "..", "..")
 })
 
-// Build compiles the project's commands and returns their folder. It lasts, so that the next call links nothing anew.
+// Build compiles the project's commands and returns their folder. The folder is kept, so that later runs need not link them again.
 var Build = sync.OnceValues(func() (string, error) {
 	// Tests that run under the race detector get commands that do too.
 	info, _ := debug.ReadBuildInfo()
 	raceDetector := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	bin := filepath.Join(Root(), "bin")
+	if raceDetector {
+		bin = filepath.Join(bin, "race")
+	}
+	unlock, err := filelock.Lock(filepath.Join(bin, ".lock"))
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
 	build := exec.Command("go", "build", "-buildvcs=false", "-race="+strconv.FormatBool(raceDetector), "-o", bin+string(filepath.Separator), "./cmd/...")
 	if build.Dir = Root(); !raceDetector {
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")

@@ -1,4 +1,4 @@
-// Package release gives the source and the commands of the first release, which every later one stays compatible with.
+// Package release unpacks and builds earlier releases from the Git history, for the checks that compare with them.
 package release
 
 import (
@@ -9,35 +9,43 @@ import (
 	"path/filepath"
 	goruntime "runtime"
 	"strings"
-	"syscall"
+
+	"github.com/dc-apiserver/dc-apiserver/test/filelock"
 )
 
-// Commit is the first release.
-const Commit = "d6f74cb7ec40af5fdefb1029ef4845484f86ea16"
+// Release is a version in CHANGELOG.md and the commit that it was made from.
+type Release struct{ Version, Commit string }
+
+var (
+	// First kept its configs in an embedded etcd.
+	First = Release{Version: "0.1.0", Commit: "d6f74cb7ec40af5fdefb1029ef4845484f86ea16"}
+	// Second added the cluster store, release plans, image streams and Templates.
+	Second = Release{Version: "0.2.0", Commit: "7c8a37bbc2cdd771a1106305fa4f4385b8fc2f1a"}
+)
 
 // Source returns a folder with the release's files. All callers share it, so they must not write to it.
-func Source(ctx context.Context) (dir string, err error) {
+func (r Release) Source(ctx context.Context) (dir string, err error) {
 	_, file, _, _ := goruntime.Caller(0)
-	return cached("source", func(dir string) error { return unpack(ctx, filepath.Join(file, "..", "..", ".."), dir) })
+	return r.cached("source", func(dir string) error { return r.unpack(ctx, filepath.Join(file, "..", "..", ".."), dir) })
 }
 
 // Build returns a folder with the release's apiserver, deployer and kubectl-dc.
-func Build(ctx context.Context) (binDir string, err error) {
-	source, err := Source(ctx)
+func (r Release) Build(ctx context.Context) (binDir string, err error) {
+	source, err := r.Source(ctx)
 	if err != nil {
 		return "", err
 	}
-	return cached("bin", func(dir string) error {
+	return r.cached("bin", func(dir string) error {
 		build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", dir+string(filepath.Separator), "./cmd/...")
 		build.Dir, build.Env = source, append(os.Environ(), "CGO_ENABLED=0")
 		return run(build)
 	})
 }
 
-func unpack(ctx context.Context, repository, dir string) error {
+func (r Release) unpack(ctx context.Context, repository, dir string) error {
 	archive := filepath.Join(dir, "release.tar")
-	if err := run(exec.CommandContext(ctx, "git", "-C", repository, "archive", "--output", archive, Commit)); err != nil {
-		return fmt.Errorf("%w\nThis needs a Git clone with the release's commit. In a shallow one, run: git fetch origin %s", err, Commit)
+	if err := run(exec.CommandContext(ctx, "git", "-C", repository, "archive", "--output", archive, r.Commit)); err != nil {
+		return fmt.Errorf("%w\nThis needs a Git clone with the release's commit. In a shallow one, run: git fetch origin %s", err, r.Commit)
 	}
 	if err := run(exec.CommandContext(ctx, "tar", "-xf", archive, "-C", dir)); err != nil {
 		return err
@@ -61,24 +69,17 @@ func shareDependencies(ctx context.Context, repository, dir string) error {
 
 // cached returns a folder of the user's cache, and calls fill if it is missing.
 // The folder gets its name only once fill has succeeded, so an interrupted call leaves nothing that looks finished.
-func cached(name string, fill func(dir string) error) (string, error) {
+func (r Release) cached(name string, fill func(dir string) error) (string, error) {
 	root, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(root, "dc-apiserver", "release-"+Commit, name)
-	if err := os.MkdirAll(filepath.Dir(dir), 0o750); err != nil {
-		return "", err
-	}
-	// Test packages run as parallel processes.
-	lock, err := os.Create(dir + ".lock")
+	dir := filepath.Join(root, "dc-apiserver", "release-"+r.Commit, name)
+	unlock, err := filelock.Lock(dir + ".lock")
 	if err != nil {
 		return "", err
 	}
-	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return "", err
-	}
+	defer unlock()
 	if _, err := os.Stat(dir); err == nil {
 		return dir, nil
 	}

@@ -21,7 +21,7 @@ func TestParallelCallersGetTheWholeSource(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	for range 4 {
 		callers.Go(func() {
-			dir, err := Source(t.Context())
+			dir, err := First.Source(t.Context())
 			if err == nil {
 				// The last file of the archive.
 				_, err = os.Stat(filepath.Join(dir, "test", "tools", "tools_test.go"))
@@ -37,13 +37,13 @@ func TestParallelCallersGetTheWholeSource(t *testing.T) {
 func TestAnInterruptedFillStartsAgain(t *testing.T) {
 	emptyCache(t)
 	interrupted := errors.New("interrupted")
-	_, err := cached("folder", func(dir string) error {
+	_, err := First.cached("folder", func(dir string) error {
 		return errors.Join(os.WriteFile(filepath.Join(dir, "half"), nil, 0o600), interrupted)
 	})
 	if !errors.Is(err, interrupted) {
 		t.Fatalf("got the error %v, want %v", err, interrupted)
 	}
-	dir, err := cached("folder", func(dir string) error { return os.WriteFile(filepath.Join(dir, "whole"), nil, 0o600) })
+	dir, err := First.cached("folder", func(dir string) error { return os.WriteFile(filepath.Join(dir, "whole"), nil, 0o600) })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +57,7 @@ func TestAMissingCommitGivesAdvice(t *testing.T) {
 	if err := run(exec.CommandContext(t.Context(), "git", "init", repository)); err != nil {
 		t.Fatal(err)
 	}
-	if err := unpack(t.Context(), repository, t.TempDir()); err == nil || !strings.Contains(err.Error(), "git fetch origin "+Commit) {
+	if err := First.unpack(t.Context(), repository, t.TempDir()); err == nil || !strings.Contains(err.Error(), "git fetch origin "+First.Commit) {
 		t.Fatalf("got the error %v, want advice to fetch the commit", err)
 	}
 }

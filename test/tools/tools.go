@@ -12,7 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+
+	"github.com/dc-apiserver/dc-apiserver/test/filelock"
 )
 
 // Find returns the path of a program: the one named by DC_TOOL_<NAME>, or else the one on PATH,
@@ -47,18 +48,11 @@ func cached(ctx context.Context, name string, from source) (string, error) {
 	}
 	prefix := filepath.Join(root, "dc-apiserver", strings.ReplaceAll(from.conda, "=", "-"))
 	binary := filepath.Join(prefix, "bin", name)
-	if err := os.MkdirAll(filepath.Dir(prefix), 0o750); err != nil {
-		return "", err
-	}
-	// Test packages run side by side, and must not see each other's half-finished installs.
-	lock, err := os.Create(prefix + ".lock")
+	unlock, err := filelock.Lock(prefix + ".lock")
 	if err != nil {
 		return "", err
 	}
-	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return "", err
-	}
+	defer unlock()
 	if _, err := os.Stat(binary); err == nil {
 		return binary, nil
 	}
