@@ -14,9 +14,9 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/clusterstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/cluster"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcdstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
@@ -54,11 +54,11 @@ func (o *Options) openStore(ctx context.Context, host *hostCluster) (_ store, id
 	hostname, _ := os.Hostname() // It only makes the lease easier to read.
 	identity = hostname + "_" + string(uuid.NewUUID())
 	if o.storeKind() == handover.Cluster {
-		opened, err := clusterstore.Open(ctx, clusterstore.Options{Installation: o.installation(host), HostConfig: host.config, Identity: identity, Recover: o.Recover})
+		opened, err := cluster.Open(ctx, cluster.Options{Installation: o.installation(host), HostConfig: host.config, Identity: identity, Recover: o.Recover})
 		return opened, identity, err
 	}
 	config := &o.Recommended.Etcd.StorageConfig
-	opened, err := etcdstore.Open(ctx, etcdstore.Options{
+	opened, err := etcd.Open(ctx, etcd.Options{
 		Installation: o.installation(host), HostConfig: host.config, Transport: config.Transport, DataDir: o.DataDir, Prefix: config.Prefix, Recover: o.Recover,
 	})
 	if err != nil {
@@ -81,7 +81,7 @@ func (o *Options) copyVolume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	target, err := clusterstore.Open(ctx, clusterstore.Options{Installation: o.installation(host), HostConfig: host.config})
+	target, err := cluster.Open(ctx, cluster.Options{Installation: o.installation(host), HostConfig: host.config})
 	if err != nil {
 		return err
 	}

@@ -18,8 +18,8 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/validation"
 )
 
 var knownTypes = func() *runtime.Scheme {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd/embedded"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
@@ -18,7 +18,7 @@ import (
 
 func TestRemovalFinishesAndCostsNoPod(t *testing.T) {
 	r := start(t)
-	outside, err := etcd.Start(t.Context(), filepath.Join(r.node.Dir, "outside-etcd"))
+	outside, err := embedded.Start(t.Context(), filepath.Join(r.node.Dir, "outside-etcd"))
 	r.Must(err)
 	t.Cleanup(outside.Close)
 	const (

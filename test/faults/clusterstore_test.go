@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd/embedded"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
@@ -100,7 +100,7 @@ func deletedDefinition(r rig) {
 }
 
 func staleRecords(r rig) {
-	outside, err := etcd.Start(r.Context(), filepath.Join(r.cluster.Dir, "outside-etcd"))
+	outside, err := embedded.Start(r.Context(), filepath.Join(r.cluster.Dir, "outside-etcd"))
 	r.Must(err)
 	defer outside.Close()
 	onEtcd := r

@@ -20,7 +20,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/klog/v2"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd/embedded"
 	"github.com/dc-apiserver/dc-apiserver/test/simnode"
 	"github.com/dc-apiserver/dc-apiserver/test/tools"
 )
@@ -91,7 +91,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 }
 
 func (c *Cluster) startAPIServer(ctx context.Context, options Options) (Identity, error) {
-	store, err := etcd.Start(ctx, filepath.Join(c.Dir, "host-data"))
+	store, err := embedded.Start(ctx, filepath.Join(c.Dir, "host-data"))
 	if err != nil {
 		return Identity{}, err
 	}

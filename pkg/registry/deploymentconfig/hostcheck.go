@@ -17,8 +17,8 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/validation"
 )
 
 const hostCheckTimeout = 10 * time.Second

@@ -12,15 +12,14 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/datadir"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd/embedded"
 )
 
 // Save writes a snapshot of the server that runs on this data folder.
 func Save(ctx context.Context, dataDir string, out io.Writer) error {
-	socket, err := os.ReadFile(filepath.Join(dataDir, datadir.Control))
+	socket, err := os.ReadFile(filepath.Join(dataDir, embedded.Control))
 	if errors.Is(err, fs.ErrNotExist) {
-		return etcd.Save(ctx, dataDir, out)
+		return embedded.Save(ctx, dataDir, out)
 	}
 	if err != nil {
 		return err
@@ -30,9 +29,9 @@ func Save(ctx context.Context, dataDir string, out io.Writer) error {
 
 // Restore hands a snapshot to the server that runs on this data folder, or readies it for the next start of an embedded etcd.
 func Restore(ctx context.Context, dataDir string, in io.Reader, report io.Writer) error {
-	socket, err := os.ReadFile(filepath.Join(dataDir, datadir.Control))
+	socket, err := os.ReadFile(filepath.Join(dataDir, embedded.Control))
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = etcd.Stage(dataDir, in); err == nil {
+		if err = embedded.Stage(dataDir, in); err == nil {
 			_, err = fmt.Fprintln(report, "The snapshot is sound. Restart the server to start from it.")
 		}
 		return err

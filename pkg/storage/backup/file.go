@@ -13,7 +13,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcdstore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd/embedded"
 )
 
 // Content is what a snapshot holds.
@@ -26,8 +26,8 @@ type Content struct {
 
 // Read decodes all of a snapshot, with the prefix and encryption of backend.
 func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (content Content, err error) {
-	stage := func(dir string) error { return etcd.Stage(dir, in) }
-	err = withScratchEtcd(ctx, backend, stage, func(scratch *etcdstore.Store, configs configstore.Store) error {
+	stage := func(dir string) error { return embedded.Stage(dir, in) }
+	err = withScratchEtcd(ctx, backend, stage, func(scratch *etcd.Store, configs configstore.Store) error {
 		if content.Cluster, err = scratch.Origin(ctx); err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (conte
 // Write encodes a snapshot. It writes nothing until all configs are in it.
 func Write(ctx context.Context, out io.Writer, backend configstore.Backend, content Content) error {
 	empty := func(string) error { return nil }
-	return withScratchEtcd(ctx, backend, empty, func(scratch *etcdstore.Store, configs configstore.Store) error {
+	return withScratchEtcd(ctx, backend, empty, func(scratch *etcd.Store, configs configstore.Store) error {
 		if err := configs.Mirror(ctx, content.Configs); err != nil {
 			return err
 		}
@@ -56,11 +56,11 @@ func Write(ctx context.Context, out io.Writer, backend configstore.Backend, cont
 		if err := scratch.SetOrigin(ctx, content.Cluster); err != nil {
 			return err
 		}
-		return etcd.Save(ctx, scratch.DataDir, out)
+		return embedded.Save(ctx, scratch.DataDir, out)
 	})
 }
 
-func withScratchEtcd(ctx context.Context, backend configstore.Backend, fill func(dataDir string) error, use func(*etcdstore.Store, configstore.Store) error) error {
+func withScratchEtcd(ctx context.Context, backend configstore.Backend, fill func(dataDir string) error, use func(*etcd.Store, configstore.Store) error) error {
 	dir, err := os.MkdirTemp("", "dc-snapshot-")
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func withScratchEtcd(ctx context.Context, backend configstore.Backend, fill func
 	if err := fill(dir); err != nil {
 		return err
 	}
-	scratch, err := etcdstore.Open(ctx, etcdstore.Options{DataDir: dir, Prefix: backend.Prefix})
+	scratch, err := etcd.Open(ctx, etcd.Options{DataDir: dir, Prefix: backend.Prefix})
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/repair"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
 // restore merges a snapshot into a store that is serving, and reports each config that it leaves out.
@@ -50,7 +50,7 @@ func merge(saved, live *appsv1.DeploymentConfig, sameCluster bool) (*appsv1.Depl
 	switch {
 	case saved.DeletionTimestamp != nil:
 		return nil, errors.New("it was being deleted when the snapshot was taken")
-	case live == nil && sameCluster && repair.HadRevisions(saved):
+	case live == nil && sameCluster && recovery.HadRevisions(saved):
 		return nil, errors.New("it was deleted after the snapshot; `snapshot show` prints it, to apply anew")
 	case live == nil && sameCluster:
 		return saved, nil

@@ -60,10 +60,10 @@ func TestPlan(t *testing.T) {
 	} {
 		got := ""
 		for _, repair := range Plan(c.facts) {
-			if repair.Remove != nil {
+			if recovery.Remove != nil {
 				got += "remove "
 			}
-			if put := repair.Put; put != nil {
+			if put := recovery.Put; put != nil {
 				got += fmt.Sprintf("put %s v%d x%d template ", put.UID, put.Status.LatestVersion, put.Spec.Replicas)
 				for _, variable := range put.Spec.Container("app").Env {
 					got += variable.Value

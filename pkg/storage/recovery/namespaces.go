@@ -1,4 +1,4 @@
-package repair
+package recovery
 
 import (
 	"context"
@@ -13,7 +13,6 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
 // NamespaceUIDs has the UID that each namespace had when configs were stored in it.
@@ -22,7 +21,7 @@ type NamespaceUIDs map[string]types.UID
 
 // DropDeletedNamespaces removes the configs of namespaces that were deleted while no server could be told,
 // and returns the UIDs to remember for the namespaces that still have configs.
-func (r Recovery) DropDeletedNamespaces(ctx context.Context, remembered NamespaceUIDs) (NamespaceUIDs, error) {
+func (r Repairer) DropDeletedNamespaces(ctx context.Context, remembered NamespaceUIDs) (NamespaceUIDs, error) {
 	configs, err := r.Configs.List(ctx)
 	if err != nil {
 		return nil, err
@@ -61,11 +60,11 @@ func outlivedNamespace(config *appsv1.DeploymentConfig, live corev1.Namespace, r
 
 // HadRevisions reports whether the config has been rolled out, so that it must have revisions in its cluster.
 func HadRevisions(config *appsv1.DeploymentConfig) bool {
-	return len(recovery.Plan(recovery.Facts{Stored: []*appsv1.DeploymentConfig{config}, SameCluster: true})) > 0
+	return len(Plan(Facts{Stored: []*appsv1.DeploymentConfig{config}, SameCluster: true})) > 0
 }
 
 // dropUnlessRunning keeps a config that owns revisions, as it does when its namespace was restored from a backup.
-func (r Recovery) dropUnlessRunning(ctx context.Context, config *appsv1.DeploymentConfig) (bool, error) {
+func (r Repairer) dropUnlessRunning(ctx context.Context, config *appsv1.DeploymentConfig) (bool, error) {
 	list, err := r.Host.CoreV1().ReplicationControllers(config.Namespace).List(ctx, metav1.ListOptions{LabelSelector: revision.ConfigLabel})
 	if err != nil {
 		return false, err

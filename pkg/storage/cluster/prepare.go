@@ -1,4 +1,4 @@
-package clusterstore
+package cluster
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/repair"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
 // history is what the cluster says of the records.
@@ -88,7 +88,7 @@ func (s *Store) fill(ctx context.Context, configs configstore.Store, optional co
 		return err
 	}
 	// Records never leave their cluster: backups skip them.
-	recovery, log := repair.Recovery{Host: s.Installation.Host, Configs: configs, SameCluster: true}, klog.FromContext(ctx)
+	repairer, log := recovery.Repairer{Host: s.Installation.Host, Configs: configs, SameCluster: true}, klog.FromContext(ctx)
 	switch otherStore := h.marks.Store != "" && h.marks.Store != handover.Cluster; {
 	case h.volumeIsNewest() && hasClaim:
 		if err := s.Installation.RunCopyPod(ctx); err != nil {
@@ -98,13 +98,13 @@ func (s *Store) fill(ctx context.Context, configs configstore.Store, optional co
 		return nil
 	case otherStore:
 		log.Info("The store that served last cannot be read, so the configs are rebuilt from their revisions", "store", h.marks.Store)
-		return errors.Join(optional.MarkRestored(ctx), recovery.Full(ctx))
+		return errors.Join(optional.MarkRestored(ctx), repairer.Full(ctx))
 	case h.origin == "" || h.newPredecessor() || s.Recover:
 		log.Info("Rebuilding any configs that have revisions in the cluster")
-		return recovery.Full(ctx)
+		return repairer.Full(ctx)
 	case !h.current():
 		// The records have outlived an uninstall, and another server may have run meanwhile.
-		if rebuilt, err := recovery.Missing(ctx); err != nil || rebuilt == 0 {
+		if rebuilt, err := repairer.Missing(ctx); err != nil || rebuilt == 0 {
 			return err
 		}
 		return optional.MarkRestored(ctx)

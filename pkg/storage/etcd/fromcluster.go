@@ -1,4 +1,4 @@
-package etcdstore
+package etcd
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/repair"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
 // importRecords takes the configs over from the cluster store if that one served last, and then declares its records stale.
@@ -25,7 +25,7 @@ func (s *Store) importRecords(ctx context.Context, configs configstore.Store, ba
 		return false, err
 	}
 	if imported = !newer && (marks.Store == handover.Cluster || marks.Store == ""); imported {
-		source := configstore.OpenRecords(backend, configstore.InRecords(definition, repair.Salvage(s.Installation.Host)))
+		source := configstore.OpenRecords(backend, configstore.InRecords(definition, recovery.Salvage(s.Installation.Host)))
 		if err := s.Optional(backend).CopyFrom(ctx, configstore.OptionalRecords(backend, definition)); err != nil {
 			return false, err
 		}
@@ -33,7 +33,7 @@ func (s *Store) importRecords(ctx context.Context, configs configstore.Store, ba
 			return false, err
 		}
 		// The records too may be behind the cluster.
-		if _, err := (repair.Recovery{Host: s.Installation.Host, Configs: configs, SameCluster: true}).Missing(ctx); err != nil {
+		if _, err := (recovery.Repairer{Host: s.Installation.Host, Configs: configs, SameCluster: true}).Missing(ctx); err != nil {
 			return false, err
 		}
 	}
@@ -82,7 +82,7 @@ func (s *Store) copyFrom(ctx context.Context, source, configs configstore.Store)
 		return err
 	}
 	// Without SameCluster this drops nothing, and replaces the namespaces' UIDs from before the cluster store.
-	if err := s.dropDeletedNamespaces(ctx, repair.Recovery{Host: s.Installation.Host, Configs: configs}); err != nil {
+	if err := s.dropDeletedNamespaces(ctx, recovery.Repairer{Host: s.Installation.Host, Configs: configs}); err != nil {
 		return err
 	}
 	cluster, err := s.Installation.ClusterUID(ctx)

@@ -1,4 +1,4 @@
-package clusterstore
+package cluster
 
 import (
 	"context"
@@ -9,9 +9,9 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/datadir"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcdstore"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/repair"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd/embedded"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
 // CopyVolume is the copy pod's work: it makes the records mirror the embedded etcd in dataDir, whose files it only reads.
@@ -24,7 +24,7 @@ func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend configst
 	if !h.volumeIsNewest() {
 		return errors.New("the cluster store has served since this volume did, so copying the volume would lose configs")
 	}
-	lock, err := datadir.Lock(dataDir)
+	lock, err := embedded.Lock(dataDir)
 	if err != nil {
 		return fmt.Errorf("%s: %w", dataDir, err)
 	}
@@ -34,11 +34,11 @@ func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend configst
 		return err
 	}
 	defer os.RemoveAll(work)
-	if err := datadir.Copy(dataDir, work); err != nil {
+	if err := embedded.Copy(dataDir, work); err != nil {
 		return err
 	}
 
-	volume, err := etcdstore.Open(ctx, etcdstore.Options{Installation: s.Installation, DataDir: work, Prefix: backend.Prefix})
+	volume, err := etcd.Open(ctx, etcd.Options{Installation: s.Installation, DataDir: work, Prefix: backend.Prefix})
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend configst
 	if err != nil {
 		return err
 	}
-	target := configstore.OpenRecords(backend, configstore.InRecords(s.definition, repair.Salvage(s.Installation.Host)))
+	target := configstore.OpenRecords(backend, configstore.InRecords(s.definition, recovery.Salvage(s.Installation.Host)))
 	if err := target.Mirror(ctx, configs); err != nil {
 		return err
 	}
@@ -63,5 +63,5 @@ func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend configst
 		return err
 	}
 	klog.FromContext(ctx).Info("Copied and verified the configs", "configs", len(configs))
-	return datadir.MarkSuperseded(dataDir)
+	return embedded.MarkSuperseded(dataDir)
 }

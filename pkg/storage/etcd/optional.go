@@ -1,4 +1,4 @@
-package etcdstore
+package etcd
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/repair"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
 // While a group is not served, the host deletes namespaces without asking for its objects. They must not
@@ -41,7 +41,7 @@ func (s *Store) dropOptionalOfNamesake(ctx context.Context, name string, uid typ
 }
 
 // dropOptionalOfDeleted does that for all namespaces, and adds the UIDs of those that still have such objects to current.
-func (s *Store) dropOptionalOfDeleted(ctx context.Context, sameCluster bool, remembered, current repair.NamespaceUIDs) error {
+func (s *Store) dropOptionalOfDeleted(ctx context.Context, sameCluster bool, remembered, current recovery.NamespaceUIDs) error {
 	names := sets.New[string]()
 	for _, stored := range optional.AllStored {
 		prefix := s.key(stored.KeyPrefix()) + "/"

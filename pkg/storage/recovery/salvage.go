@@ -1,4 +1,4 @@
-package repair
+package recovery
 
 import (
 	"context"
@@ -13,7 +13,6 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
 // Salvage returns what stands in for a config whose record is damaged: the config that its revisions describe.
@@ -38,17 +37,17 @@ func Salvage(host kubernetes.Interface) func(context.Context, records.Damage) (r
 	}
 }
 
-func standIn(damage records.Damage, controllers []*corev1.ReplicationController) recovery.Repair {
-	rebuilt := recovery.Plan(recovery.Facts{Controllers: controllers})
+func standIn(damage records.Damage, controllers []*corev1.ReplicationController) Repair {
+	rebuilt := Plan(Facts{Controllers: controllers})
 	if len(rebuilt) == 0 {
-		return recovery.Repair{Put: placeholder(damage), Message: "It has no revision to be rebuilt from; delete it, and apply its manifest again"}
+		return Repair{Put: placeholder(damage), Message: "It has no revision to be rebuilt from; delete it, and apply its manifest again"}
 	}
 	if unstorable(rebuilt[0].Put) != nil {
 		// Without their encoded configs, the revisions still have the template that runs.
 		for _, rc := range controllers {
 			delete(rc.Annotations, revision.EncodedConfigAnnotation)
 		}
-		rebuilt = recovery.Plan(recovery.Facts{Controllers: controllers})
+		rebuilt = Plan(Facts{Controllers: controllers})
 	}
 	return rebuilt[0]
 }

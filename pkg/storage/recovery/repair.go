@@ -1,5 +1,4 @@
-// Package repair carries out what package recovery plans: it brings a store in line with the revisions in the cluster.
-package repair
+package recovery
 
 import (
 	"cmp"
@@ -19,11 +18,10 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
-// Recovery repairs one store. Every write is conditional, so other replicas may be serving meanwhile.
-type Recovery struct {
+// Repairer repairs one store. Every write is conditional, so other replicas may be serving meanwhile.
+type Repairer struct {
 	Host    kubernetes.Interface
 	Configs configstore.Store
 	// SameCluster says that the store's content was written in this cluster.
@@ -34,15 +32,15 @@ type Recovery struct {
 
 // Full is for a store that is known to be behind. It also takes the replicas from the revisions,
 // and removes the configs whose revisions are gone.
-func (r Recovery) Full(ctx context.Context) error {
-	_, err := r.run(ctx, func(recovery.Repair) bool { return true })
+func (r Repairer) Full(ctx context.Context) error {
+	_, err := r.run(ctx, func(Repair) bool { return true })
 	return err
 }
 
 // Missing is for a store that should be current. It rebuilds only configs that have newer revisions than the store knows of,
 // and returns how many it found.
-func (r Recovery) Missing(ctx context.Context) (int64, error) {
-	return r.run(ctx, func(change recovery.Repair) bool {
+func (r Repairer) Missing(ctx context.Context) (int64, error) {
+	return r.run(ctx, func(change Repair) bool {
 		stored, live := change.Remove, change.Put
 		switch {
 		case stored == nil || live == nil:
@@ -54,7 +52,7 @@ func (r Recovery) Missing(ctx context.Context) (int64, error) {
 	})
 }
 
-func (r Recovery) run(ctx context.Context, wanted func(recovery.Repair) bool) (int64, error) {
+func (r Repairer) run(ctx context.Context, wanted func(Repair) bool) (int64, error) {
 	all, err := r.Configs.List(ctx)
 	if err != nil {
 		return 0, err
@@ -69,7 +67,7 @@ func (r Recovery) run(ctx context.Context, wanted func(recovery.Repair) bool) (i
 	)
 	group.SetLimit(configstore.Writers)
 	repairNamespace := func(namespace string, controllers []*corev1.ReplicationController) {
-		for _, change := range recovery.Plan(recovery.Facts{Stored: stored[namespace], Controllers: controllers, SameCluster: r.SameCluster}) {
+		for _, change := range Plan(Facts{Stored: stored[namespace], Controllers: controllers, SameCluster: r.SameCluster}) {
 			if !wanted(change) {
 				continue
 			}
@@ -114,7 +112,7 @@ func eachNamespace(ctx context.Context, host kubernetes.Interface, visit func(st
 	return err
 }
 
-func (r Recovery) apply(ctx context.Context, change recovery.Repair, controllers []*corev1.ReplicationController) (applied bool, err error) {
+func (r Repairer) apply(ctx context.Context, change Repair, controllers []*corev1.ReplicationController) (applied bool, err error) {
 	config := cmp.Or(change.Put, change.Remove)
 	if change.Put != nil && (change.Remove == nil || change.Remove.UID != config.UID) && r.Deleted != nil {
 		if deleted, err := r.Deleted(ctx, config.UID); deleted || err != nil {
@@ -129,7 +127,7 @@ func (r Recovery) apply(ctx context.Context, change recovery.Repair, controllers
 	return r.swap(ctx, change.Remove, change.Put, notice{reason: reasonRecovered, message: change.Message})
 }
 
-func (r Recovery) swap(ctx context.Context, old, replacement *appsv1.DeploymentConfig, outcome notice) (applied bool, err error) {
+func (r Repairer) swap(ctx context.Context, old, replacement *appsv1.DeploymentConfig, outcome notice) (applied bool, err error) {
 	config := cmp.Or(replacement, old)
 	err = r.Configs.Swap(ctx, old, replacement)
 	if errors.Is(err, configstore.ErrChanged) || errors.Is(err, configstore.ErrNoNamespace) {

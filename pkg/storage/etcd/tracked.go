@@ -1,4 +1,4 @@
-package etcdstore
+package etcd
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/repair"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
 // deletionMemory is how long the garbage collector may take over a deleted config's revisions.
@@ -118,21 +118,21 @@ func (s *Store) rememberNamespace(ctx context.Context, name string, uid types.UI
 }
 
 // dropDeletedNamespaces also brings the remembered UIDs up to date.
-func (s *Store) dropDeletedNamespaces(ctx context.Context, recovery repair.Recovery) error {
+func (s *Store) dropDeletedNamespaces(ctx context.Context, repairer recovery.Repairer) error {
 	prefix := s.key("namespaces") + "/"
 	stored, err := s.client.Get(ctx, prefix, clientv3.WithPrefix())
 	if err != nil {
 		return err
 	}
-	remembered := repair.NamespaceUIDs{}
+	remembered := recovery.NamespaceUIDs{}
 	for _, entry := range stored.Kvs {
 		remembered[strings.TrimPrefix(string(entry.Key), prefix)] = types.UID(entry.Value)
 	}
-	current, err := recovery.DropDeletedNamespaces(ctx, remembered)
+	current, err := repairer.DropDeletedNamespaces(ctx, remembered)
 	if err != nil {
 		return err
 	}
-	if err := s.dropOptionalOfDeleted(ctx, recovery.SameCluster, remembered, current); err != nil {
+	if err := s.dropOptionalOfDeleted(ctx, repairer.SameCluster, remembered, current); err != nil {
 		return err
 	}
 	for name, uid := range current {

@@ -1,5 +1,5 @@
-// Package etcdstore keeps the configs in an etcd, embedded or outside, and notices when that etcd is behind the cluster.
-package etcdstore
+// Package etcd keeps the configs in an etcd, embedded or outside, and notices when that etcd is behind the cluster.
+package etcd
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 	restclient "k8s.io/client-go/rest"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd/embedded"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
@@ -40,7 +40,7 @@ type Options struct {
 type Store struct {
 	Options
 	// Embedded is nil for an outside etcd.
-	Embedded *etcd.Server
+	Embedded *embedded.Server
 
 	client *clientv3.Client
 	// seen is the highest checkpoint that this process has read or written.
@@ -56,7 +56,7 @@ func Open(ctx context.Context, options Options) (_ *Store, err error) {
 	s := &Store{Options: options, written: make(chan struct{}, 1), lost: make(chan struct{})}
 	s.lose = sync.OnceFunc(func() { close(s.lost) })
 	if len(s.Transport.ServerList) == 0 {
-		if s.Embedded, err = etcd.Start(ctx, s.DataDir); err != nil {
+		if s.Embedded, err = embedded.Start(ctx, s.DataDir); err != nil {
 			return nil, fmt.Errorf("starting the embedded etcd in %s: %w", s.DataDir, err)
 		}
 		s.Transport.ServerList = []string{s.Embedded.Endpoint}

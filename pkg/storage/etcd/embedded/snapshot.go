@@ -1,4 +1,4 @@
-package etcd
+package embedded
 
 import (
 	"cmp"
@@ -17,8 +17,6 @@ import (
 	etcdembed "go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/uuid"
-
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/datadir"
 )
 
 // revisionBump puts a restored store ahead of every resource version that clients can have from after the snapshot.
@@ -26,7 +24,7 @@ const revisionBump = 1_000_000_000
 
 // Save writes a snapshot of the server that runs on this folder, in etcd's own format.
 func Save(ctx context.Context, dataDir string, out io.Writer) error {
-	endpoint, err := os.ReadFile(filepath.Join(dataDir, datadir.Endpoint))
+	endpoint, err := os.ReadFile(filepath.Join(dataDir, Endpoint))
 	if err == nil {
 		_, err = os.Stat(strings.TrimPrefix(string(endpoint), "unix://"))
 	}
@@ -71,36 +69,36 @@ func Stage(dataDir string, in io.Reader) error {
 		return err
 	}
 	err = etcdsnapshot.NewV3(zap.NewNop()).Restore(etcdsnapshot.RestoreConfig{
-		SnapshotPath: file.Name(), OutputDataDir: filepath.Join(work, datadir.Member), RevisionBump: revisionBump, MarkCompacted: true,
+		SnapshotPath: file.Name(), OutputDataDir: filepath.Join(work, Member), RevisionBump: revisionBump, MarkCompacted: true,
 		Name: etcdembed.DefaultName, PeerURLs: []string{etcdembed.DefaultInitialAdvertisePeerURLs},
 		InitialCluster: etcdembed.DefaultName + "=" + etcdembed.DefaultInitialAdvertisePeerURLs, InitialClusterToken: string(uuid.NewUUID()),
 	})
 	if err != nil {
 		return fmt.Errorf("this is not a whole snapshot, and nothing was changed: %w", err)
 	}
-	staged := filepath.Join(dataDir, datadir.Staged)
-	return cmp.Or(os.RemoveAll(staged), os.Rename(filepath.Join(work, datadir.Member), staged))
+	staged := filepath.Join(dataDir, Staged)
+	return cmp.Or(os.RemoveAll(staged), os.Rename(filepath.Join(work, Member), staged))
 }
 
 // adoptStaged swaps a staged snapshot in. A crash at any point leaves it to the next start to finish.
 func adoptStaged(dataDir string) error {
 	in := func(name string) string { return filepath.Join(dataDir, name) }
-	if !fileutil.Exist(in(datadir.Staged)) {
+	if !fileutil.Exist(in(Staged)) {
 		return nil
 	}
-	if err := os.WriteFile(in(datadir.Restored), nil, 0o600); err != nil {
+	if err := os.WriteFile(in(Restored), nil, 0o600); err != nil {
 		return err
 	}
-	if fileutil.Exist(in(datadir.Member)) {
-		if err := cmp.Or(os.RemoveAll(in(datadir.Previous)), os.Rename(in(datadir.Member), in(datadir.Previous))); err != nil {
+	if fileutil.Exist(in(Member)) {
+		if err := cmp.Or(os.RemoveAll(in(Previous)), os.Rename(in(Member), in(Previous))); err != nil {
 			return err
 		}
 	}
-	return os.Rename(in(datadir.Staged), in(datadir.Member))
+	return os.Rename(in(Staged), in(Member))
 }
 
 // Restored reports whether the data comes from a snapshot or has been superseded, and Recovered has not been called since.
-func (s *Server) Restored() bool { return fileutil.Exist(filepath.Join(s.dataDir, datadir.Restored)) }
+func (s *Server) Restored() bool { return fileutil.Exist(filepath.Join(s.dataDir, Restored)) }
 
 // Recovered notes that the data is in line with the cluster again.
-func (s *Server) Recovered() error { return os.RemoveAll(filepath.Join(s.dataDir, datadir.Restored)) }
+func (s *Server) Recovered() error { return os.RemoveAll(filepath.Join(s.dataDir, Restored)) }

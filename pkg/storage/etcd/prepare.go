@@ -1,4 +1,4 @@
-package etcdstore
+package etcd
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/repair"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
 // lockSeconds is how long the lock outlives a replica that dies while it recovers.
@@ -72,14 +72,14 @@ func (s *Store) CatchUp(ctx context.Context, configs configstore.Store, backend 
 	if err != nil {
 		return false, err
 	}
-	recovery := repair.Recovery{Host: s.Installation.Host, Configs: configs, SameCluster: found.origin == cluster, Deleted: s.wasDeleted}
-	if err := s.dropDeletedNamespaces(ctx, recovery); err != nil {
+	repairer := recovery.Repairer{Host: s.Installation.Host, Configs: configs, SameCluster: found.origin == cluster, Deleted: s.wasDeleted}
+	if err := s.dropDeletedNamespaces(ctx, repairer); err != nil {
 		return false, err
 	}
-	reason := s.signOfBeingBehind(found, recovery.SameCluster, marks)
+	reason := s.signOfBeingBehind(found, repairer.SameCluster, marks)
 	if reason == "" {
 		// The marks prove nothing if they were lost or restored along with the store. The revisions still do.
-		rebuilt, err := recovery.Missing(ctx)
+		rebuilt, err := repairer.Missing(ctx)
 		if err != nil {
 			return false, err
 		}
@@ -95,7 +95,7 @@ func (s *Store) CatchUp(ctx context.Context, configs configstore.Store, backend 
 	}
 	if reason != "" || s.Recover {
 		klog.FromContext(ctx).Info("Bringing the store in line with the revisions in the cluster", "reason", cmp.Or(reason, "--recover is set"))
-		if err := recovery.Full(ctx); err != nil {
+		if err := repairer.Full(ctx); err != nil {
 			return false, err
 		}
 	}

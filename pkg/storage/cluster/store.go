@@ -1,5 +1,5 @@
-// Package clusterstore keeps the configs in records, and fills the records from whichever store served before.
-package clusterstore
+// Package cluster keeps the configs in records, and fills the records from whichever store served before.
+package cluster
 
 import (
 	"context"
@@ -17,7 +17,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/repair"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
 // Options say in which cluster to store.
@@ -49,7 +49,7 @@ func (s *Store) Decorate(generic.StorageDecorator) generic.StorageDecorator {
 	) (storage.Interface, factory.DestroyFunc, error) {
 		config := configstore.OptionalInRecords(s.definition, backend, keyPrefix, newObject)
 		if backend.GroupResource == configstore.Resource {
-			config = configstore.InRecords(s.definition, repair.Salvage(s.Installation.Host))
+			config = configstore.InRecords(s.definition, recovery.Salvage(s.Installation.Host))
 			config.Compact = internConfig
 		}
 		return records.WithCacher(config)(backend, keyPrefix, keyOf, newObject, newList, attributes, triggers, indexers)

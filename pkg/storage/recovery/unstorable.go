@@ -1,4 +1,4 @@
-package repair
+package recovery
 
 import (
 	"context"
@@ -14,10 +14,9 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/validation"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
+	"github.com/dc-apiserver/dc-apiserver/pkg/validation"
 )
 
 // maxRebuiltBytes is over four times what the server encodes into a revision, and fits every store.
@@ -37,7 +36,7 @@ func unstorable(config *appsv1.DeploymentConfig) error {
 
 // skip keeps the pods of a config that cannot be rebuilt. An older form of it in the store is paused, since it would
 // roll the application back. With none, its revisions lose their owner: the garbage collector would delete them.
-func (r Recovery) skip(ctx context.Context, change recovery.Repair, reason error, controllers []*corev1.ReplicationController) error {
+func (r Repairer) skip(ctx context.Context, change Repair, reason error, controllers []*corev1.ReplicationController) error {
 	config := change.Put
 	message := fmt.Sprintf("Not rebuilt from %s: %v. Its pods keep running; apply the config's manifest again",
 		revision.Name(config.Name, config.Status.LatestVersion), reason)
@@ -59,7 +58,7 @@ func (r Recovery) skip(ctx context.Context, change recovery.Repair, reason error
 	return nil
 }
 
-func (r Recovery) orphan(ctx context.Context, rc *corev1.ReplicationController) error {
+func (r Repairer) orphan(ctx context.Context, rc *corev1.ReplicationController) error {
 	controllers := r.Host.CoreV1().ReplicationControllers(rc.Namespace)
 	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		live, err := controllers.Get(ctx, rc.Name, metav1.GetOptions{})

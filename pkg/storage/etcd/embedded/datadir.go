@@ -1,5 +1,4 @@
-// Package datadir knows what the server's data folder holds.
-package datadir
+package embedded
 
 import (
 	"errors"

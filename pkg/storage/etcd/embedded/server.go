@@ -1,5 +1,5 @@
-// Package etcd embeds a one-member etcd that only this process can reach.
-package etcd
+// Package embedded runs a one-member etcd that only this process can reach.
+package embedded
 
 import (
 	"context"
@@ -14,8 +14,6 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/klog/v2"
-
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/datadir"
 )
 
 const (
@@ -52,7 +50,7 @@ func start(ctx context.Context, dataDir string, quota int64) (_ *Server, err err
 			s.Close()
 		}
 	}()
-	if s.lock, err = datadir.Lock(dataDir); err != nil {
+	if s.lock, err = Lock(dataDir); err != nil {
 		return nil, err
 	}
 	if err := adoptStaged(dataDir); err != nil {
@@ -64,12 +62,12 @@ func start(ctx context.Context, dataDir string, quota int64) (_ *Server, err err
 	client := url.URL{Scheme: "unix", Path: filepath.Join(s.sockets, "client")}
 	s.Endpoint = client.String()
 
-	if err := os.WriteFile(filepath.Join(dataDir, datadir.Endpoint), []byte(s.Endpoint), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dataDir, Endpoint), []byte(s.Endpoint), 0o600); err != nil {
 		return nil, err
 	}
 
 	config := etcdembed.NewConfig()
-	config.Dir, config.QuotaBackendBytes = filepath.Join(dataDir, datadir.Member), quota
+	config.Dir, config.QuotaBackendBytes = filepath.Join(dataDir, Member), quota
 	config.ZapLoggerBuilder = etcdembed.NewZapLoggerBuilder(logger)
 	config.ListenClientUrls, config.ListenPeerUrls, config.EnableGRPCGateway = []url.URL{client}, nil, false
 	// The member's ID follows from this on a first start, and so differs between data folders.
