@@ -13,12 +13,12 @@ import (
 	"k8s.io/kube-openapi/pkg/common/restfuladapter"
 
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/requestlimit"
 	imagestreamcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/imagestream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/imagestream"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/template"
 )
 

@@ -12,8 +12,8 @@ import (
 	etcdmetrics "k8s.io/apiserver/pkg/storage/etcd3/metrics"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/cluster"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd"

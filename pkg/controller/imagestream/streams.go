@@ -19,11 +19,11 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/imagestream"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
 )
 
 // Controllers holds what the controllers of image streams need.

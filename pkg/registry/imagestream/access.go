@@ -16,9 +16,9 @@ import (
 	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
 )
 
 var _ image.Streams = (*Storage)(nil)

@@ -20,7 +20,7 @@ import (
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 
 // imageREST is the view imagestreamimages.
 type imageREST struct {
-	optional.View
+	base.View
 	rest.TableConvertor
 	streams *Storage
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 )
 
 // importTimeout leaves time for the write within the request's own.
@@ -30,7 +30,7 @@ const importTimeout = 25 * time.Second
 
 // importREST is the resource imagestreamimports.
 type importREST struct {
-	optional.View
+	base.View
 	streams *Storage
 }
 

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 )
 
 type statusREST struct{ store *genericregistry.Store }
@@ -18,7 +18,7 @@ type statusREST struct{ store *genericregistry.Store }
 var _ rest.Patcher = (*statusREST)(nil)
 
 func newStatusREST(storage *Storage) *statusREST {
-	store, onlyStatus := *storage.own, statusStrategy{ownStrategy{optional.NewStrategy()}}
+	store, onlyStatus := *storage.own, statusStrategy{ownStrategy{base.NewStrategy()}}
 	store.UpdateStrategy, store.ResetFieldsStrategy = onlyStatus, onlyStatus
 	return &statusREST{&store}
 }

@@ -19,9 +19,10 @@ import (
 	"k8s.io/utils/lru"
 
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 )
 
 // Storage is the resource imagestreams.
@@ -43,8 +44,8 @@ var (
 // NewStorage opens the store.
 func NewStorage(options generic.RESTOptionsGetter, registries *image.Locator, access authorizer.UnconditionalAuthorizer) (_ *Storage, err error) {
 	s := &Storage{registries: registries, authorizer: access, details: lru.New(maxRemembered)}
-	users := strategy{ownStrategy{optional.NewStrategy()}, s}
-	if s.Store, err = optional.Streams.Open(options, users, streamTable); err != nil {
+	users := strategy{ownStrategy{base.NewStrategy()}, s}
+	if s.Store, err = base.NewStore(optional.Streams, options, users, streamTable); err != nil {
 		return nil, err
 	}
 	s.own = new(*s.Store)
@@ -53,7 +54,7 @@ func NewStorage(options generic.RESTOptionsGetter, registries *image.Locator, ac
 	checkMetadata := s.BeginUpdate
 	s.ResetFieldsStrategy = users
 	s.BeginCreate = func(ctx context.Context, object runtime.Object, _ *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
-		return optional.NothingToFinish, s.authorizeSources(ctx, object.(*imagev1.ImageStream), &imagev1.ImageStream{})
+		return base.NothingToFinish, s.authorizeSources(ctx, object.(*imagev1.ImageStream), &imagev1.ImageStream{})
 	}
 	s.BeginUpdate = func(ctx context.Context, object, old runtime.Object, options *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
 		finish, err := checkMetadata(ctx, object, old, options)
@@ -67,9 +68,9 @@ func (s *Storage) Routes() map[string]rest.Storage {
 	return map[string]rest.Storage{
 		"imagestreams":        s,
 		"imagestreams/status": newStatusREST(s),
-		"imagestreamtags":     &tagREST{optional.View{Singular: "imagestreamtag"}, tagTable, s},
-		"imagestreamimages":   &imageREST{optional.View{Singular: "imagestreamimage"}, imageTable, s},
-		"imagestreamimports":  &importREST{optional.View{Singular: "imagestreamimport"}, s},
+		"imagestreamtags":     &tagREST{base.View{Singular: "imagestreamtag"}, tagTable, s},
+		"imagestreamimages":   &imageREST{base.View{Singular: "imagestreamimage"}, imageTable, s},
+		"imagestreamimports":  &importREST{base.View{Singular: "imagestreamimport"}, s},
 	}
 }
 

@@ -16,11 +16,11 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 )
 
 // ownStrategy ends every write of a stream, a user's or the server's.
-type ownStrategy struct{ optional.Strategy }
+type ownStrategy struct{ base.Strategy }
 
 func (s ownStrategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
 	s.PrepareForUpdate(ctx, object, &imagev1.ImageStream{})

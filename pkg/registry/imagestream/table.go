@@ -9,17 +9,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 )
 
 const shownTags = 4
 
 var (
-	streamTable = optional.Table[*imagev1.ImageStream]{Columns: []string{"Image Repository", "Tags", "Updated"}, Cells: streamCells}
-	tagTable    = optional.Table[*imagev1.ImageStreamTag]{Columns: []string{"Image Reference", "Updated"}, Cells: func(tag *imagev1.ImageStreamTag) []string {
+	streamTable = base.Table[*imagev1.ImageStream]{Columns: []string{"Image Repository", "Tags", "Updated"}, Cells: streamCells}
+	tagTable    = base.Table[*imagev1.ImageStreamTag]{Columns: []string{"Image Reference", "Updated"}, Cells: func(tag *imagev1.ImageStreamTag) []string {
 		return []string{tag.Image.DockerImageReference, ago(tag.CreationTimestamp.Time)}
 	}}
-	imageTable = optional.Table[*imagev1.ImageStreamImage]{Columns: []string{"Updated"}, Cells: func(image *imagev1.ImageStreamImage) []string {
+	imageTable = base.Table[*imagev1.ImageStreamImage]{Columns: []string{"Updated"}, Cells: func(image *imagev1.ImageStreamImage) []string {
 		return []string{ago(image.CreationTimestamp.Time)}
 	}}
 )

@@ -25,7 +25,7 @@ import (
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 )
 
 var (
@@ -35,7 +35,7 @@ var (
 
 // tagREST is the view imagestreamtags.
 type tagREST struct {
-	optional.View
+	base.View
 	rest.TableConvertor
 	streams *Storage
 }

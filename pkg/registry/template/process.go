@@ -16,9 +16,10 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/migrate"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -27,7 +28,7 @@ const maxAddedBytes = 3 << 20
 
 // processREST is the resource processedtemplates.
 type processREST struct {
-	optional.View
+	base.View
 	host discovery.DiscoveryInterface
 }
 

@@ -20,9 +20,10 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/valuecount"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 )
 
 const (
@@ -37,11 +38,11 @@ var parameterName = regexp.MustCompile(`^[a-zA-Z0-9_]+$`)
 
 // Routes opens the store, and maps the group's resources to what serves them.
 func Routes(options generic.RESTOptionsGetter, host discovery.DiscoveryInterface) (map[string]rest.Storage, error) {
-	store, err := optional.Templates.Open(options, strategy{optional.NewStrategy()}, table)
-	return map[string]rest.Storage{"templates": store, "processedtemplates": &processREST{optional.View{Singular: "processedtemplate"}, host}}, err
+	store, err := base.NewStore(optional.Templates, options, strategy{base.NewStrategy()}, table)
+	return map[string]rest.Storage{"templates": store, "processedtemplates": &processREST{base.View{Singular: "processedtemplate"}, host}}, err
 }
 
-type strategy struct{ optional.Strategy }
+type strategy struct{ base.Strategy }
 
 func (strategy) PrepareForCreate(context.Context, runtime.Object) {}
 
@@ -91,7 +92,7 @@ func validateContent(template *templatev1.Template) (errs field.ErrorList) {
 	return errs
 }
 
-var table = optional.Table[*templatev1.Template]{Columns: []string{"Description", "Parameters", "Objects"}, Cells: func(template *templatev1.Template) []string {
+var table = base.Table[*templatev1.Template]{Columns: []string{"Description", "Parameters", "Objects"}, Cells: func(template *templatev1.Template) []string {
 	description, _, _ := strings.Cut(template.Annotations["description"], "\n")
 	blank := 0
 	for _, parameter := range template.Parameters {

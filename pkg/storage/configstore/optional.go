@@ -18,8 +18,8 @@ import (
 	"k8s.io/klog/v2"
 
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
 )
 

@@ -1,4 +1,5 @@
-package optional
+// Package base has the parts that the registries of image streams and Templates share.
+package base
 
 import (
 	"context"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/names"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 )
 
 // Strategy is the part of a strategy that all resources have in common.
@@ -23,7 +25,7 @@ type Strategy struct {
 }
 
 // NewStrategy returns it.
-func NewStrategy() Strategy { return Strategy{Scheme, names.SimpleNameGenerator} }
+func NewStrategy() Strategy { return Strategy{optional.Scheme, names.SimpleNameGenerator} }
 
 // NamespaceScoped is true.
 func (Strategy) NamespaceScoped() bool { return true }
@@ -45,8 +47,8 @@ func (Strategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object
 	return nil
 }
 
-// Open returns the resource's store.
-func (s Stored) Open(options generic.RESTOptionsGetter, strategy rest.RESTCreateUpdateStrategy, table rest.TableConvertor) (*genericregistry.Store, error) {
+// NewStore opens the standard registry store for a resource.
+func NewStore(s optional.Stored, options generic.RESTOptionsGetter, strategy rest.RESTCreateUpdateStrategy, table rest.TableConvertor) (*genericregistry.Store, error) {
 	store := &genericregistry.Store{
 		NewFunc: s.New, NewListFunc: s.NewList, TableConvertor: table,
 		DefaultQualifiedResource: s.Resource, SingularQualifiedResource: schema.GroupResource{Group: s.Resource.Group, Resource: strings.ToLower(s.Kind.Kind)},
