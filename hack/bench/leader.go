@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
 // changeLeader ends the leader, and returns the time until its successor has rolled out a change to the fleet's first config.
@@ -42,13 +42,13 @@ func (b *bench) deleteLeader(crash bool) {
 	pods := b.serverPods()
 	leases := b.kube.CoordinationV1().Leases(pods[0].Namespace)
 	holder := func() string {
-		return *must(leases.Get(b.ctx, manager.Component, metav1.GetOptions{})).Spec.HolderIdentity
+		return *must(leases.Get(b.ctx, version.Component, metav1.GetOptions{})).Spec.HolderIdentity
 	}
 	identity := holder()
 	// The identity on the embedded etcd names no pod, but there is only one.
 	leader := pods[max(slices.IndexFunc(pods, func(pod corev1.Pod) bool { return strings.HasPrefix(identity, pod.Name+"_") }), 0)]
 	if crash {
-		must(leases.Patch(b.ctx, manager.Component, types.MergePatchType, []byte(`{"spec":{"holderIdentity":"crashed"}}`), metav1.PatchOptions{}))
+		must(leases.Patch(b.ctx, version.Component, types.MergePatchType, []byte(`{"spec":{"holderIdentity":"crashed"}}`), metav1.PatchOptions{}))
 		// Until a renewal has shown it the new holder, the leader would still give the lease up.
 		time.Sleep(5 * time.Second)
 	}

@@ -10,7 +10,6 @@ import (
 	restclient "k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
@@ -41,7 +40,7 @@ func (o *Options) connect() (*hostCluster, error) {
 // forOwnUse leaves the pace to the workers' number and to the other side's priority and fairness.
 func forOwnUse(config *restclient.Config) *restclient.Config {
 	config = restclient.CopyConfig(config)
-	config.QPS, config.UserAgent, config.WarningHandler = -1, manager.Component+"/"+version.Get(), restclient.NoWarnings{}
+	config.QPS, config.UserAgent, config.WarningHandler = -1, version.Component+"/"+version.Get(), restclient.NoWarnings{}
 	config.DisableCompression = true
 	// Watches of JSON would cost both sides several times as much.
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON

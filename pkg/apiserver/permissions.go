@@ -20,10 +20,10 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
+	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
 // permission is a right that the server cannot do without.
@@ -50,7 +50,7 @@ var permissions = []permission{
 	{verbs: "update", group: appsv1.GroupName, resource: "deploymentconfigs/finalizers"},
 	{verbs: "get create", group: rbacv1.GroupName, resource: "rolebindings", name: executor.DeployerRole},
 	{verbs: "bind", group: rbacv1.GroupName, resource: "clusterroles", name: executor.DeployerRole},
-	{verbs: "get patch delete", group: certificate.APIServices.Group, resource: "apiservices", name: certificate.APIServiceName},
+	{verbs: "get patch delete", group: handover.APIServices.Group, resource: "apiservices", name: handover.APIServiceName},
 	{verbs: "list watch", group: admissionregistrationv1.GroupName, resource: "mutatingwebhookconfigurations"},
 	{verbs: "list watch", group: admissionregistrationv1.GroupName, resource: "validatingwebhookconfigurations"},
 	{verbs: "list watch", group: admissionregistrationv1.GroupName, resource: "mutatingadmissionpolicies"},
@@ -63,7 +63,7 @@ var permissions = []permission{
 	{verbs: "create", group: authorizationv1.GroupName, resource: "subjectaccessreviews"},
 	{verbs: "create", resource: "podtemplates", local: true},
 	{verbs: "create update", resource: "secrets", name: certificate.SecretName, local: true},
-	{verbs: "get create update", group: coordinationv1.GroupName, resource: "leases", name: manager.Component, local: true},
+	{verbs: "get create update", group: coordinationv1.GroupName, resource: "leases", name: version.Component, local: true},
 
 	// Every store needs these, to take over from another kind of store.
 	{verbs: "get list watch create update patch delete", group: records.Resource.Group, resource: records.Resource.Resource},

@@ -19,9 +19,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
@@ -46,7 +46,7 @@ func TestTwoReplicas(t *testing.T) {
 
 	// A restart fails no request, and no rollout. A hidden retry would count as a failure.
 	r.Deploy(fixture.Config("web", fixture.Replicas(3), fixture.Bounds("1", "0")))
-	leases, err := r.Kube.CoordinationV1().Leases(localcluster.Namespace).Watch(t.Context(), metav1.SingleObject(metav1.ObjectMeta{Name: manager.Component}))
+	leases, err := r.Kube.CoordinationV1().Leases(localcluster.Namespace).Watch(t.Context(), metav1.SingleObject(metav1.ObjectMeta{Name: version.Component}))
 	r.Must(err)
 	defer leases.Stop()
 	strict := restclient.CopyConfig(r.Config)

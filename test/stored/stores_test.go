@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
 )
@@ -126,10 +126,10 @@ func expectServedWhole(c *harness.Case, recording Recording) {
 func holdLease(c *harness.Case) (release func()) {
 	leases := c.Kube.CoordinationV1().Leases(localcluster.Namespace)
 	c.OK(leases.Create(c.Context(), &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: manager.Component},
+		ObjectMeta: metav1.ObjectMeta{Name: version.Component},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("test"), LeaseDurationSeconds: new(int32(3600))},
 	}, metav1.CreateOptions{}))
-	return func() { c.Must(leases.Delete(c.Context(), manager.Component, metav1.DeleteOptions{})) }
+	return func() { c.Must(leases.Delete(c.Context(), version.Component, metav1.DeleteOptions{})) }
 }
 
 // inNamespace is a case in the recorded namespace, where harness.Cluster.Case would make one with a random name.

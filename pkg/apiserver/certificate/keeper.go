@@ -16,33 +16,26 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 
-	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
 const (
-	// APIServiceName is the registration of our API group with the host.
-	APIServiceName = "v1." + appsv1.GroupName
-
 	checkPeriod = 10 * time.Second
 	retryPeriod = time.Second
 )
-
-// APIServices is the host's resource of that name.
-var APIServices = schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
 
 // Keeper publishes the CAs of Issuer or those in BundleFile. With neither it does nothing.
 type Keeper struct {
 	APIServices dynamic.Interface
 	Issuer      *Issuer
 	BundleFile  string
-	// Others names the APIServices that the server has beside APIServiceName.
+	// Others names the APIServices that the server has beside that of apps.openshift.io.
 	Others []string
 
 	lock      sync.Mutex
@@ -85,7 +78,7 @@ func (k *Keeper) Run(ctx context.Context) {
 }
 
 func (k *Keeper) sync(ctx context.Context) error {
-	err := k.publish(ctx, APIServiceName)
+	err := k.publish(ctx, handover.APIServiceName)
 	for _, name := range k.Others {
 		err = errors.Join(err, k.publish(ctx, name))
 	}
@@ -94,7 +87,7 @@ func (k *Keeper) sync(ctx context.Context) error {
 
 func (k *Keeper) publish(ctx context.Context, name string) error {
 	// Read first, so that a replica that is slow cannot replace a newer bundle with the one that it knew.
-	services := k.APIServices.Resource(APIServices)
+	services := k.APIServices.Resource(handover.APIServices)
 	service, err := services.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err

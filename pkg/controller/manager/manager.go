@@ -26,10 +26,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
-
-// Component is the name under which the controllers write and send events.
-const Component = "dc-apiserver"
 
 // Store is the API's storage, which the controllers share a process with.
 type Store interface {
@@ -80,7 +78,7 @@ func (m *Manager) Run(ctx context.Context) {
 func (m *Manager) watchReleases(ctx context.Context) <-chan struct{} {
 	released := make(chan struct{})
 	informer := coordinationinformers.NewFilteredLeaseInformer(m.Host, m.Namespace, 0, nil, func(options *metav1.ListOptions) {
-		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, Component).String()
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, version.Component).String()
 	})
 	isHeld := func(lease any) bool { return ptr.Deref(lease.(*coordinationv1.Lease).Spec.HolderIdentity, "") != "" }
 	listen(ctx, informer, cache.ResourceEventHandlerFuncs{UpdateFunc: func(old, lease any) {
@@ -105,9 +103,9 @@ func (m *Manager) campaign(ctx context.Context, released <-chan struct{}, afterO
 	go func() {
 		defer close(ended)
 		leaderelection.RunOrDie(election, leaderelection.LeaderElectionConfig{
-			Name: Component,
+			Name: version.Component,
 			Lock: &resourcelock.LeaseLock{
-				LeaseMeta:  metav1.ObjectMeta{Namespace: m.Namespace, Name: Component},
+				LeaseMeta:  metav1.ObjectMeta{Namespace: m.Namespace, Name: version.Component},
 				Client:     m.Host.CoordinationV1(),
 				LockConfig: resourcelock.ResourceLockConfig{Identity: m.Identity},
 			},

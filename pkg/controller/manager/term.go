@@ -29,6 +29,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
 // workers is for each controller. One namespace gets five of them.
@@ -46,7 +47,7 @@ type term struct {
 }
 
 func (m *Manager) lead(ctx context.Context, afterOutage bool) {
-	t := &term{Manager: m, watcher: m.newWatcher(), recorder: controller.NewRecorder(ctx, m.Host, Component)}
+	t := &term{Manager: m, watcher: m.newWatcher(), recorder: controller.NewRecorder(ctx, m.Host, version.Component)}
 	t.budget = writebudget.New(clock.RealClock{})
 	t.budget.Deferred = m.Metrics.WriteDeferred
 	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.watcher.Cache, Budget: t.budget}

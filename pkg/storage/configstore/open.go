@@ -5,12 +5,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apiserver/pkg/registry/generic"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/install"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
 )
 
@@ -29,7 +30,9 @@ func OpenEtcd(backend Backend, endpoint string) (_ Store, closeStore func(), _ e
 
 // InRecords describes how records hold configs.
 func InRecords(definition *records.Definition, salvage func(context.Context, records.Damage) (runtime.Object, error)) records.Config {
-	scheme, codecs := deploymentconfig.Scheme, deploymentconfig.Codecs
+	scheme := runtime.NewScheme()
+	install.Install(scheme)
+	codecs := serializer.NewCodecFactory(scheme)
 	// Protobuf keeps a config at half the size of JSON, and decodes several times as fast.
 	encoder := codecs.EncoderForVersion(protobuf.NewSerializer(scheme, scheme), appsv1.SchemeGroupVersion)
 	return records.Config{

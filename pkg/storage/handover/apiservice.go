@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
@@ -18,21 +19,27 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 	"k8s.io/klog/v2"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 )
+
+// APIServiceName is the APIService that registers apps.openshift.io with the host.
+const APIServiceName = "v1." + appsv1.GroupName
+
+// APIServices is the host's resource of that name.
+var APIServices = schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
 
 // UID tells one installation from the next. It is the APIService's, which the chart may create after the first pod has started.
 func (i Installation) UID(ctx context.Context) (uid types.UID, err error) {
 	var missing error
 	err = wait.PollUntilContextTimeout(ctx, pollInterval, time.Minute, true, func(ctx context.Context) (bool, error) {
 		var service *unstructured.Unstructured
-		if service, missing = i.Dynamic.Resource(certificate.APIServices).Get(ctx, certificate.APIServiceName, metav1.GetOptions{}); missing == nil {
+		if service, missing = i.Dynamic.Resource(APIServices).Get(ctx, APIServiceName, metav1.GetOptions{}); missing == nil {
 			uid = service.GetUID()
 		}
 		return missing == nil, nil
 	})
 	if err != nil {
-		return "", fmt.Errorf("reading the APIService %s: %w", certificate.APIServiceName, cmp.Or(missing, err))
+		return "", fmt.Errorf("reading the APIService %s: %w", APIServiceName, cmp.Or(missing, err))
 	}
 	return uid, nil
 }
@@ -48,7 +55,7 @@ func (i Installation) LeaveWithNamespace(ctx context.Context, others []string) {
 		return // The server is stopping.
 	}
 	klog.FromContext(ctx).Info("Deleting the APIService, because the server's namespace is being deleted")
-	for _, name := range append(others, certificate.APIServiceName) {
+	for _, name := range append(others, APIServiceName) {
 		_ = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) { // It too fails only then.
 			err := i.deleteAPIService(ctx, name)
 			if err != nil && !apierrors.IsNotFound(err) {
@@ -62,7 +69,7 @@ func (i Installation) LeaveWithNamespace(ctx context.Context, others []string) {
 
 // deleteAPIService spares one that already points at a server in another namespace.
 func (i Installation) deleteAPIService(ctx context.Context, name string) error {
-	services := i.Dynamic.Resource(certificate.APIServices)
+	services := i.Dynamic.Resource(APIServices)
 	service, err := services.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
 const (
@@ -31,7 +31,7 @@ type Marks struct {
 
 // Marks reads them.
 func (i Installation) Marks(ctx context.Context) (Marks, error) {
-	lease, err := i.Host.CoordinationV1().Leases(i.Namespace).Get(ctx, manager.Component, metav1.GetOptions{})
+	lease, err := i.Host.CoordinationV1().Leases(i.Namespace).Get(ctx, version.Component, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return Marks{}, nil
 	}
@@ -58,9 +58,9 @@ func (i Installation) Mark(ctx context.Context, marks Marks) error {
 	leases := i.Host.CoordinationV1().Leases(i.Namespace)
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	return retry.OnError(retry.DefaultRetry, raced, func() error {
-		lease, err := leases.Get(ctx, manager.Component, metav1.GetOptions{})
+		lease, err := leases.Get(ctx, version.Component, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
-			lease, err = leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: manager.Component}}, metav1.CreateOptions{})
+			lease, err = leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: version.Component}}, metav1.CreateOptions{})
 		}
 		if err != nil {
 			return err

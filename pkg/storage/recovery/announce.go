@@ -10,7 +10,7 @@ import (
 	"k8s.io/klog/v2"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
 const (
@@ -36,7 +36,7 @@ func announce(ctx context.Context, host kubernetes.Interface, config *appsv1.Dep
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: appsv1.SchemeGroupVersion.String(), Kind: appsv1.ConfigKind.Kind, Namespace: config.Namespace, Name: config.Name, UID: config.UID,
 		},
-		Type: corev1.EventTypeWarning, Reason: n.reason, Message: n.message, Source: corev1.EventSource{Component: manager.Component},
+		Type: corev1.EventTypeWarning, Reason: n.reason, Message: n.message, Source: corev1.EventSource{Component: version.Component},
 		Count: 1, FirstTimestamp: now, LastTimestamp: now,
 	}, metav1.CreateOptions{})
 	if !apierrors.IsAlreadyExists(err) {
