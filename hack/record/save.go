@@ -14,7 +14,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
 	"github.com/dc-apiserver/dc-apiserver/test/stored"
 )
@@ -67,7 +67,7 @@ func (u *user) list(ctx context.Context) (stored.Recording, error) {
 	// The cluster publishes its own CA in every namespace.
 	configMaps, configMapsErr := u.core.ConfigMaps(stored.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name!=kube-root-ca.crt"})
 	secrets, secretsErr := u.core.Secrets(stored.Namespace).List(ctx, all)
-	key, keyErr := u.core.Secrets(localcluster.Namespace).Get(ctx, triggercontroller.KeySecret, metav1.GetOptions{})
+	key, keyErr := u.core.Secrets(localcluster.Namespace).Get(ctx, serverkey.KeySecret, metav1.GetOptions{})
 	if err := errors.Join(configsErr, revisionsErr, podsErr, configMapsErr, secretsErr, keyErr); err != nil {
 		return stored.Recording{}, err
 	}

@@ -5,13 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/metadata"
@@ -24,13 +21,6 @@ import (
 
 // ConfigLabel names a copy's config.
 const ConfigLabel = extension.Prefix + "snapshot-for"
-
-var kinds = []references.Kind{references.ConfigMap, references.Secret}
-
-// Resource is where objects of a kind are served.
-func Resource(kind references.Kind) schema.GroupVersionResource {
-	return corev1.SchemeGroupVersion.WithResource(strings.ToLower(string(kind)) + "s")
-}
 
 // Copy is an object that has ConfigLabel.
 type Copy struct {
@@ -46,8 +36,8 @@ type Client struct{ Metadata metadata.Interface }
 
 // List returns the objects whose label names the config, whoever owns them.
 func (c Client) List(ctx context.Context, config types.NamespacedName) (found []Copy, _ error) {
-	for _, kind := range kinds {
-		list, err := c.Metadata.Resource(Resource(kind)).Namespace(config.Namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.Set{ConfigLabel: config.Name}.String()})
+	for _, kind := range references.Kinds {
+		list, err := c.Metadata.Resource(kind.Resource()).Namespace(config.Namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.Set{ConfigLabel: config.Name}.String()})
 		if err != nil {
 			return nil, err
 		}
@@ -67,13 +57,13 @@ func (c Client) UpdateMetadata(ctx context.Context, listed, next Copy) error {
 	if err := errors.Join(beforeErr, afterErr, err); err != nil {
 		return err
 	}
-	_, err = c.Metadata.Resource(Resource(next.Kind)).Namespace(next.Namespace).Patch(ctx, next.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err = c.Metadata.Resource(next.Kind.Resource()).Namespace(next.Namespace).Patch(ctx, next.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }
 
 // Delete fails likewise.
 func (c Client) Delete(ctx context.Context, listed Copy) error {
-	return c.Metadata.Resource(Resource(listed.Kind)).Namespace(listed.Namespace).Delete(ctx, listed.Name,
+	return c.Metadata.Resource(listed.Kind.Resource()).Namespace(listed.Namespace).Delete(ctx, listed.Name,
 		metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &listed.UID, ResourceVersion: &listed.ResourceVersion}})
 }
 
@@ -86,8 +76,8 @@ func (c Client) Watch(ctx context.Context, changed func(config types.NamespacedN
 		found := object.(*metav1.PartialObjectMetadata)
 		changed(types.NamespacedName{Namespace: found.Namespace, Name: found.Labels[ConfigLabel]})
 	}
-	for _, kind := range kinds {
-		informer := metadatainformer.NewFilteredMetadataInformer(c.Metadata, Resource(kind), metav1.NamespaceAll, 0, nil,
+	for _, kind := range references.Kinds {
+		informer := metadatainformer.NewFilteredMetadataInformer(c.Metadata, kind.Resource(), metav1.NamespaceAll, 0, nil,
 			func(options *metav1.ListOptions) { options.LabelSelector = ConfigLabel }).Informer()
 		utilruntime.Must(informer.SetTransform(func(object any) (any, error) {
 			full := object.(*metav1.PartialObjectMetadata)

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 )
@@ -19,6 +21,14 @@ const (
 	ConfigMap Kind = "ConfigMap"
 	Secret    Kind = "Secret"
 )
+
+// Kinds lists both.
+var Kinds = []Kind{ConfigMap, Secret}
+
+// Resource is where objects of the kind are served.
+func (k Kind) Resource() schema.GroupVersionResource {
+	return corev1.SchemeGroupVersion.WithResource(strings.ToLower(string(k)) + "s")
+}
 
 // Reference is one place in a template that names such an object.
 type Reference struct {
@@ -124,6 +134,23 @@ func NeededKeys(template *corev1.PodTemplateSpec, object Object) []string {
 		}
 	}
 	return sets.List(keys)
+}
+
+// UsedKeys maps each object of which the template uses only some keys, to those keys in sorted order.
+func UsedKeys(template *corev1.PodTemplateSpec) map[Object][]string {
+	used, whole := map[Object][]string{}, sets.New[Object]()
+	for _, ref := range Of(template) {
+		object := ref.Object()
+		if used[object] = append(used[object], ref.Keys...); len(ref.Keys) == 0 {
+			whole.Insert(object)
+		}
+	}
+	for object, keys := range used {
+		if used[object] = sets.List(sets.New(keys...)); whole.Has(object) {
+			delete(used, object)
+		}
+	}
+	return used
 }
 
 // Sorted lists a map's objects by kind and name.

@@ -155,7 +155,7 @@ func Because(trigger appsv1.DeploymentTriggerType, message string) *appsv1.Deplo
 }
 
 // HasCopies reports whether the revision's template names copies in place of its config's ConfigMaps or Secrets.
-func (r *Revision) HasCopies() bool { return r.Annotations[extension.SnapshotAnnotation] != "" }
+func (r *Revision) HasCopies() bool { return r.Annotations[extension.CopiesAnnotation] != "" }
 
 // MarkCopies records that it does.
-func (r *Revision) MarkCopies() { r.annotate(extension.SnapshotAnnotation, "true") }
+func (r *Revision) MarkCopies() { r.annotate(extension.CopiesAnnotation, "true") }

@@ -54,7 +54,7 @@ func provenAs(f *facts, config *appsv1.DeploymentConfig) *revision.Revision {
 func sameConfiguration(config, earlier *appsv1.DeploymentConfig, target, r *revision.Revision) bool {
 	copies := references.Renames(config.Spec.Template, target.Spec.Template)
 	return maps.Equal(copies, references.Renames(earlier.Spec.Template, r.Spec.Template)) &&
-		!slices.ContainsFunc(trigger.ChangedSince(config, earlier), func(source trigger.Source) bool {
+		!slices.ContainsFunc(trigger.ChangedSince(config, earlier), func(source references.Object) bool {
 			return copies[references.Object{Kind: references.Kind(source.Kind), Name: source.Name}] == ""
 		})
 }

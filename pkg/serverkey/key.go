@@ -27,8 +27,8 @@ const (
 // Key is the key of an installation.
 type Key []byte
 
-// Of returns the digest of a text, as 32 hexadecimal digits.
-func (k Key) Of(text string) string {
+// Digest returns the digest of a text, as 32 hexadecimal digits.
+func (k Key) Digest(text string) string {
 	mac := hmac.New(sha256.New, k)
 	mac.Write([]byte(text))
 	return hex.EncodeToString(mac.Sum(nil)[:16])

@@ -1,4 +1,4 @@
-package config
+package status
 
 import (
 	"cmp"
@@ -29,9 +29,20 @@ func underWay(status corev1.ConditionStatus, reason, message string) progress {
 	return progress{status: status, reason: reason, message: message, reconciling: &fault{reason, message}}
 }
 
-func creationFailed(name string, cause error) progress {
-	return underWay(corev1.ConditionFalse, appsv1.ReasonRevisionCreateError, fmt.Sprintf("%s cannot be created: %v", subject(name), cause))
+// CreationFailed returns the config's status after its revision of this name could not be created.
+func CreationFailed(in rollout.Input, name string, cause error) appsv1.DeploymentConfigStatus {
+	status := in.Config.Status.DeepCopy()
+	reportProgress(status, in.Now, underWay(corev1.ConditionFalse, appsv1.ReasonRevisionCreateError, fmt.Sprintf("%s cannot be created: %v", subject(name), cause)))
+	return *status
 }
+
+// Unhindered reports whether the status shows a rollout that is under way and waits for nothing but its pods to start.
+func Unhindered(config string, status *appsv1.DeploymentConfigStatus) bool {
+	name, message := revision.Name(config, status.LatestVersion), status.Condition(appsv1.DeploymentProgressing).Message
+	return message == started(name).message || message == subject(name)+" "+isProgressing
+}
+
+const isProgressing = "is progressing"
 
 // subject starts the messages that scripts written for OpenShift look for.
 func subject(name string) string { return fmt.Sprintf("replication controller %q", name) }
@@ -88,7 +99,7 @@ func running(in rollout.Input, latest *revision.Revision, before appsv1.Deployme
 	case in.Config.Spec.Paused:
 		return underWay(corev1.ConditionUnknown, appsv1.ReasonPaused, says("is paused"))
 	case begun && state.Step != nil && state.Step.AwaitsApproval:
-		result := underWay(corev1.ConditionTrue, appsv1.ReasonRevisionUpdated, says("is progressing"))
+		result := underWay(corev1.ConditionTrue, appsv1.ReasonRevisionUpdated, says(isProgressing))
 		result.reconciling.reason = appsv1.ReasonAwaitingApproval
 		return result
 	case before.Reason == appsv1.ReasonPaused || begun && (state.Resumed && !state.Step.Reached() || !state.PausedAt.IsZero() && !state.ScaledToZero):
@@ -96,7 +107,7 @@ func running(in rollout.Input, latest *revision.Revision, before appsv1.Deployme
 	case obstacle == "" && (latest.Phase() != revision.Running || in.Config.Status.UpdatedReplicas == 0):
 		return started(latest.Name)
 	}
-	return underWay(corev1.ConditionTrue, appsv1.ReasonRevisionUpdated, says("is progressing"))
+	return underWay(corev1.ConditionTrue, appsv1.ReasonRevisionUpdated, says(isProgressing))
 }
 
 // held has the reason of a failure, as a Deployment past its deadline does. The obstacle is more recent than a timeout's cause.
@@ -145,19 +156,15 @@ func succeeded(in rollout.Input, latest *revision.Revision) progress {
 	return result
 }
 
-const beforeCause = ": "
-
 func explained(statement, cause string) string {
 	if cause == "" {
 		return statement
 	}
-	return statement + beforeCause + cause
+	return statement + ": " + cause
 }
 
-func namesCause(message string) bool { return strings.Contains(message, beforeCause) }
-
-// report writes Progressing for oc, and Reconciling and Stalled for Helm and Flux.
-func report(status *appsv1.DeploymentConfigStatus, now time.Time, p progress) {
+// reportProgress writes Progressing for oc, and Reconciling and Stalled for Helm and Flux.
+func reportProgress(status *appsv1.DeploymentConfigStatus, now time.Time, p progress) {
 	if p.status == "" {
 		status.RemoveCondition(appsv1.DeploymentProgressing)
 	} else {

@@ -1,7 +1,7 @@
-package config
+// Package status derives a config's status from its revisions and their pods. It does no I/O: the config controller writes the result.
+package status
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,31 +11,30 @@ import (
 	"k8s.io/utils/ptr"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
-// nextStatus derives the whole status, a new version included. All of it goes into one write,
+// Next derives the whole status, a new version included. All of it goes into one write,
 // so observedGeneration never catches up beside the outcome of an earlier rollout.
-func nextStatus(in rollout.Input) appsv1.DeploymentConfigStatus {
-	config := observed(in)
+func Next(in rollout.Input) appsv1.DeploymentConfigStatus {
+	config := caughtUp(in)
 	in.Config = config
 	status := &config.Status
 	waiting := fireTriggers(config, in.Revisions)
 
-	count(status, in.Revisions)
+	countReplicas(status, in.Revisions)
 	status.SetCondition(availability(config), in.Now)
-	report(status, in.Now, withPausedChange(in, progressOf(in, waiting)))
+	reportProgress(status, in.Now, withPausedChange(in, progressOf(in, waiting)))
 	reportFault(status, in.Now, appsv1.DeploymentReplicaFailure, replicaFailure(in.Revisions))
 	reportFault(status, in.Now, appsv1.DeploymentRevisionDamaged, damage(in.Revisions))
 	reportFault(status, in.Now, appsv1.DeploymentTriggersSuspended, suspension(config))
 	return *status
 }
 
-// observed returns a copy of the config whose status has caught up with its generation and its revisions.
-func observed(in rollout.Input) *appsv1.DeploymentConfig {
+// caughtUp returns a copy of the config whose status has caught up with its generation and its revisions.
+func caughtUp(in rollout.Input) *appsv1.DeploymentConfig {
 	config := *in.Config
 	config.Status = *in.Config.Status.DeepCopy()
 	status := &config.Status
@@ -49,33 +48,13 @@ func observed(in rollout.Input) *appsv1.DeploymentConfig {
 	return &config
 }
 
-// reportLosses leaves the condition as it is if the copies could not be looked at.
-func reportLosses(status *appsv1.DeploymentConfigStatus, in rollout.Input, losses []configcopy.Loss, err error) {
-	var (
-		found   *fault
-		refused configcopy.RefusedError
-	)
-	switch {
-	case errors.As(err, &refused):
-		found = &fault{"CopyDeleted", fmt.Sprintf("the copy %s of the %s was deleted, and cannot be made again: %v", refused.Copy, refused.Source, refused)}
-	case err != nil:
-		return
-	case len(losses) > 0:
-		found = &fault{"CopyDeleted", fmt.Sprintf(
-			"new pods of %s lack their %s: its copy %s was deleted, and the source no longer has that data; restore either, or roll out the present data with 'kubectl dc latest %s'",
-			losses[0].Revision, losses[0].Source, losses[0].Copy, in.Config.Name)}
+// SetConfigurationLost sets the condition that says which copy of a ConfigMap or Secret was deleted. An empty message removes it.
+func SetConfigurationLost(status *appsv1.DeploymentConfigStatus, now time.Time, message string) {
+	var found *fault
+	if message != "" {
+		found = &fault{"CopyDeleted", message}
 	}
-	reportFault(status, in.Now, appsv1.DeploymentConfigurationLost, found)
-}
-
-// routine reports whether a status differs only in the counts of a rollout that meets no obstacle.
-func routine(old, next *appsv1.DeploymentConfigStatus) bool {
-	smooth := func(status *appsv1.DeploymentConfigStatus) bool {
-		progress := status.Condition(appsv1.DeploymentProgressing)
-		return (progress.Reason == appsv1.ReasonRevisionCreated || progress.Reason == appsv1.ReasonRevisionUpdated) && !namesCause(progress.Message)
-	}
-	return smooth(old) && smooth(next) && old.LatestVersion == next.LatestVersion && old.ObservedGeneration == next.ObservedGeneration &&
-		slices.EqualFunc(old.Conditions, next.Conditions, func(a, b appsv1.DeploymentCondition) bool { return a.Type == b.Type && a.Status == b.Status })
+	reportFault(status, now, appsv1.DeploymentConfigurationLost, found)
 }
 
 func suspension(config *appsv1.DeploymentConfig) *fault {
@@ -113,7 +92,7 @@ func fireTriggers(config *appsv1.DeploymentConfig, revisions revision.List) (wai
 	return nil
 }
 
-func count(status *appsv1.DeploymentConfigStatus, revisions revision.List) {
+func countReplicas(status *appsv1.DeploymentConfigStatus, revisions revision.List) {
 	var asked int32
 	status.Replicas, status.ReadyReplicas, status.AvailableReplicas, status.UpdatedReplicas = 0, 0, 0, 0
 	for _, r := range revisions {

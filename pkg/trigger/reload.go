@@ -8,6 +8,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 )
 
 // Reloads reports whether the config asks for a rollout when one of its sources changes.
@@ -44,9 +45,9 @@ func reloadStateOf(config *appsv1.DeploymentConfig) reloadState {
 type Observation struct {
 	Key string
 	// Digests has an empty value for an object that does not exist.
-	Digests map[Source]string
+	Digests map[references.Object]string
 	// UsedDigests covers only the keys in use, for the objects that exist and have UsedKeys.
-	UsedDigests map[Source]string
+	UsedDigests map[references.Object]string
 	// Version is the config's latest version when the data was first seen to differ.
 	Version int64
 }
@@ -58,7 +59,7 @@ func RecordSources(config *appsv1.DeploymentConfig, seen Observation) (changed b
 		return false
 	}
 	before, next := reloadStateOf(config), reloadState{Key: seen.Key, Sources: map[string]sourceState{}}
-	for source, required := range Sources(&config.Spec) {
+	for source, required := range references.Required(config.Spec.Template) {
 		state, known := before.Sources[source.String()]
 		digest, observed := seen.Digests[source]
 		used := seen.UsedDigests[source]
@@ -106,9 +107,9 @@ func changedSources(config *appsv1.DeploymentConfig) []string {
 
 // ChangedSince lists the sources whose data is not known to be what it was for an earlier revision's config,
 // although it has changed since. Without reload no change is seen.
-func ChangedSince(config, earlier *appsv1.DeploymentConfig) (changed []Source) {
+func ChangedSince(config, earlier *appsv1.DeploymentConfig) (changed []references.Object) {
 	now, then := reloadStateOf(config), reloadStateOf(earlier)
-	for source := range Sources(&config.Spec) {
+	for source := range references.Required(config.Spec.Template) {
 		is, was := now.Sources[source.String()], then.Sources[source.String()]
 		restored := now.Key == then.Key && (is.Digest == was.Digest || is.Used != "" && is.Used == was.Used)
 		if is.ChangedAt >= earlier.Status.LatestVersion && !restored {

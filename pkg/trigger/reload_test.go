@@ -8,10 +8,11 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
-var settings = Source{ConfigMap, "settings"}
+var settings = references.Object{Kind: references.ConfigMap, Name: "settings"}
 
 func reloading(state string, edits ...fixture.Edit) *appsv1.DeploymentConfig {
 	config := fixture.Config("web", fixture.Annotated(extension.ReloadAnnotation, "true"), fixture.Annotated(extension.ReloadStateAnnotation, state),
@@ -33,14 +34,14 @@ func mounting(items ...corev1.KeyToPath) fixture.Edit {
 }
 
 func observed(all, used string) Observation {
-	return Observation{Key: "k", Digests: map[Source]string{settings: all}, UsedDigests: map[Source]string{settings: used}, Version: 1}
+	return Observation{Key: "k", Digests: map[references.Object]string{settings: all}, UsedDigests: map[references.Object]string{settings: used}, Version: 1}
 }
 
 func TestUsedKeys(t *testing.T) {
 	for want, config := range map[string]*appsv1.DeploymentConfig{
 		"b": reloading(""), "a,b": reloading("", mounting(corev1.KeyToPath{Key: "b"}, corev1.KeyToPath{Key: "a"})), "": reloading("", mounting()),
 	} {
-		if got := strings.Join(UsedKeys(&config.Spec)[settings], ","); got != want {
+		if got := strings.Join(references.UsedKeys(config.Spec.Template)[settings], ","); got != want {
 			t.Errorf("got the keys %q, want %q", got, want)
 		}
 	}

@@ -47,7 +47,7 @@ func TestRemovalFinishesAndCostsNoPod(t *testing.T) {
 		r.awaitServer()
 		if web == nil {
 			r.Run("kubectl create configmap settings")
-			web = r.Deploy(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.SnapshotAnnotation, "configmaps")))
+			web = r.Deploy(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.CopiesAnnotation, "configmaps")))
 		}
 		r.Until("the revision has its controller", func() bool { return metav1.IsControlledBy(r.Revision("web-1"), web) })
 		harness.Equal(t, "UID", r.RolledOut("web", 1).UID, web.UID)

@@ -21,7 +21,7 @@ func loseController(r *revision.Revision) {
 
 func (r rig) deployWithCopy() (config *appsv1.DeploymentConfig, copied string) {
 	r.Run("kubectl create configmap settings")
-	config = r.Deploy(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.SnapshotAnnotation, "configmaps")))
+	config = r.Deploy(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.CopiesAnnotation, "configmaps")))
 	return config, r.Revision("web-1").Spec.Template.Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name
 }
 

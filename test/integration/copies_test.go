@@ -31,7 +31,7 @@ func setMode(c *harness.Case, mode string) {
 
 func TestConfigurationGoesBackWithItsRevision(t *testing.T) {
 	c := cluster.Parallel(t)
-	c.Create(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.SnapshotAnnotation, "configmaps"),
+	c.Create(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.CopiesAnnotation, "configmaps"),
 		fixture.Annotated(extension.ReloadAnnotation, "true"), func(c *config) { c.Spec.RevisionHistoryLimit = new(int32(1)) }))
 	c.Says("web", appsv1.DeploymentProgressing, "ConfigMap settings")
 	c.Run("kubectl create configmap settings --from-literal=MODE=good")
@@ -64,7 +64,7 @@ func TestSnapshotOfAllCoversSecretsVolumesAndHooks(t *testing.T) {
 	c.Run("kubectl create secret generic login --from-literal=password=one")
 	c.Run("kubectl create configmap files --from-literal=page=one")
 	named := func(name string) corev1.LocalObjectReference { return corev1.LocalObjectReference{Name: name} }
-	c.Create(fixture.Config("web", fixture.Annotated(extension.SnapshotAnnotation, "all"), fixture.Hook("pre", abort, "sleep"), func(c *config) {
+	c.Create(fixture.Config("web", fixture.Annotated(extension.CopiesAnnotation, "all"), fixture.Hook("pre", abort, "sleep"), func(c *config) {
 		pod := &c.Spec.Template.Spec
 		pod.Containers[0].Env = []corev1.EnvVar{{Name: "PASSWORD", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: named("login"), Key: "password"}}}}
 		pod.Volumes = []corev1.Volume{{Name: "all", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
@@ -84,7 +84,7 @@ func TestSnapshotOfAllCoversSecretsVolumesAndHooks(t *testing.T) {
 func TestMissingKeyWaitsAndTheRunningCanaryCanBeCancelled(t *testing.T) {
 	c := cluster.Parallel(t)
 	c.Run("kubectl create configmap settings")
-	c.Deploy(fixture.Config("web", fixture.Annotated(extension.SnapshotAnnotation, "configmaps"), fixture.Release("steps: [{pods: 1, approve: true}]")))
+	c.Deploy(fixture.Config("web", fixture.Annotated(extension.CopiesAnnotation, "configmaps"), fixture.Release("steps: [{pods: 1, approve: true}]")))
 	c.Edit("web", fixture.Version(2))
 	c.AwaitsApproval("web", 2)
 	c.Edit("web", fixture.Container(func(c *corev1.Container) {
@@ -101,7 +101,7 @@ func TestMissingKeyWaitsAndTheRunningCanaryCanBeCancelled(t *testing.T) {
 func TestDeletedCopyIsMadeAgainOrReported(t *testing.T) {
 	c := cluster.Parallel(t)
 	c.Run("kubectl create configmap settings --from-literal=MODE=good")
-	c.Deploy(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.SnapshotAnnotation, "configmaps"), fixture.Container(func(c *corev1.Container) {
+	c.Deploy(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.CopiesAnnotation, "configmaps"), fixture.Container(func(c *corev1.Container) {
 		c.EnvFrom = append(c.EnvFrom, corev1.EnvFromSource{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "absent"}, Optional: new(true)}})
 	})))
 	name, _ := modeOf(c, "web-1")
@@ -127,7 +127,7 @@ func TestDeletedCopyIsMadeAgainOrReported(t *testing.T) {
 func TestUndoFindsItsCopiesInARevisionThatAWebhookHasChanged(t *testing.T) {
 	c := cluster.Parallel(t)
 	c.Run("kubectl create configmap settings --from-literal=MODE=good")
-	c.Deploy(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.SnapshotAnnotation, "configmaps")))
+	c.Deploy(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.CopiesAnnotation, "configmaps")))
 	c.EditRevision("web-1", func(r *revision.Revision) {
 		r.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "mesh", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "mesh"}}}}
 	})

@@ -15,7 +15,7 @@ import (
 
 func deployWithCopy(c *harness.Case) {
 	c.Run("kubectl create configmap settings")
-	c.Deploy(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.SnapshotAnnotation, "configmaps")))
+	c.Deploy(fixture.Config("web", fixture.EnvFrom("settings"), fixture.Annotated(extension.CopiesAnnotation, "configmaps")))
 }
 
 // ownersOfDependents lists the kind of each of web's dependents, followed by the kinds of its owners.

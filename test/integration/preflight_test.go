@@ -82,7 +82,7 @@ func secretVariables(name string) fixture.Edit {
 
 func TestNothingWaitsForASecretThatAStartingPodCreates(t *testing.T) {
 	c := cluster.Parallel(t)
-	c.Deploy(fixture.Config("web", fixture.Recreate, fixture.Annotated(extension.PreflightAnnotation, "true"), fixture.Annotated(extension.SnapshotAnnotation, "all")))
+	c.Deploy(fixture.Config("web", fixture.Recreate, fixture.Annotated(extension.PreflightAnnotation, "true"), fixture.Annotated(extension.CopiesAnnotation, "all")))
 	secretOf := func(revisionName string) string {
 		return c.Revision(revisionName).Spec.Template.Spec.Containers[0].EnvFrom[0].SecretRef.Name
 	}

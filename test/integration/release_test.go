@@ -80,7 +80,7 @@ func TestBadPlanIsRefusedWithItsPath(t *testing.T) {
 	harness.Refused(t, errorOf(tryCreate(c, plan, fixture.Recreate)), 422, at+"steps", "Rolling")
 	harness.Refused(t, errorOf(tryCreate(c, plan, fixture.Annotated(extension.PauseAtAnnotation, "1"))), 422, at+"steps", "pause-at")
 	harness.Refused(t, errorOf(tryCreate(c, fixture.Release("{steps: [{pods: 1}], checks: [{name: a, run: {containerName: db, command: [x]}}]}"))), 422, at+"checks[0].run.containerName")
-	harness.Refused(t, errorOf(tryCreate(c, fixture.Annotated(extension.SnapshotAnnotation, "yes"))), 422, "configmaps")
+	harness.Refused(t, errorOf(tryCreate(c, fixture.Annotated(extension.CopiesAnnotation, "yes"))), 422, "configmaps")
 }
 
 func TestCheckPodDecides(t *testing.T) {

@@ -45,7 +45,7 @@ func TestRestoreInAnyOrderGivesWhatWasBackedUp(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := cluster.Parallel(t)
 			c.Run("kubectl create configmap settings --from-literal=MODE=first")
-			c.Deploy(fixture.Config("web", fixture.Replicas(2), fixture.Hook("pre", abort, "true"), fixture.EnvFrom("settings"), fixture.Annotated(extension.SnapshotAnnotation, "configmaps")))
+			c.Deploy(fixture.Config("web", fixture.Replicas(2), fixture.Hook("pre", abort, "true"), fixture.EnvFrom("settings"), fixture.Annotated(extension.CopiesAnnotation, "configmaps")))
 			setMode(c, "second")
 			c.Edit("web", fixture.Version(2))
 			c.RolledOut("web", 2)

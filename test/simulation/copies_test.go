@@ -89,7 +89,7 @@ func (w *world) editSettings() {
 
 // checkCopy judges a revision as it is created: it has the source's data, or for an undo the data that it goes back to.
 func (p *process) checkCopy(rc *corev1.ReplicationController) {
-	if !p.snapshots || !p.owns(rc) {
+	if !p.hasCopies || !p.owns(rc) {
 		return
 	}
 	a, from := p.attempts[rc.UID], settings

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -57,8 +59,13 @@ type loop struct {
 	wakeAt time.Time
 }
 
+const serverName = "server"
+
 func (w *world) newProcess(name string) (*process, *executor.Executor) {
 	p := &process{world: w, name: name, cache: cache.New(w.clock)}
+	if name == serverName {
+		p.cache.SaveMemory()
+	}
 	if w.movedAt = w.clock.Now(); w.config != nil {
 		p.see(cache.Config, watchEvent{object: w.config})
 	}
@@ -75,17 +82,17 @@ func (w *world) newProcess(name string) (*process, *executor.Executor) {
 }
 
 func (w *world) startServer() *process {
-	p, steps := w.newProcess("server")
+	p, steps := w.newProcess(serverName)
 	deployments := &deployment.Controller{Cache: p.cache, Executor: steps}
 	keeper, namespaces := &configcopy.Keeper{Store: sourceStore{p}, Budget: steps.Budget}, toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, nil)
 	utilruntime.Must(namespaces.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace, UID: "namespace"}}))
-	if w.snapshots {
+	if w.hasCopies {
 		keeper.Changed(key)
 	}
 	p.loops = []*loop{
 		{name: "config", due: true, delays: configcontroller.Delays, syncer: &configcontroller.Controller{
 			Cache: p.cache, Host: steps.Host, Configs: steps.Configs, Recorder: steps.Recorder, DefaultExecutor: extension.Controller,
-			Status: configClient{process: p}, Routine: configcontroller.RoutineAllowance(w.clock), Deployments: deployments,
+			Status: configClient{process: p}, CountUpdates: configcontroller.NewCountLimiter(w.clock), Deployments: deployments,
 			Copies: keeper, Namespaces: corelisters.NewNamespaceLister(namespaces), Budget: steps.Budget,
 		}},
 		{name: "deployment", due: true, delays: deployment.Delays, syncer: deployments},
@@ -122,11 +129,17 @@ func (p *process) store(kind cache.Kind) toolscache.Indexer {
 	return [...]toolscache.Indexer{p.cache.Configs, p.cache.Controllers, p.cache.Pods, p.cache.Helpers}[kind]
 }
 
+// see passes a watch event to the cache as an informer would: trimmed, and packed if the process is the server.
 func (p *process) see(kind cache.Kind, c watchEvent) {
+	// Shrink overwrites the fields of what it is given, and the world still holds the object.
+	received := reflect.New(reflect.TypeOf(c.object).Elem())
+	received.Elem().Set(reflect.ValueOf(c.object).Elem())
+	cached, err := p.cache.Shrink(kind, received.Interface().(runtime.Object))
+	utilruntime.Must(err)
 	if c.deleted {
-		utilruntime.Must(p.store(kind).Delete(c.object))
+		utilruntime.Must(p.store(kind).Delete(cached))
 	} else {
-		utilruntime.Must(p.store(kind).Update(c.object))
+		utilruntime.Must(p.store(kind).Update(cached))
 	}
 	for _, l := range p.loops {
 		delay, watches := l.delays[kind]

@@ -35,14 +35,14 @@ const imageWrong = "example.com/app:wrong"
 type features struct {
 	// steps is the plan less its onFailure. Only Rolling has it.
 	steps                                   string
-	holds, preflight, snapshots, hasTraffic bool
+	holds, preflight, hasCopies, hasTraffic bool
 }
 
 func (w *world) pickFeatures() (f features) {
 	if w.chance(2) {
 		return f
 	}
-	f.holds, f.preflight, f.snapshots = w.chance(4), w.chance(4), w.chance(4)
+	f.holds, f.preflight, f.hasCopies = w.chance(4), w.chance(4), w.chance(4)
 	switch w.random.IntN(5) {
 	case 0:
 		return f
@@ -76,8 +76,8 @@ func (f features) annotate(config *appsv1.DeploymentConfig) {
 	if f.preflight {
 		fixture.Annotated(extension.PreflightAnnotation, "true")(config)
 	}
-	if f.snapshots {
-		fixture.Annotated(extension.SnapshotAnnotation, "configmaps")(config)
+	if f.hasCopies {
+		fixture.Annotated(extension.CopiesAnnotation, "configmaps")(config)
 		fixture.EnvFrom(settings)(config)
 	}
 }

@@ -97,7 +97,7 @@ func (w *world) actAsUser() {
 	revisions := w.revisions()
 	latest := revisions.Get(w.config.Status.LatestVersion)
 	switch {
-	case w.snapshots && w.chance(2):
+	case w.hasCopies && w.chance(2):
 		w.editSettings()
 	case w.hasTraffic && w.chance(8):
 		w.applyNetwork()

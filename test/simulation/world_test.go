@@ -59,7 +59,7 @@ func newWorld(seed uint64, traced bool) *world {
 	}
 	w.features, w.endpoints = w.pickFeatures(), map[string][]*corev1.Pod{}
 	w.processes, w.meshed = []*process{w.startServer()}, w.chance(4)
-	if w.snapshots {
+	if w.hasCopies {
 		w.editSettings()
 	}
 	if w.hasTraffic {

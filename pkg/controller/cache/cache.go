@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/tools/cache"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/lru"
 
@@ -35,14 +35,15 @@ const (
 
 // Cache is the controllers' view. Nothing that it returns may be changed.
 type Cache struct {
-	Configs     cache.Indexer
-	Controllers cache.Indexer
-	Pods        cache.Indexer
-	Helpers     cache.Indexer
-	Warnings    cache.Indexer
+	Configs     toolscache.Indexer
+	Controllers toolscache.Indexer
+	Pods        toolscache.Indexer
+	Helpers     toolscache.Indexer
+	Warnings    toolscache.Indexer
 
-	clock   clock.PassiveClock
-	started time.Time
+	clock       clock.PassiveClock
+	started     time.Time
+	savesMemory bool
 	// stopping has the UIDs of the deployer and hook pods that were lately seen to end or to terminate gracefully.
 	stopping *lru.Cache
 	// orphaning has the UIDs of the configs that were lately seen being deleted without their dependents.
@@ -50,19 +51,19 @@ type Cache struct {
 
 	lock sync.Mutex
 	// unseen holds the resource versions of writes that a store has yet to show.
-	unseen    map[types.NamespacedName]map[cache.Indexer]string
+	unseen    map[types.NamespacedName]map[toolscache.Indexer]string
 	writtenAt map[written]time.Time
 	disturbed map[types.NamespacedName]time.Time
 }
 
 // New returns an empty cache.
 func New(clock clock.PassiveClock) *Cache {
-	indexed := func(indexers cache.Indexers) cache.Indexer {
-		return cache.NewIndexer(cache.DeletionHandlingMetaNamespaceKeyFunc, indexers)
+	indexed := func(indexers toolscache.Indexers) toolscache.Indexer {
+		return toolscache.NewIndexer(toolscache.DeletionHandlingMetaNamespaceKeyFunc, indexers)
 	}
 	return &Cache{
 		Configs:     indexed(namespaceIndex()),
-		Controllers: indexed(configIndex(configOfController)),
+		Controllers: indexed(configIndex(configOfRC)),
 		Pods:        indexed(configIndex(configOfPod)),
 		Helpers:     indexed(configIndex(configOfHelper)),
 		Warnings:    indexed(warningIndex()),
@@ -70,7 +71,7 @@ func New(clock clock.PassiveClock) *Cache {
 		started:     clock.Now(),
 		stopping:    lru.New(maxStoppingHelpers),
 		orphaning:   lru.New(maxOrphaningConfigs),
-		unseen:      map[types.NamespacedName]map[cache.Indexer]string{},
+		unseen:      map[types.NamespacedName]map[toolscache.Indexer]string{},
 		writtenAt:   map[written]time.Time{},
 		disturbed:   map[types.NamespacedName]time.Time{},
 	}
@@ -94,7 +95,7 @@ func (c *Cache) ConfigsIn(namespace string) []*appsv1.DeploymentConfig {
 
 // ControllersOf returns the controllers that are named like the config's revisions, whoever owns them.
 func (c *Cache) ControllersOf(key types.NamespacedName) []*corev1.ReplicationController {
-	return lookUpAs(c.Controllers, byConfig, key.String(), wholeController)
+	return lookUpAs(c.Controllers, byConfig, key.String(), wholeRC)
 }
 
 // OutlinesOf returns the same controllers more cheaply. Those that are not rolling out may lack their
@@ -189,11 +190,11 @@ func KeyOf(config *appsv1.DeploymentConfig) types.NamespacedName {
 }
 
 // lookUp returns the objects under an index key, sorted by name.
-func lookUp[T metav1.Object](store cache.Indexer, index, key string) []T {
+func lookUp[T metav1.Object](store toolscache.Indexer, index, key string) []T {
 	return lookUpAs(store, index, key, outlineOf[T])
 }
 
-func lookUpAs[T metav1.Object](store cache.Indexer, index, key string, convert func(cached any) T) []T {
+func lookUpAs[T metav1.Object](store toolscache.Indexer, index, key string, convert func(cached any) T) []T {
 	found, err := store.ByIndex(index, key)
 	utilruntime.Must(err) // Only an unknown index fails.
 	objects := make([]T, len(found))

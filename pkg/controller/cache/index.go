@@ -4,20 +4,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/cache"
+	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// owner finds the config that an object belongs to. The name is empty if there is none.
-type owner[T any] func(T) types.NamespacedName
+// configFinder finds the config that an object belongs to. The name is empty if there is none.
+type configFinder[T any] func(T) types.NamespacedName
 
 func configOfRevision(namespace, name string) types.NamespacedName {
 	config, _, _ := revision.ParseName(name)
 	return types.NamespacedName{Namespace: namespace, Name: config}
 }
 
-func configOfController(rc *corev1.ReplicationController) types.NamespacedName {
+func configOfRC(rc *corev1.ReplicationController) types.NamespacedName {
 	return configOfRevision(rc.Namespace, rc.Name)
 }
 
@@ -32,21 +32,21 @@ func configOfHelper(pod *corev1.Pod) types.NamespacedName {
 	return configOfRevision(pod.Namespace, pod.Labels[revision.HelperLabel])
 }
 
-func configIndex[T any](ownerOf owner[T]) cache.Indexers {
-	return cache.Indexers{byConfig: func(object any) ([]string, error) {
-		if key := ownerOf(outlineOf[T](object)); key.Name != "" {
+func configIndex[T any](configOf configFinder[T]) toolscache.Indexers {
+	return toolscache.Indexers{byConfig: func(object any) ([]string, error) {
+		if key := configOf(outlineOf[T](object)); key.Name != "" {
 			return []string{key.String()}, nil
 		}
 		return nil, nil
 	}}
 }
 
-func namespaceIndex() cache.Indexers {
-	return cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
+func namespaceIndex() toolscache.Indexers {
+	return toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}
 }
 
-func warningIndex() cache.Indexers {
-	return cache.Indexers{byPod: func(object any) ([]string, error) {
+func warningIndex() toolscache.Indexers {
+	return toolscache.Indexers{byPod: func(object any) ([]string, error) {
 		return []string{string(object.(*corev1.Event).InvolvedObject.UID)}, nil
 	}}
 }

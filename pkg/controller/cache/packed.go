@@ -13,9 +13,9 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// packedController stands in the cache for a revision that is not rolling out. Its pod template and its encoded config
+// packedRevision stands in the cache for a revision that is not rolling out. Its pod template and its encoded config
 // are most of its size, repeat each other and are seldom read, so they are kept compressed.
-type packedController struct {
+type packedRevision struct {
 	// ReplicationController is the outline: the revision without those two.
 	*corev1.ReplicationController
 	compressed []byte
@@ -25,7 +25,7 @@ type packedController struct {
 	unpacked weak.Pointer[corev1.ReplicationController]
 }
 
-func pack(rc *corev1.ReplicationController) (*packedController, error) {
+func pack(rc *corev1.ReplicationController) (*packedRevision, error) {
 	outline, bulk := *rc, corev1.ReplicationController{Spec: corev1.ReplicationControllerSpec{Template: rc.Spec.Template}}
 	outline.Spec.Template = nil
 	if config, has := rc.Annotations[revision.EncodedConfigAnnotation]; has {
@@ -39,10 +39,10 @@ func pack(rc *corev1.ReplicationController) (*packedController, error) {
 	}
 	// The encoder's buffer has room for the worst case.
 	compressed := append([]byte(nil), s2.Encode(nil, encoded)...)
-	return &packedController{ReplicationController: &outline, compressed: compressed, unpacked: weak.Make(rc)}, nil
+	return &packedRevision{ReplicationController: &outline, compressed: compressed}, nil
 }
 
-func (p *packedController) unpack() *corev1.ReplicationController {
+func (p *packedRevision) unpack() *corev1.ReplicationController {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	if rc := p.unpacked.Value(); rc != nil {
@@ -64,14 +64,14 @@ func (p *packedController) unpack() *corev1.ReplicationController {
 
 // outlineOf returns a cached object as its API type, without unpacking it.
 func outlineOf[T any](cached any) T {
-	if packed, is := cached.(*packedController); is {
+	if packed, is := cached.(*packedRevision); is {
 		cached = packed.ReplicationController
 	}
 	return cached.(T)
 }
 
-func wholeController(cached any) *corev1.ReplicationController {
-	if packed, is := cached.(*packedController); is {
+func wholeRC(cached any) *corev1.ReplicationController {
+	if packed, is := cached.(*packedRevision); is {
 		return packed.unpack()
 	}
 	return cached.(*corev1.ReplicationController)

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/client-go/tools/cache"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -42,12 +42,12 @@ func TestPackedRevisionsComeBackWhole(t *testing.T) {
 			}
 			w := &Watcher{Cache: New(clock.RealClock{})}
 			w.SaveMemory()
-			kept, err := w.keepController(want.DeepCopy())
+			kept, err := w.Shrink(Revision, want.DeepCopy())
 			utilruntime.Must(err)
 			utilruntime.Must(w.Controllers.Add(kept))
 
 			goruntime.GC()
-			if packed, is := kept.(*packedController); is != test.packed || is && packed.unpacked.Value() != nil {
+			if packed, is := kept.(*packedRevision); is != test.packed || is && packed.unpacked.Value() != nil {
 				t.Fatalf("the cache holds a %T; want it packed and nothing else kept: %v", kept, test.packed)
 			}
 			if diff := cmp.Diff([]*corev1.ReplicationController{want}, w.ControllersOf(KeyOf(config))); diff != "" {
@@ -62,17 +62,17 @@ func TestPackedRevisionsComeBackWhole(t *testing.T) {
 }
 
 func TestRevisionsAreListedInPages(t *testing.T) {
-	const count = 2*controllersPerPage + 1
+	const count = 2*revisionsPerPage + 1
 	var want []string
 	for number := range int64(count) {
 		want = append(want, revision.Name("web", number+1))
 	}
-	host := &cache.ListWatch{ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		if options.ResourceVersion != "" || options.Limit != controllersPerPage {
+	host := &toolscache.ListWatch{ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		if options.ResourceVersion != "" || options.Limit != revisionsPerPage {
 			t.Errorf("a host would answer this with all at once: %v", options)
 		}
 		from, _ := strconv.Atoi(options.Continue)
-		to, page := min(from+controllersPerPage, count), &corev1.ReplicationControllerList{ListMeta: metav1.ListMeta{ResourceVersion: "7"}}
+		to, page := min(from+revisionsPerPage, count), &corev1.ReplicationControllerList{ListMeta: metav1.ListMeta{ResourceVersion: "7"}}
 		for _, name := range want[from:to] {
 			page.Items = append(page.Items, corev1.ReplicationController{ObjectMeta: metav1.ObjectMeta{Name: name}})
 		}
@@ -81,14 +81,14 @@ func TestRevisionsAreListedInPages(t *testing.T) {
 		}
 		return page, nil
 	}}
-	w := &Watcher{savesMemory: true}
-	list, err := cache.ToListerWithContext(w.listInPages(host)).ListWithContext(t.Context(), metav1.ListOptions{ResourceVersion: "0"})
+	w := &Watcher{Cache: &Cache{savesMemory: true}}
+	list, err := toolscache.ToListerWithContext(w.listInPages(host)).ListWithContext(t.Context(), metav1.ListOptions{ResourceVersion: "0"})
 	utilruntime.Must(err)
 	items, err := meta.ExtractListWithAlloc(list)
 	utilruntime.Must(err)
 	var got []string
 	for _, item := range items {
-		got = append(got, item.(*packedController).Name)
+		got = append(got, item.(*packedRevision).Name)
 	}
 	if all := list.(metav1.ListInterface); !slices.Equal(got, want) || all.GetContinue() != "" || all.GetResourceVersion() != "7" {
 		t.Errorf("got %d of %d revisions at version %q, and the continue token %q", len(got), count, all.GetResourceVersion(), all.GetContinue())

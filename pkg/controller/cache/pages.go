@@ -7,15 +7,15 @@ import (
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/cache"
+	toolscache "k8s.io/client-go/tools/cache"
 )
 
-const controllersPerPage = 500
+const revisionsPerPage = 500
 
 // listInPages packs each page before it reads the next. From a host without streaming lists, an informer
 // would get every revision in one answer, and decode them all before it transforms the first.
-func (w *Watcher) listInPages(source *cache.ListWatch) cache.ListerWatcher {
-	return &cache.ListWatch{
+func (w *Watcher) listInPages(source *toolscache.ListWatch) toolscache.ListerWatcher {
+	return &toolscache.ListWatch{
 		WatchFuncWithContext: source.WatchWithContext,
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			if !w.savesMemory {
@@ -23,13 +23,13 @@ func (w *Watcher) listInPages(source *cache.ListWatch) cache.ListerWatcher {
 			}
 			for all := (&metainternalversion.List{}); ; {
 				// It asks for the latest version, because the host ignores the limit of a list at version 0.
-				answer, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: controllersPerPage, Continue: all.Continue})
+				answer, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: revisionsPerPage, Continue: all.Continue})
 				if err != nil {
 					return nil, err
 				}
 				page := answer.(*corev1.ReplicationControllerList)
 				for _, rc := range page.Items {
-					kept, err := w.keepController(&rc)
+					kept, err := w.Shrink(Revision, &rc)
 					if err != nil {
 						return nil, err
 					}

@@ -1,30 +1,54 @@
 package cache
 
 import (
+	"maps"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/intern"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// transform turns what an informer receives into what it keeps.
-type transform[T runtime.Object] func(T) (runtime.Object, error)
-
-func inPlace[T runtime.Object](trim func(T)) transform[T] {
-	return func(object T) (runtime.Object, error) {
-		trim(object)
-		return object, nil
+// Shrink returns the form in which the cache stores an object. It is the informers' transform, so it sees every state of the object.
+// It overwrites the object's fields, but changes nothing that they point to.
+//
+// Managed fields are always dropped. An update without them leaves the stored ones as they are.
+func (c *Cache) Shrink(kind Kind, object runtime.Object) (runtime.Object, error) {
+	switch object := object.(type) {
+	case *appsv1.DeploymentConfig:
+		c.noteOrphaning(object)
+		if object.ManagedFields = nil; c.savesMemory {
+			object.Annotations = maps.Clone(object.Annotations)
+			delete(object.Annotations, corev1.LastAppliedConfigAnnotation)
+			object.Spec.Template = intern.Template(object.Spec.Template)
+		}
+	case *corev1.ReplicationController:
+		trimRC(object)
+		if r := revision.From(object); c.savesMemory && r != nil && !r.Phase().Active() {
+			return pack(object)
+		}
+	case *corev1.Pod:
+		if kind == Helper {
+			c.noteStopping(object)
+			trimHelper(object)
+		} else {
+			trimPod(object)
+		}
+	case *corev1.Event:
+		trimWarning(object)
 	}
+	return object, nil
 }
 
-// An update without managed fields leaves the stored ones as they are, so configs and revisions can be written back.
+// SaveMemory makes Shrink pack the revisions that are not rolling out, and drop kubectl's last-applied annotation from configs.
+// A cached config must then not be written back whole. Call it before the cache is filled.
+func (c *Cache) SaveMemory() { c.savesMemory = true }
 
-func trimConfig(config *appsv1.DeploymentConfig) { config.ManagedFields = nil }
-
-// trimController keeps only the key of a ReplicationController whose name cannot be a revision's.
-func trimController(rc *corev1.ReplicationController) {
+// trimRC keeps only the key of a ReplicationController whose name cannot be a revision's.
+func trimRC(rc *corev1.ReplicationController) {
 	if rc.ManagedFields = nil; revision.From(rc) == nil {
 		*rc = corev1.ReplicationController{ObjectMeta: metav1.ObjectMeta{Namespace: rc.Namespace, Name: rc.Name, ResourceVersion: rc.ResourceVersion}}
 	}

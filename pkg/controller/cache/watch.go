@@ -2,9 +2,7 @@ package cache
 
 import (
 	"context"
-	"maps"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -12,12 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 
-	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
-	"github.com/dc-apiserver/dc-apiserver/pkg/intern"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -40,9 +36,8 @@ type Listener func(Kind, types.NamespacedName)
 type Watcher struct {
 	*Cache
 	// informers has one for each Kind, in their order.
-	informers   []cache.SharedIndexInformer
-	listeners   []Listener
-	savesMemory bool
+	informers []toolscache.SharedIndexInformer
+	listeners []Listener
 }
 
 // NewWatcher watches one config, or all if scope is empty.
@@ -51,11 +46,11 @@ func NewWatcher(host kubernetes.Interface, configs versioned.Interface, scope ty
 	if scope.Name != "" {
 		onlyConfig = fields.OneTermEqualSelector(metav1.ObjectNameField, scope.Name)
 	}
-	return NewWatcherFrom(host, cache.NewListWatchFromClient(configs.AppsV1().RESTClient(), "deploymentconfigs", scope.Namespace, onlyConfig), scope)
+	return NewWatcherFrom(host, toolscache.NewListWatchFromClient(configs.AppsV1().RESTClient(), "deploymentconfigs", scope.Namespace, onlyConfig), scope)
 }
 
 // NewWatcherFrom is NewWatcher with another source of the scope's configs. It changes nothing that they point to.
-func NewWatcherFrom(host kubernetes.Interface, configs cache.ListerWatcher, scope types.NamespacedName) *Watcher {
+func NewWatcherFrom(host kubernetes.Interface, configs toolscache.ListerWatcher, scope types.NamespacedName) *Watcher {
 	w := &Watcher{Cache: New(clock.RealClock{})}
 	// Not all revisions have their label: one that lost it has to be released.
 	onlyRevisions, onlyPods := "", revision.PodConfigLabel
@@ -63,47 +58,20 @@ func NewWatcherFrom(host kubernetes.Interface, configs cache.ListerWatcher, scop
 		onlyRevisions = labels.Set{revision.ConfigLabel: scope.Name}.String()
 		onlyPods = labels.Set{revision.PodConfigLabel: scope.Name}.String()
 	}
-	from := func(resource, labelSelector, fieldSelector string) *cache.ListWatch {
-		return cache.NewFilteredListWatchFromClient(host.CoreV1().RESTClient(), resource, scope.Namespace, func(options *metav1.ListOptions) {
+	from := func(resource, labelSelector, fieldSelector string) *toolscache.ListWatch {
+		return toolscache.NewFilteredListWatchFromClient(host.CoreV1().RESTClient(), resource, scope.Namespace, func(options *metav1.ListOptions) {
 			options.LabelSelector, options.FieldSelector = labelSelector, fieldSelector
 		})
 	}
 	// The pod's status has back-off and scheduling failures, and unlike an event it is never out of date.
 	const podWarnings = "type=Warning,involvedObject.kind=Pod,reason!=BackOff,reason!=FailedScheduling"
 
-	// An informer transforms an object before its store or any handler has it.
-	noteAndTrimHelper := func(pod *corev1.Pod) {
-		w.noteStopping(pod)
-		trimHelper(pod)
-	}
-
-	w.Configs = follow(w, Config, configs, KeyOf, inPlace(w.keepConfig), namespaceIndex())
-	w.Controllers = follow(w, Revision, w.listInPages(from("replicationcontrollers", onlyRevisions, "")), configOfController, w.keepController, configIndex(configOfController))
-	w.Pods = follow(w, Pod, from("pods", onlyPods+","+revision.PodRevisionLabel, ""), configOfPod, inPlace(trimPod), configIndex(configOfPod))
-	w.Helpers = follow(w, Helper, from("pods", revision.HelperLabel, ""), configOfHelper, inPlace(noteAndTrimHelper), configIndex(configOfHelper))
-	w.Warnings = follow(w, Warning, from("events", "", podWarnings), w.configOfWarning, inPlace(trimWarning), warningIndex())
+	w.Configs = follow(w, Config, configs, KeyOf, namespaceIndex())
+	w.Controllers = follow(w, Revision, w.listInPages(from("replicationcontrollers", onlyRevisions, "")), configOfRC, configIndex(configOfRC))
+	w.Pods = follow(w, Pod, from("pods", onlyPods+","+revision.PodRevisionLabel, ""), configOfPod, configIndex(configOfPod))
+	w.Helpers = follow(w, Helper, from("pods", revision.HelperLabel, ""), configOfHelper, configIndex(configOfHelper))
+	w.Warnings = follow(w, Warning, from("events", "", podWarnings), w.configOfWarning, warningIndex())
 	return w
-}
-
-// SaveMemory keeps the revisions that are not rolling out compressed, so they have to be read through ControllersOf and not
-// from Controllers. Configs lose kubectl's copy of their manifest, so none may be written back. Call it before Start.
-func (w *Watcher) SaveMemory() { w.savesMemory = true }
-
-func (w *Watcher) keepConfig(config *appsv1.DeploymentConfig) {
-	w.noteOrphaning(config)
-	if trimConfig(config); w.savesMemory {
-		config.Annotations = maps.Clone(config.Annotations)
-		delete(config.Annotations, corev1.LastAppliedConfigAnnotation)
-		config.Spec.Template = intern.Template(config.Spec.Template)
-	}
-}
-
-func (w *Watcher) keepController(rc *corev1.ReplicationController) (runtime.Object, error) {
-	trimController(rc)
-	if r := revision.From(rc); !w.savesMemory || r == nil || r.Phase().Active() {
-		return rc, nil
-	}
-	return pack(rc)
 }
 
 // Listen adds a listener. Call it before Start.
@@ -111,9 +79,9 @@ func (w *Watcher) Listen(listener Listener) { w.listeners = append(w.listeners, 
 
 // OnRevisionChange adds a listener for both forms of a revision that has changed. Call it before Start.
 func (w *Watcher) OnRevisionChange(changed func(before, after *revision.Revision)) {
-	_, err := w.informers[Revision].AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: func(before, after any) {
-		if r := revision.From(wholeController(after)); r != nil && r.Labelled() {
-			changed(revision.From(wholeController(before)), r)
+	_, err := w.informers[Revision].AddEventHandler(toolscache.ResourceEventHandlerFuncs{UpdateFunc: func(before, after any) {
+		if r := revision.From(wholeRC(after)); r != nil && r.Labelled() {
+			changed(revision.From(wholeRC(before)), r)
 		}
 	}})
 	utilruntime.Must(err) // Only an informer that has stopped refuses.
@@ -121,12 +89,12 @@ func (w *Watcher) OnRevisionChange(changed func(before, after *revision.Revision
 
 // Start watches until the context ends, and returns once the cache is filled.
 func (w *Watcher) Start(ctx context.Context) error {
-	var filled []cache.DoneChecker
+	var filled []toolscache.DoneChecker
 	for _, informer := range w.informers {
 		go informer.RunWithContext(ctx)
 		filled = append(filled, informer.HasSyncedChecker())
 	}
-	if !cache.WaitFor(ctx, "", filled...) {
+	if !toolscache.WaitFor(ctx, "", filled...) {
 		return context.Cause(ctx)
 	}
 	w.started = w.clock.Now()
@@ -136,29 +104,23 @@ func (w *Watcher) Start(ctx context.Context) error {
 func follow[T any, P interface {
 	*T
 	runtime.Object
-}](w *Watcher, kind Kind, source cache.ListerWatcher, ownerOf owner[P], keep transform[P], indexers cache.Indexers) cache.Indexer {
-	informer := cache.NewSharedIndexInformer(source, P(new(T)), 0, indexers)
-	utilruntime.Must(informer.SetTransform(func(object any) (any, error) {
-		// What a list has packed is transformed a second time.
-		if received, isNew := object.(P); isNew {
-			return keep(received)
-		}
-		return object, nil
-	}))
+}](w *Watcher, kind Kind, source toolscache.ListerWatcher, configOf configFinder[P], indexers toolscache.Indexers) toolscache.Indexer {
+	informer := toolscache.NewSharedIndexInformer(source, P(new(T)), 0, indexers)
+	utilruntime.Must(informer.SetTransform(func(object any) (any, error) { return w.Shrink(kind, object.(runtime.Object)) }))
 	tell := func(object any) {
-		if tombstone, missed := object.(cache.DeletedFinalStateUnknown); missed {
+		if tombstone, missed := object.(toolscache.DeletedFinalStateUnknown); missed {
 			object = tombstone.Obj
 		}
-		if key := ownerOf(outlineOf[P](object)); key.Name != "" {
+		if key := configOf(outlineOf[P](object)); key.Name != "" {
 			for _, listener := range w.listeners {
 				listener(kind, key)
 			}
 		}
 	}
-	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+	_, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc: tell, DeleteFunc: tell,
 		UpdateFunc: func(before, after any) {
-			if ownerOf(outlineOf[P](before)) != ownerOf(outlineOf[P](after)) {
+			if configOf(outlineOf[P](before)) != configOf(outlineOf[P](after)) {
 				tell(before)
 			}
 			tell(after)

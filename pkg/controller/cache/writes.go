@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/client-go/tools/cache"
+	toolscache "k8s.io/client-go/tools/cache"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
@@ -22,7 +22,7 @@ func (c *Cache) WroteConfig(config *appsv1.DeploymentConfig) {
 
 // WroteRevision holds back plans for the revision's config until the cache shows this write.
 func (c *Cache) WroteRevision(rc *corev1.ReplicationController) {
-	c.wrote(configOfController(rc), c.Controllers, rc)
+	c.wrote(configOfRC(rc), c.Controllers, rc)
 }
 
 // WroteHelper holds back plans for the pod's config until the cache shows this write.
@@ -31,7 +31,7 @@ func (c *Cache) WroteHelper(pod *corev1.Pod) { c.wrote(configOfHelper(pod), c.He
 // written stands for a config's objects in one store.
 type written struct {
 	config types.NamespacedName
-	store  cache.Indexer
+	store  toolscache.Indexer
 }
 
 // SinceConfigWrite is the time since WroteConfig was last called for the config. It is very long if that never happened.
@@ -39,18 +39,18 @@ func (c *Cache) SinceConfigWrite(key types.NamespacedName) time.Duration {
 	return c.clock.Since(c.lastWrite(key, c.Configs))
 }
 
-func (c *Cache) lastWrite(key types.NamespacedName, store cache.Indexer) time.Time {
+func (c *Cache) lastWrite(key types.NamespacedName, store toolscache.Indexer) time.Time {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	return c.writtenAt[written{key, store}]
 }
 
-func (c *Cache) wrote(key types.NamespacedName, store cache.Indexer, object metav1.Object) {
+func (c *Cache) wrote(key types.NamespacedName, store toolscache.Indexer, object metav1.Object) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	c.writtenAt[written{key, store}] = c.clock.Now()
 	if c.unseen[key] == nil {
-		c.unseen[key] = map[cache.Indexer]string{}
+		c.unseen[key] = map[toolscache.Indexer]string{}
 	}
 	if version := object.GetResourceVersion(); !older(version, c.unseen[key][store]) {
 		c.unseen[key][store] = version
@@ -95,7 +95,7 @@ func (c *Cache) forget(key types.NamespacedName) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	delete(c.disturbed, key)
-	for _, store := range []cache.Indexer{c.Configs, c.Controllers, c.Helpers} {
+	for _, store := range []toolscache.Indexer{c.Configs, c.Controllers, c.Helpers} {
 		delete(c.writtenAt, written{key, store})
 	}
 }

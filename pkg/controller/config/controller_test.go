@@ -1,6 +1,7 @@
 package config
 
 import (
+	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 	"testing"
 	"time"
 
@@ -24,7 +25,7 @@ func TestOnlyTheCountsOfAHealthyRolloutWait(t *testing.T) {
 	}{
 		"counts soon after a write": {morePods, soon, false, countSpacing - soon},
 		"counts later":              {morePods, later, false, 0},
-		"counts of many rollouts":   {morePods, later, true, routineDelay},
+		"counts of many rollouts":   {morePods, later, true, countRetry},
 		"no change":                 {func(rollout.Input) {}, soon, true, 0},
 		"too few pods available":    {func(in rollout.Input) { in.Revisions[0].Status.AvailableReplicas = 0 }, soon, true, 0},
 		"complete":                  {func(in rollout.Input) { in.Revisions[1].SetPhase(revision.Complete) }, soon, true, 0},
@@ -32,22 +33,22 @@ func TestOnlyTheCountsOfAHealthyRolloutWait(t *testing.T) {
 		"a new generation":          {func(in rollout.Input) { in.Config.Generation++ }, soon, true, 0},
 	} {
 		clock := clocktesting.NewFakeClock(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
-		controller := &Controller{Cache: cache.New(clock), Routine: RoutineAllowance(clock)}
+		controller := &Controller{Cache: cache.New(clock), CountUpdates: NewCountLimiter(clock)}
 		if c.crowded {
-			controller.Routine = flowcontrol.NewFakeNeverRateLimiter()
+			controller.CountUpdates = flowcontrol.NewFakeNeverRateLimiter()
 		}
 		config := fixture.Config("web", fixture.Replicas(4))
 		in := rollout.Input{Config: config, Now: clock.Now(), Revisions: revision.List{
 			fixture.Revision(config, 1, revision.Complete, 4), fixture.Revision(config, 2, revision.Running, 1),
 		}}
 		in.Revisions[0].Status.Replicas, in.Revisions[0].Status.AvailableReplicas, in.Revisions[1].Status.Replicas = 4, 4, 1
-		config.Status = nextStatus(in)
+		config.Status = status.Next(in)
 		controller.Cache.WroteConfig(config)
 
 		clock.Step(c.sinceWrite)
 		c.change(in)
-		status := nextStatus(in)
-		if got := controller.statusDelay(in, &status); got != c.want {
+		next := status.Next(in)
+		if got := controller.statusDelay(in, &next); got != c.want {
 			t.Errorf("%s: the update waits for %s, want %s", name, got, c.want)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -67,23 +68,18 @@ func (c *Controller) reportUncreated(ctx context.Context, in rollout.Input, r *r
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return nil
 	}
-	config := in.Config
-	status := *config.Status.DeepCopy()
-	report(&status, in.Now, creationFailed(r.Name, err))
-	c.Recorder.Eventf(config, corev1.EventTypeWarning, "DeploymentCreationFailed", "Cannot create %s: %v", r.Name, err)
-	_, statusErr := c.writeStatus(ctx, in, config, status)
+	c.Recorder.Eventf(in.Config, corev1.EventTypeWarning, "DeploymentCreationFailed", "Cannot create %s: %v", r.Name, err)
+	_, statusErr := c.writeStatus(ctx, in, status.CreationFailed(in, r.Name, err))
 	return errors.Join(fmt.Errorf("creating %s: %w", r.Name, err), statusErr)
 }
 
 // createStarted creates the revision as New if it cannot start yet, or if the cluster refuses its first size.
 func (c *Controller) createStarted(ctx context.Context, in rollout.Input, r *revision.Revision) (*corev1.ReplicationController, []rollout.Event, error) {
 	controllers := c.Host.CoreV1().ReplicationControllers(r.Namespace)
-	if c.Deployments != nil {
-		if started, events := c.Deployments.Start(in, r); started != nil {
-			created, err := controllers.Create(ctx, started.ReplicationController, metav1.CreateOptions{})
-			if !apierror.IsRefusal(err) {
-				return created, events, err
-			}
+	if started, events := c.Deployments.Start(in, r); started != nil {
+		created, err := controllers.Create(ctx, started.ReplicationController, metav1.CreateOptions{})
+		if !apierror.IsRefusal(err) {
+			return created, events, err
 		}
 	}
 	created, err := controllers.Create(ctx, r.ReplicationController, metav1.CreateOptions{})

@@ -41,7 +41,7 @@ type Keeper struct {
 // Attach points a revision that is about to be created at its copies. An undo gets those of the revision that it returns to.
 // lost lists the sources whose copy for that has been deleted.
 func (k *Keeper) Attach(ctx context.Context, config *appsv1.DeploymentConfig, namespaceUID types.UID, revisions revision.List, r *revision.Revision) (lost []references.Object, _ error) {
-	scope, renames := config.Annotations[extension.SnapshotAnnotation], copiesOfUndo(config, revisions)
+	scope, renames := config.Annotations[extension.CopiesAnnotation], copiesOfUndo(config, revisions)
 	if scope == "" && len(renames) == 0 {
 		return nil, nil
 	}
@@ -121,7 +121,7 @@ func (k *Keeper) copy(ctx context.Context, config *appsv1.DeploymentConfig, name
 }
 
 func copyName(key serverkey.Key, config types.UID, source references.Object, data string) string {
-	return references.CopyName(source.Name, key.Of(fmt.Sprintf("copy %s %s %s", config, source, data)))
+	return references.CopyName(source.Name, key.Digest(fmt.Sprintf("copy %s %s %s", config, source, data)))
 }
 
 // create leaves the source's labels and annotations behind: they would have other tools manage the copy.

@@ -83,7 +83,7 @@ func (s *HostStore) Create(ctx context.Context, kind references.Kind, content *C
 func (s *HostStore) MayCreate(ctx context.Context, namespace, account string, kind references.Kind) (bool, error) {
 	review, err := s.Host.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User: serviceaccount.MakeUsername(namespace, account), Groups: append(serviceaccount.MakeGroupNames(namespace), user.AllAuthenticated),
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "create", Namespace: namespace, Resource: copyclient.Resource(kind).Resource},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "create", Namespace: namespace, Resource: kind.Resource().Resource},
 	}}, metav1.CreateOptions{})
 	return err == nil && review.Status.Allowed, err
 }

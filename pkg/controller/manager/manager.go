@@ -41,7 +41,7 @@ type Manager struct {
 	Metadata metadata.Interface
 	Configs  versioned.Interface
 	Store    Store
-	// StoredConfigs, if set, feeds the cache in place of Configs.
+	// StoredConfigs feeds the cache straight from the storage layer, with no HTTP in between.
 	StoredConfigs cache.ListerWatcher
 	// Namespace is the server's own, which holds the lease. Identity is this server's name in it.
 	Namespace, Identity string
@@ -53,7 +53,6 @@ type Manager struct {
 	// Health fails if this server holds the lease and has long stopped renewing it.
 	Health *leaderelection.HealthzAdaptor
 
-	// Without these two, release plans get no traffic and no queries.
 	Dynamic    dynamic.Interface
 	Prometheus *checkcontroller.Client
 

@@ -18,24 +18,19 @@ import (
 
 // releaseLoops answer what preflights and release plans ask for. A config that has neither never reaches their queues.
 func (t *term) releaseLoops(ctx context.Context) []*controller.Loop {
-	view := t.watcher.Cache
-	preflights := controller.NewLoop("preflight", &preflight.Controller{Cache: view, Executor: t.executor, Sources: t.sources})
-	watched := map[*controller.Loop]delays{preflights: {cache.Config: 0, cache.Revision: 0}}
-	if t.Prometheus != nil {
-		queries := &checkcontroller.Controller{Cache: view, Executor: t.executor, Source: t.Prometheus, Observe: t.Metrics.QueryAnswered}
-		loop := controller.NewLoop("query", queries)
-		queries.Wake, watched[loop] = loop.Add, delays{cache.Config: 0, cache.Revision: 0}
-	}
-	steered := func(types.NamespacedName) bool { return false }
-	if t.Dynamic != nil {
-		steerer := &trafficcontroller.Controller{Cache: view, Executor: t.executor}
-		loop := controller.NewLoop("traffic", steerer)
-		steerer.Cluster, watched[loop] = trafficcontroller.NewHostCluster(ctx, t.Host, t.Dynamic, t.Metadata, loop.Add), trafficcontroller.Delays
-		steered = func(config types.NamespacedName) bool { return len(steerer.Cluster.Labelled(config)) > 0 }
-	}
+	preflights := controller.NewLoop("preflight", &preflight.Controller{Cache: t.cache, Executor: t.executor, Sources: t.sources})
+	queries := &checkcontroller.Controller{Cache: t.cache, Executor: t.executor, Source: t.Prometheus, Observe: t.Metrics.QueryAnswered}
+	queryLoop := controller.NewLoop("query", queries)
+	queries.Wake = queryLoop.Add
+	traffic := &trafficcontroller.Controller{Cache: t.cache, Executor: t.executor}
+	trafficLoop := controller.NewLoop("traffic", traffic)
+	traffic.Cluster = trafficcontroller.NewHostCluster(ctx, t.Host, t.Dynamic, t.Metadata, trafficLoop.Add)
+
+	atOnce := delays{cache.Config: 0, cache.Revision: 0}
+	watched := map[*controller.Loop]delays{preflights: atOnce, queryLoop: atOnce, trafficLoop: trafficcontroller.Delays}
 	hasCourse := func(rc *corev1.ReplicationController) bool { return revision.From(rc).HasCourse() }
 	t.watcher.Listen(func(kind cache.Kind, config types.NamespacedName) {
-		if !slices.ContainsFunc(view.OutlinesOf(config), hasCourse) && !steered(config) {
+		if !slices.ContainsFunc(t.cache.OutlinesOf(config), hasCourse) && len(traffic.Cluster.Labelled(config)) == 0 {
 			return
 		}
 		for loop, kinds := range watched {

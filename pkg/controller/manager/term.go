@@ -27,6 +27,7 @@ import (
 	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
 	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
+	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
@@ -39,6 +40,7 @@ const workers = 20
 type term struct {
 	*Manager
 	watcher  *cache.Watcher
+	cache    *cache.Cache
 	recorder record.EventRecorder
 	executor *executor.Executor
 	budget   *writebudget.Budget
@@ -47,10 +49,10 @@ type term struct {
 }
 
 func (m *Manager) lead(ctx context.Context, afterOutage bool) {
-	t := &term{Manager: m, watcher: m.newWatcher(), recorder: controller.NewRecorder(ctx, m.Host, version.Component)}
-	t.budget = writebudget.New(clock.RealClock{})
+	t := &term{Manager: m, watcher: cache.NewWatcherFrom(m.Host, m.StoredConfigs, types.NamespacedName{}), recorder: controller.NewRecorder(ctx, m.Host, version.Component)}
+	t.cache, t.budget = t.watcher.Cache, writebudget.New(clock.RealClock{})
 	t.budget.Deferred = m.Metrics.WriteDeferred
-	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.watcher.Cache, Budget: t.budget}
+	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.cache, Budget: t.budget}
 	t.watcher.SaveMemory()
 	t.watcher.OnRevisionChange(m.Metrics.RevisionChanged)
 	t.sources = &configcopy.HostStore{Host: m.Host, Client: copyclient.Client{Metadata: m.Metadata}, Namespace: m.Namespace}
@@ -63,7 +65,7 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	var running sync.WaitGroup
 	if t.watcher.Start(ctx) == nil {
 		klog.FromContext(ctx).Info("Controllers started")
-		m.Metrics.Lead(t.watcher.Cache)
+		m.Metrics.Lead(t.cache)
 		defer m.Metrics.Lead(nil)
 	}
 	if afterOutage {
@@ -82,13 +84,6 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	running.Wait()
 }
 
-func (m *Manager) newWatcher() *cache.Watcher {
-	if m.StoredConfigs == nil {
-		return cache.NewWatcher(m.Host, m.Configs, types.NamespacedName{})
-	}
-	return cache.NewWatcherFrom(m.Host, m.StoredConfigs, types.NamespacedName{})
-}
-
 // delays has the kinds that a controller watches, and how long each kind's changes wait for their sync.
 type delays = map[cache.Kind]time.Duration
 
@@ -103,15 +98,14 @@ func (t *term) loop(name string, syncer controller.Syncer, watched delays) *cont
 }
 
 func (t *term) rolloutLoops(ctx context.Context) (configs *controller.Loop, others []*controller.Loop) {
-	view := t.watcher.Cache
-	deployments := &deployment.Controller{Cache: view, Executor: t.executor, Deployer: t.Deployer}
+	deployments := &deployment.Controller{Cache: t.cache, Executor: t.executor, Deployer: t.Deployer}
 	deploymentLoop := t.loop("deployment", deployments, deployment.Delays)
 	deployments.Wake = deploymentLoop.Add
-	crashLogs := &crashlog.Controller{Cache: view, Executor: t.executor, Key: t.sources.Key}
+	crashLogs := &crashlog.Controller{Cache: t.cache, Executor: t.executor, Key: t.sources.Key}
 	crashLogLoop := t.loop("crashlog", crashLogs, delays{cache.Revision: 0})
 	crashLogs.Wake = crashLogLoop.Add
 	configs = t.loop("config", &configcontroller.Controller{
-		Cache: view, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, Routine: configcontroller.RoutineAllowance(clock.RealClock{}),
+		Cache: t.cache, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, CountUpdates: configcontroller.NewCountLimiter(clock.RealClock{}),
 		Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor, Deployments: deployments, Copies: t.copies,
 		Namespaces: corelisters.NewNamespaceLister(t.Namespaces.GetIndexer()), Budget: t.budget,
 	}, configcontroller.Delays)
@@ -120,32 +114,31 @@ func (t *term) rolloutLoops(ctx context.Context) (configs *controller.Loop, othe
 		configs.Add(config)
 	})
 	return configs, []*controller.Loop{
-		deploymentLoop, crashLogLoop, t.loop("deployerpod", &deployerpod.Controller{Cache: view, Executor: t.executor}, deployerpod.Delays),
+		deploymentLoop, crashLogLoop, t.loop("deployerpod", &deployerpod.Controller{Cache: t.cache, Executor: t.executor}, deployerpod.Delays),
 	}
 }
 
 // triggerLoops also returns a function that waits for the caches that only they need.
 func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*controller.Loop, func()) {
-	view := t.watcher.Cache
-	images := &triggercontroller.Images{Cache: view, Editor: t.Store, Budget: t.budget, Locator: t.Images, Interval: t.PollInterval}
-	reload := &triggercontroller.Reload{Cache: view, Editor: t.Store, Budget: t.budget, Host: t.Host, Namespace: t.Namespace}
-	tags := &triggercontroller.Tags{Cache: view, Executor: t.executor, Locator: t.Images}
+	images := &triggercontroller.Images{Cache: t.cache, Editor: t.Store, Budget: t.budget, Locator: t.Images, Interval: t.PollInterval}
+	reload := &triggercontroller.Reload{Cache: t.cache, Editor: t.Store, Budget: t.budget, Host: t.Host, Namespace: t.Namespace}
+	tags := &triggercontroller.Tags{Cache: t.cache, Executor: t.executor, Locator: t.Images}
 	imageLoop, reloadLoop := t.loop("images", images, delays{cache.Config: 0}), t.loop("reload", reload, delays{cache.Config: 0})
 	tagLoop := t.loop("tags", tags, delays{cache.Config: 0, cache.Revision: 0})
 	images.Poller, tags.Wake = triggercontroller.NewPoller(t.Images, imageLoop.Add), tagLoop.Add
 
 	resolveAnew := func(namespace string) {
-		for _, config := range view.ConfigsIn(namespace) {
+		for _, config := range t.cache.ConfigsIn(namespace) {
 			if len(config.Spec.ImageTriggers()) > 0 {
 				imageLoop.Add(cache.KeyOf(config))
 			}
 		}
 	}
-	sources := triggercontroller.NewSources(t.Metadata, func(namespace string, source trigger.Source) {
-		if source.Kind == trigger.Secret {
+	sources := triggercontroller.NewSources(t.Metadata, func(namespace string, source references.Object) {
+		if source.Kind == references.Secret {
 			resolveAnew(namespace)
 		}
-		for _, config := range view.ConfigsIn(namespace) {
+		for _, config := range t.cache.ConfigsIn(namespace) {
 			if trigger.Reloads(config) {
 				reloadLoop.Add(cache.KeyOf(config))
 			}

@@ -23,6 +23,7 @@ import (
 	imagestreamcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/imagestream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
+	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	triggers "github.com/dc-apiserver/dc-apiserver/pkg/trigger"
@@ -167,7 +168,7 @@ func (c *Images) remember(key types.NamespacedName, seen map[corev1.ObjectRefere
 func (c *Images) query(config *appsv1.DeploymentConfig, tag string) Query {
 	query := Query{Tag: tag, Namespace: config.Namespace}
 	for _, name := range c.Locator.PullSecrets(config.Namespace, &config.Spec.Template.Spec) {
-		if version := c.Sources.Version(config.Namespace, triggers.Source{Kind: triggers.Secret, Name: name}); version != "" {
+		if version := c.Sources.Version(config.Namespace, references.Object{Kind: references.Secret, Name: name}); version != "" {
 			query.Secrets, query.Versions = query.Secrets+" "+name, query.Versions+" "+version
 		}
 	}

@@ -17,17 +17,14 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
+	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 	triggers "github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
-const (
-	// KeySecret is the Secret in the server's namespace that holds the key of the digests.
-	KeySecret = serverkey.KeySecret
-	// debounce is how long a change waits for others of the same apply, so that they make one rollout.
-	debounce = time.Second
-)
+// debounce is how long a change waits for others of the same apply, so that they make one rollout.
+const debounce = time.Second
 
 // Reload records on each config that asks for it a digest of its ConfigMaps and Secrets. The digests are
 // keyed, and tied to the config, so reading them does not help to guess a value.
@@ -47,7 +44,7 @@ type Reload struct {
 // sourceCache saves reading a config's sources on every sync.
 type sourceCache struct {
 	uid      types.UID
-	readings map[triggers.Source]reading
+	readings map[references.Object]reading
 	// changedAt and version are from the first sight of a change that is not stored yet.
 	changedAt time.Time
 	version   int64
@@ -103,9 +100,9 @@ func (c *Reload) observe(ctx context.Context, config *appsv1.DeploymentConfig, k
 	if err != nil {
 		return triggers.Observation{}, err
 	}
-	seen := triggers.Observation{Key: key.Of("")[:8], Digests: map[triggers.Source]string{}, UsedDigests: map[triggers.Source]string{}}
-	readings, usedKeys := map[triggers.Source]reading{}, triggers.UsedKeys(&config.Spec)
-	for source := range triggers.Sources(&config.Spec) {
+	seen := triggers.Observation{Key: key.Digest("")[:8], Digests: map[references.Object]string{}, UsedDigests: map[references.Object]string{}}
+	readings, usedKeys := map[references.Object]reading{}, references.UsedKeys(config.Spec.Template)
+	for source := range references.Required(config.Spec.Template) {
 		current, wasRead := known.readings[source]
 		if version := c.Sources.Version(config.Namespace, source); !wasRead || version != current.resourceVersion || !slices.Equal(usedKeys[source], current.usedKeys) {
 			before := current
@@ -125,12 +122,12 @@ func (c *Reload) observe(ctx context.Context, config *appsv1.DeploymentConfig, k
 }
 
 // read fills in the digests. The text under that of all keys is the first release's, whose digests are stored.
-func (c *Reload) read(ctx context.Context, config *appsv1.DeploymentConfig, source triggers.Source, key serverkey.Key, into *reading) error {
+func (c *Reload) read(ctx context.Context, config *appsv1.DeploymentConfig, source references.Object, key serverkey.Key, into *reading) error {
 	if len(utilvalidation.IsDNS1123Subdomain(source.Name)) > 0 {
 		return nil
 	}
 	var all, used string
-	if source.Kind == triggers.Secret {
+	if source.Kind == references.Secret {
 		secret, err := c.Host.CoreV1().Secrets(config.Namespace).Get(ctx, source.Name, metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -143,8 +140,8 @@ func (c *Reload) read(ctx context.Context, config *appsv1.DeploymentConfig, sour
 		}
 		all, used = fmt.Sprintf("%q %q", configMap.Data, configMap.BinaryData), quoteKeys(configMap.Data, into.usedKeys)+quoteKeys(configMap.BinaryData, into.usedKeys)
 	}
-	if into.all = key.Of(fmt.Sprintf("%s %s %s", config.UID, source, all)); len(into.usedKeys) > 0 {
-		into.used = key.Of(fmt.Sprintf("%s %s %q %s", config.UID, source, into.usedKeys, used))
+	if into.all = key.Digest(fmt.Sprintf("%s %s %s", config.UID, source, all)); len(into.usedKeys) > 0 {
+		into.used = key.Digest(fmt.Sprintf("%s %s %q %s", config.UID, source, into.usedKeys, used))
 	}
 	return nil
 }

@@ -85,7 +85,7 @@ func (h Host) unprotectDependents(ctx context.Context, config *appsv1.Deployment
 				})
 			}
 		}
-		if config.Annotations[extension.SnapshotAnnotation] != "" || slices.ContainsFunc(revisions, (*revision.Revision).HasCopies) {
+		if config.Annotations[extension.CopiesAnnotation] != "" || slices.ContainsFunc(revisions, (*revision.Revision).HasCopies) {
 			writes.Go(func() error { return h.unprotectCopies(ctx, config) })
 		}
 		return writes.Wait()

@@ -32,8 +32,8 @@ const (
 	PushSecretAnnotation = Prefix + "push-secret"
 	// ReleaseAnnotation holds the release plan: steps, checks and traffic.
 	ReleaseAnnotation = Prefix + "release"
-	// SnapshotAnnotation, if "configmaps" or "all", gives each revision immutable copies of its configuration.
-	SnapshotAnnotation = Prefix + "snapshot"
+	// CopiesAnnotation, if "configmaps" or "all", gives each revision immutable copies of its configuration.
+	CopiesAnnotation = Prefix + "snapshot"
 	// ReloadAnnotation, if "true", starts a rollout when a ConfigMap or Secret of the template changes.
 	ReloadAnnotation = Prefix + "reload"
 )
@@ -98,7 +98,7 @@ var checks = map[string]func(value string) error{
 	},
 	PreflightAnnotation: oneOf("true", "false"),
 	ReloadAnnotation:    oneOf("true", "false"),
-	SnapshotAnnotation:  oneOf("configmaps", "all"),
+	CopiesAnnotation:    oneOf("configmaps", "all"),
 	ReleaseAnnotation:   func(string) error { return nil }, // Package validation checks it against the whole config.
 }
 
