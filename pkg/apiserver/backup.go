@@ -10,11 +10,11 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
-func snapshotCommand() *cobra.Command {
+func backupCommand() *cobra.Command {
 	var dataDir string
-	snapshots := &cobra.Command{Use: "snapshot", Short: "Back up and restore the configs"}
-	addDataDirFlag(snapshots.PersistentFlags(), &dataDir)
-	snapshots.AddCommand(&cobra.Command{
+	command := &cobra.Command{Use: "snapshot", Short: "Back up and restore the configs"}
+	addDataDirFlag(command.PersistentFlags(), &dataDir)
+	command.AddCommand(&cobra.Command{
 		Use: "save", Short: "Write a snapshot of the running server to standard output", Args: cobra.NoArgs, SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return backup.Save(command.Context(), dataDir, command.OutOrStdout())
@@ -25,7 +25,7 @@ func snapshotCommand() *cobra.Command {
 			return backup.Restore(command.Context(), dataDir, command.InOrStdin(), command.ErrOrStderr())
 		},
 	}, showCommand())
-	return snapshots
+	return command
 }
 
 func showCommand() *cobra.Command {
@@ -50,8 +50,8 @@ func showCommand() *cobra.Command {
 	return command
 }
 
-// snapshotSocket is the zero Socket for the embedded etcd, whose commands work on its data folder.
-func (o *Options) snapshotSocket(ctx context.Context) (*backup.Socket, error) {
+// backupSocket is the zero Socket for the embedded etcd, whose commands work on its data folder.
+func (o *Options) backupSocket(ctx context.Context) (*backup.Socket, error) {
 	if o.storeKind() == handover.Embedded {
 		return &backup.Socket{}, backup.Withdraw(o.DataDir)
 	}

@@ -22,7 +22,7 @@ func NewCommand(ctx context.Context) *cobra.Command {
 		RunE:    options.validated(options.Run),
 	}
 	options.AddFlags(command.Flags())
-	command.AddCommand(snapshotCommand(), copyCommand())
+	command.AddCommand(backupCommand(), copyCommand())
 	command.CompletionOptions.DisableDefaultCmd = true
 	command.SetContext(ctx)
 	return command

@@ -17,7 +17,7 @@ import (
 )
 
 func (o *Options) controllers(host *hostCluster, config *genericapiserver.RecommendedConfig, identity string) (*manager.Manager, error) {
-	configs, err := versioned.NewForConfig(forOwnUse(config.LoopbackClientConfig))
+	configs, err := versioned.NewForConfig(ownClientConfig(config.LoopbackClientConfig))
 	if err != nil {
 		return nil, err
 	}

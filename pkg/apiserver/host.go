@@ -26,7 +26,7 @@ func (o *Options) connect() (*hostCluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("outside a pod, --kubeconfig must say how to reach the cluster: %w", err)
 	}
-	host := &hostCluster{config: forOwnUse(config)}
+	host := &hostCluster{config: ownClientConfig(config)}
 	if host.client, err = kubernetes.NewForConfig(host.config); err != nil {
 		return nil, err
 	}
@@ -37,8 +37,8 @@ func (o *Options) connect() (*hostCluster, error) {
 	return host, err
 }
 
-// forOwnUse leaves the pace to the workers' number and to the other side's priority and fairness.
-func forOwnUse(config *restclient.Config) *restclient.Config {
+// ownClientConfig leaves the pace to the workers' number and to the other side's priority and fairness.
+func ownClientConfig(config *restclient.Config) *restclient.Config {
 	config = restclient.CopyConfig(config)
 	config.QPS, config.UserAgent, config.WarningHandler = -1, version.Component+"/"+version.Get(), restclient.NoWarnings{}
 	config.DisableCompression = true

@@ -35,7 +35,7 @@ func (o *Options) optionalAPIServices() (names []string) {
 
 // installOptional adds those groups to the server, and their controllers to the manager.
 func (o *Options) installOptional(server *genericapiserver.GenericAPIServer, host *hostCluster, config *genericapiserver.RecommendedConfig, store store, controllers *manager.Manager) error {
-	options := decorated{config.RESTOptionsGetter, store}
+	options := storeRESTOptions{config.RESTOptionsGetter, store}
 	install := func(version schema.GroupVersion, routes map[string]rest.Storage) error {
 		group := genericapiserver.NewDefaultAPIGroupInfo(version.Group, optional.Scheme, metav1.ParameterCodec, optional.Codecs)
 		group.NegotiatedSerializer, group.VersionedResourcesStorageMap[version.Version] = requestlimit.WithShortErrors(group.NegotiatedSerializer), routes
@@ -57,7 +57,7 @@ func (o *Options) installOptional(server *genericapiserver.GenericAPIServer, hos
 	if err != nil {
 		return err
 	}
-	own, err := metadata.NewForConfig(forOwnUse(config.LoopbackClientConfig))
+	own, err := metadata.NewForConfig(ownClientConfig(config.LoopbackClientConfig))
 	if err != nil {
 		return err
 	}

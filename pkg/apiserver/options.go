@@ -158,13 +158,13 @@ func (o *Options) Validate() error {
 	if o.CertificateLifetime < certificate.MinLifetime {
 		errs = append(errs, fmt.Errorf("--certificate-lifetime must be at least %s", certificate.MinLifetime))
 	}
-	if o.CABundleFile != "" && !o.hasOwnCertificate() {
+	if o.CABundleFile != "" && !o.hasCertificateFile() {
 		errs = append(errs, errors.New("--ca-bundle-file needs --tls-cert-file"))
 	}
 	return errors.Join(errs...)
 }
 
-func (o *Options) hasOwnCertificate() bool {
+func (o *Options) hasCertificateFile() bool {
 	return o.Recommended.SecureServing.ServerCert.CertKey.CertFile != ""
 }
 

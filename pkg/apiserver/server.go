@@ -1,7 +1,6 @@
 package apiserver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,23 +9,15 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/sets"
-	endpointsopenapi "k8s.io/apiserver/pkg/endpoints/openapi"
 	genericapiserver "k8s.io/apiserver/pkg/server"
-	genericfilters "k8s.io/apiserver/pkg/server/filters"
 	"k8s.io/apiserver/pkg/server/healthz"
-	"k8s.io/apiserver/pkg/util/compatibility"
-	"k8s.io/client-go/informers"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/requestlimit"
-	generatedopenapi "github.com/dc-apiserver/dc-apiserver/pkg/generated/openapi"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/backup"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
 // Run serves until the context ends.
@@ -47,7 +38,7 @@ func (o *Options) Run(ctx context.Context) error {
 	defer stopped()
 	go o.installation(host).LeaveWithNamespace(untilStopped, o.optionalAPIServices())
 
-	socket, err := o.snapshotSocket(ctx)
+	socket, err := o.backupSocket(ctx)
 	if err != nil {
 		return err
 	}
@@ -133,7 +124,7 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 		return nil, nil, err
 	}
 	server.ShutdownTimeout = requestDrain
-	storage, err := deploymentconfig.NewStorage(decorated{config.RESTOptionsGetter, store}, deploymentconfig.Host{Client: host.client, Metadata: host.metadata, Namespace: o.Namespace}, images, store.Intact)
+	storage, err := deploymentconfig.NewStorage(storeRESTOptions{config.RESTOptionsGetter, store}, deploymentconfig.Host{Client: host.client, Metadata: host.metadata, Namespace: o.Namespace}, images, store.Intact)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -143,52 +134,10 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 	return server, storage, server.InstallAPIGroup(&group)
 }
 
-func (o *Options) config(host *hostCluster, stopping <-chan struct{}) (*genericapiserver.RecommendedConfig, error) {
-	config := genericapiserver.NewRecommendedConfig(deploymentconfig.Codecs)
-	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
-	config.ClientConfig = host.config
-	config.SharedInformerFactory = informers.NewSharedInformerFactory(host.client, 0)
-	config.LongRunningFunc = genericfilters.BasicLongRunningRequestCheck(sets.NewString("watch"), sets.NewString("log"))
-	config.MaxRequestBodyBytes, config.JSONPatchMaxCopyBytes = requestlimit.MaxBodyBytes, requestlimit.MaxCopiedBytes
-	config.BuildHandlerChainFunc = func(api http.Handler, config *genericapiserver.Config) http.Handler {
-		return genericapiserver.DefaultBuildHandlerChain(requestlimit.WithBodyLimit(api, config.Serializer, deploymentconfig.Scheme, optional.Scheme), config)
-	}
-	configureShutdown(&config.Config, o.ShutdownDelay, stopping)
-
-	namer := endpointsopenapi.NewDefinitionNamer(deploymentconfig.PublishedScheme, optional.PublishedScheme)
-	config.OpenAPIConfig = genericapiserver.DefaultOpenAPIConfig(generatedopenapi.GetOpenAPIDefinitions, namer)
-	config.OpenAPIV3Config = genericapiserver.DefaultOpenAPIV3Config(generatedopenapi.GetOpenAPIDefinitions, namer)
-	// Without this cache of all types' definitions, only those that a published schema uses stay in memory.
-	config.OpenAPIV3Config.Definitions = nil
-	config.OpenAPIConfig.GetOperationIDAndTagsFromRoute, config.OpenAPIV3Config.GetOperationIDAndTagsFromRoute = operationID, operationID
-	config.OpenAPIConfig.Info.Title, config.OpenAPIV3Config.Info.Title = defaultName, defaultName
-
-	recommended := *o.Recommended
-	if o.storeKind() == handover.Cluster {
-		if err := o.applyStorageFlags(&config.Config); err != nil {
-			return nil, err
-		}
-		recommended.Etcd = nil
-	}
-	recommended.Authentication.RemoteKubeConfigFile = cmp.Or(recommended.Authentication.RemoteKubeConfigFile, o.Kubeconfig)
-	recommended.Authorization.RemoteKubeConfigFile = cmp.Or(recommended.Authorization.RemoteKubeConfigFile, o.Kubeconfig)
-	if err := disableUnservedPolicies(recommended.Admission, host.client.Discovery()); err != nil {
-		return nil, err
-	}
-	if err := errors.Join(recommended.Validate()...); err != nil {
-		return nil, err
-	}
-	if err := recommended.ApplyTo(config); err != nil {
-		return nil, err
-	}
-	config.AdmissionControl = webhookAdvice{config.AdmissionControl, o.Namespace}
-	return config, nil
-}
-
 // certificates has the serving certificate ready, and returns what keeps it and the APIService up to date.
 func (o *Options) certificates(ctx context.Context, host *hostCluster) (*certificate.Keeper, error) {
 	keeper := &certificate.Keeper{APIServices: host.dynamic, BundleFile: o.CABundleFile, Others: o.optionalAPIServices()}
-	if o.hasOwnCertificate() {
+	if o.hasCertificateFile() {
 		return keeper, nil
 	}
 	keeper.Issuer = &certificate.Issuer{

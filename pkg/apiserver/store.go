@@ -132,13 +132,13 @@ func restOptions(getter generic.RESTOptionsGetter, resource schema.GroupResource
 	return options, err
 }
 
-// decorated opens every resource through the store.
-type decorated struct {
+// storeRESTOptions opens every resource through the store.
+type storeRESTOptions struct {
 	generic.RESTOptionsGetter
 	store store
 }
 
-func (d decorated) GetRESTOptions(resource schema.GroupResource, example runtime.Object) (generic.RESTOptions, error) {
+func (d storeRESTOptions) GetRESTOptions(resource schema.GroupResource, example runtime.Object) (generic.RESTOptions, error) {
 	options, err := restOptions(d.RESTOptionsGetter, resource, example)
 	options.Decorator = d.store.Decorate(options.Decorator)
 	return options, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/admission"
@@ -35,10 +34,12 @@ func (w webhookAdvice) Validate(ctx context.Context, request admission.Attribute
 }
 
 func (w webhookAdvice) advise(err error) error {
-	if !apierrors.IsInternalError(err) || !unreachableWebhook.MatchString(err.Error()) {
+	// An internal error has the wrapped error as its only cause, with no type.
+	cause, _ := apierrors.StatusCause(err, "")
+	if !apierrors.IsInternalError(err) || !unreachableWebhook.MatchString(cause.Message) {
 		return err
 	}
 	return apierrors.NewInternalError(fmt.Errorf(
 		"%s; for DeploymentConfigs, webhooks are called from the dc-apiserver pods in the namespace %s and not from the control plane, so check that no NetworkPolicy or firewall blocks them",
-		strings.TrimPrefix(err.Error(), "Internal error occurred: "), w.namespace))
+		cause.Message, w.namespace))
 }

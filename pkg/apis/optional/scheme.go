@@ -52,8 +52,8 @@ func newScheme() *runtime.Scheme {
 	return scheme
 }
 
-// Stored is a resource of these groups that a store holds.
-type Stored struct {
+// StoredResource is a resource of these groups that a store holds.
+type StoredResource struct {
 	Resource     schema.GroupResource
 	Kind         schema.GroupVersionKind
 	New, NewList func() runtime.Object
@@ -61,16 +61,18 @@ type Stored struct {
 
 // The stored resources.
 var (
-	Streams = Stored{
+	Streams = StoredResource{
 		Resource: imagev1.Resource("imagestreams"), Kind: imagev1.SchemeGroupVersion.WithKind("ImageStream"),
 		New: func() runtime.Object { return &imagev1.ImageStream{} }, NewList: func() runtime.Object { return &imagev1.ImageStreamList{} },
 	}
-	Templates = Stored{
+	Templates = StoredResource{
 		Resource: templatev1.Resource("templates"), Kind: templatev1.SchemeGroupVersion.WithKind("Template"),
 		New: func() runtime.Object { return &templatev1.Template{} }, NewList: func() runtime.Object { return &templatev1.TemplateList{} },
 	}
-	AllStored = []Stored{Streams, Templates}
+	AllStored = []StoredResource{Streams, Templates}
 )
 
 // KeyPrefix is where the registry keeps it.
-func (s Stored) KeyPrefix() string { return path.Join("/", s.Resource.Group, s.Resource.Resource) }
+func (s StoredResource) KeyPrefix() string {
+	return path.Join("/", s.Resource.Group, s.Resource.Resource)
+}

@@ -44,11 +44,11 @@ type Issuer struct {
 	Lifetime time.Duration
 }
 
-// material is the data of the Secret.
-type material map[string][]byte
+// secretData is the data of the Secret.
+type secretData map[string][]byte
 
 // renew returns the Secret's data, which it first creates or moves on if that is due.
-func (i *Issuer) renew(ctx context.Context, now time.Time) (material, error) {
+func (i *Issuer) renew(ctx context.Context, now time.Time) (secretData, error) {
 	secret, err := i.Secrets.Get(ctx, SecretName, metav1.GetOptions{})
 	missing := apierrors.IsNotFound(err)
 	if missing {
@@ -70,8 +70,8 @@ func (i *Issuer) renew(ctx context.Context, now time.Time) (material, error) {
 }
 
 // advance makes a successor at a third of a certificate's life, and lets it take over a sixth later.
-func (i *Issuer) advance(stored material, now time.Time) (material, error) {
-	m := material{}
+func (i *Issuer) advance(stored secretData, now time.Time) (secretData, error) {
+	m := secretData{}
 	maps.Copy(m, stored)
 	serving, next := i.age(m[corev1.TLSCertKey], m[corev1.TLSPrivateKeyKey], now), i.age(m[nextCertKey], m[nextKeyKey], now)
 	if next >= 1 && serving >= 1.0/3 {
@@ -98,7 +98,7 @@ func (i *Issuer) age(cert, key []byte, now time.Time) float64 {
 	return now.Sub(issued).Seconds() / pair.Leaf.NotAfter.Sub(issued).Seconds()
 }
 
-func (i *Issuer) issueNext(m material, now time.Time) error {
+func (i *Issuer) issueNext(m secretData, now time.Time) error {
 	valid := x509.Certificate{NotBefore: now.Add(-clockSkew), NotAfter: now.Add(i.Lifetime), BasicConstraintsValid: true}
 	caTemplate, leafTemplate := valid, valid
 	caTemplate.Subject.CommonName, caTemplate.IsCA, caTemplate.KeyUsage = fmt.Sprintf("dc-apiserver-ca@%d", now.Unix()), true, x509.KeyUsageCertSign

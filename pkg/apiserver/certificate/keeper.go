@@ -39,7 +39,7 @@ type Keeper struct {
 	Others []string
 
 	lock      sync.Mutex
-	serving   material
+	serving   secretData
 	listeners []dynamiccertificates.Listener
 }
 

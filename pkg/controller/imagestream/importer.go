@@ -103,7 +103,7 @@ func (c *importer) takeFromStreams(ctx context.Context, s *imagev1.ImageStream) 
 		// The tag's condition already says that its source is missing.
 		if found, err := reader.ImageOf(ctx, s, tag); err == nil {
 			images[tag.Name] = found
-		} else if !errors.As(err, new(imagestream.Missing)) {
+		} else if !errors.As(err, new(imagestream.MissingImageError)) {
 			return err
 		}
 	}

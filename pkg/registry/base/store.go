@@ -48,7 +48,7 @@ func (Strategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object
 }
 
 // NewStore opens the standard registry store for a resource.
-func NewStore(s optional.Stored, options generic.RESTOptionsGetter, strategy rest.RESTCreateUpdateStrategy, table rest.TableConvertor) (*genericregistry.Store, error) {
+func NewStore(s optional.StoredResource, options generic.RESTOptionsGetter, strategy rest.RESTCreateUpdateStrategy, table rest.TableConvertor) (*genericregistry.Store, error) {
 	store := &genericregistry.Store{
 		NewFunc: s.New, NewListFunc: s.NewList, TableConvertor: table,
 		DefaultQualifiedResource: s.Resource, SingularQualifiedResource: schema.GroupResource{Group: s.Resource.Group, Resource: strings.ToLower(s.Kind.Kind)},

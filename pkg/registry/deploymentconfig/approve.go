@@ -34,14 +34,14 @@ func (r *approveREST) Create(ctx context.Context, name string, body runtime.Obje
 	return r.editLatest(ctx, name, options, func(config *appsv1.DeploymentConfig, latest *revision.Revision) error {
 		switch version := config.Status.LatestVersion; {
 		case version == 0:
-			return unfit(name, at, "there is nothing to approve, because it has never been rolled out")
+			return stateError(name, at, "there is nothing to approve, because it has never been rolled out")
 		case request.Revision != version:
-			return unfit(name, at, "revision %d is not the latest, which is %d; look at that one with 'kubectl dc status %s'", request.Revision, version, name)
+			return stateError(name, at, "revision %d is not the latest, which is %d; look at that one with 'kubectl dc status %s'", request.Revision, version, name)
 		case latest == nil || latest.Number != version:
-			return unfit(name, at, "there is nothing to approve yet, because %s has not been created", revision.Name(name, version))
+			return stateError(name, at, "there is nothing to approve yet, because %s has not been created", revision.Name(name, version))
 		}
 		if err := steps.Approve(latest, request, userName(ctx), time.Now()); err != nil {
-			return unfit(name, at, "%v", err)
+			return stateError(name, at, "%v", err)
 		}
 		return nil
 	})

@@ -20,11 +20,11 @@ func (r *cancelREST) Create(ctx context.Context, name string, body runtime.Objec
 	return r.requestOnLatest(ctx, name, body, validate, options, func(config *appsv1.DeploymentConfig, latest *revision.Revision) error {
 		switch {
 		case config.Status.LatestVersion == 0:
-			return unfit(name, latestVersionPath, "there is nothing to cancel, because it has never been rolled out")
+			return stateError(name, latestVersionPath, "there is nothing to cancel, because it has never been rolled out")
 		case latest == nil:
-			return unfit(name, latestVersionPath, "there is nothing to cancel yet, because its latest revision has not been created; try again when it has")
+			return stateError(name, latestVersionPath, "there is nothing to cancel yet, because its latest revision has not been created; try again when it has")
 		case !latest.Phase().Active():
-			return unfit(name, latestVersionPath, "there is nothing to cancel, because %s is already %s; undo goes back to an earlier revision", latest.Name, latest.Phase())
+			return stateError(name, latestVersionPath, "there is nothing to cancel, because %s is already %s; undo goes back to an earlier revision", latest.Name, latest.Phase())
 		case !latest.Cancelled():
 			latest.Cancel(revision.ReasonCancelled)
 		}

@@ -23,15 +23,15 @@ import (
 
 const hostCheckTimeout = 10 * time.Second
 
-// probe is a pod template for the host to judge, and where its parts stand in the config.
-type probe struct {
+// dryRunTemplate is a pod template for the host to judge, and where its parts stand in the config.
+type dryRunTemplate struct {
 	template corev1.PodTemplateSpec
 	// The first place that matches counts.
-	places []place
+	paths []pathMapping
 }
 
-// place is the start of a field's path, in the probe and in the config.
-type place struct{ inProbe, inConfig string }
+// pathMapping is the start of a field's path, in the probe and in the config.
+type pathMapping struct{ inTemplate, inConfig string }
 
 // check has the host validate what has changed of the parts that become pods. Only the host knows its
 // own rules and feature gates. A dry-run PodTemplate, unlike a pod or a controller, trips no quota.
@@ -39,9 +39,9 @@ func (h Host) check(ctx context.Context, config, old *appsv1.DeploymentConfig) f
 	ctx, cancel := context.WithTimeout(ctx, hostCheckTimeout)
 	defer cancel()
 	var errs field.ErrorList
-	known := probesOf(old)
-	for _, p := range probesOf(config) {
-		if !slices.ContainsFunc(known, func(k probe) bool { return sameToTheHost(k.template, p.template) }) {
+	known := dryRunTemplates(old)
+	for _, p := range dryRunTemplates(config) {
+		if !slices.ContainsFunc(known, func(k dryRunTemplate) bool { return sameToTheHost(k.template, p.template) }) {
 			errs = append(errs, h.ask(ctx, p)...)
 		}
 	}
@@ -67,23 +67,23 @@ func sameToTheHost(a, b corev1.PodTemplateSpec) bool {
 	return equality.Semantic.DeepEqual(a, b)
 }
 
-func probesOf(config *appsv1.DeploymentConfig) []probe {
+func dryRunTemplates(config *appsv1.DeploymentConfig) []dryRunTemplate {
 	if config.Spec.Template == nil {
 		return nil
 	}
-	probes := []probe{{*config.Spec.DryRunTemplate(), []place{
+	templates := []dryRunTemplate{{*config.Spec.DryRunTemplate(), []pathMapping{
 		{"template.labels", "spec.template.metadata.labels"},
 		{"template.annotations", "spec.template.metadata.annotations"},
 		{"template", "spec.template"},
 	}}}
 
 	// Deployer and hook pods take their resources and variables from the strategy.
-	var helpers probe
+	var helpers dryRunTemplate
 	add := func(container corev1.Container, part string, at *field.Path) {
 		index := len(helpers.template.Spec.Containers)
 		container.Name, container.Image = "c"+strconv.Itoa(index), "helper"
 		helpers.template.Spec.Containers = append(helpers.template.Spec.Containers, container)
-		helpers.places = append(helpers.places, place{fmt.Sprintf("template.spec.containers[%d].%s", index, part), at.String()})
+		helpers.paths = append(helpers.paths, pathMapping{fmt.Sprintf("template.spec.containers[%d].%s", index, part), at.String()})
 	}
 	strategy, at := &config.Spec.Strategy, field.NewPath("spec", "strategy")
 	if strategy.Resources.Size() > 0 {
@@ -97,13 +97,13 @@ func probesOf(config *appsv1.DeploymentConfig) []probe {
 			add(corev1.Container{Env: hook.ExecNewPod.Env}, "env", hook.Path.Child("execNewPod", "env"))
 		}
 	}
-	if len(helpers.places) > 0 {
-		probes = append(probes, helpers)
+	if len(helpers.paths) > 0 {
+		templates = append(templates, helpers)
 	}
-	return probes
+	return templates
 }
 
-func (h Host) ask(ctx context.Context, p probe) field.ErrorList {
+func (h Host) ask(ctx context.Context, p dryRunTemplate) field.ErrorList {
 	accepted, err := h.Client.CoreV1().PodTemplates(h.Namespace).Create(ctx,
 		&corev1.PodTemplate{ObjectMeta: metav1.ObjectMeta{GenerateName: "dry-run-"}, Template: p.template},
 		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
@@ -131,7 +131,7 @@ func (h Host) ask(ctx context.Context, p probe) field.ErrorList {
 }
 
 // locate turns the host's complaint into one about the config, or returns nil if it is about neither.
-func (p probe) locate(cause metav1.StatusCause) *field.Error {
+func (p dryRunTemplate) locate(cause metav1.StatusCause) *field.Error {
 	at, found := p.inConfig(cause.Field)
 	if !found {
 		return nil
@@ -142,10 +142,10 @@ func (p probe) locate(cause metav1.StatusCause) *field.Error {
 }
 
 // inConfig translates the path of one of the probe's fields.
-func (p probe) inConfig(inProbe string) (string, bool) {
-	for _, place := range p.places {
-		if remainder, found := strings.CutPrefix(inProbe, place.inProbe); found {
-			return place.inConfig + remainder, true
+func (p dryRunTemplate) inConfig(inTemplate string) (string, bool) {
+	for _, path := range p.paths {
+		if remainder, found := strings.CutPrefix(inTemplate, path.inTemplate); found {
+			return path.inConfig + remainder, true
 		}
 	}
 	return "", false

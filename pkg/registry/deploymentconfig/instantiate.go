@@ -28,8 +28,8 @@ type instantiateREST struct{ action }
 
 var _ rest.NamedCreater = (*instantiateREST)(nil)
 
-// registryPatience is how long a rollout waits for a newer image than the one that its automatic trigger has.
-const registryPatience = 3 * time.Second
+// registryTimeout is how long a rollout waits for a newer image than the one that its automatic trigger has.
+const registryTimeout = 3 * time.Second
 
 var errNothingNew = errors.New("no trigger has anything new")
 
@@ -90,7 +90,7 @@ func (r *instantiateREST) resolve(ctx context.Context, request *appsv1.Deploymen
 			answers[i] <- got
 		}()
 	}
-	hurry, cancel := context.WithTimeout(ctx, registryPatience)
+	hurry, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
 
 	images := map[corev1.ObjectReference]string{}
@@ -119,7 +119,7 @@ func (r *instantiateREST) resolve(ctx context.Context, request *appsv1.Deploymen
 
 func (r *instantiateREST) start(ctx context.Context, config *appsv1.DeploymentConfig, request *appsv1.DeploymentRequest) error {
 	if config.Spec.Paused {
-		return unfit(config.Name, field.NewPath("spec", "paused"), "a paused config starts no rollout; resume it first")
+		return stateError(config.Name, field.NewPath("spec", "paused"), "a paused config starts no rollout; resume it first")
 	}
 	if err := trigger.Unresolved(config); err != nil {
 		return apierrors.NewBadRequest(fmt.Sprintf("%s cannot roll out: %v", config.Name, err))

@@ -45,9 +45,9 @@ func (s *Storage) reviewPlan(ctx context.Context, config, old *appsv1.Deployment
 		switch other, _ := release.Of(asV1(&stored)); {
 		case stored.Name == config.Name || stored.DeletionTimestamp != nil || !other.SteersTraffic():
 		case other.Service == plan.Service:
-			return unfit(config.Name, release.Path.Child("service"), "the config %s already steers the Service %s", stored.Name, plan.Service)
+			return stateError(config.Name, release.Path.Child("service"), "the config %s already steers the Service %s", stored.Name, plan.Service)
 		case other.Route == plan.Route && plan.Route != "":
-			return unfit(config.Name, release.Path.Child("route"), "the config %s already steers the HTTPRoute %s", stored.Name, plan.Route)
+			return stateError(config.Name, release.Path.Child("route"), "the config %s already steers the HTTPRoute %s", stored.Name, plan.Route)
 		}
 	}
 	return nil

@@ -21,16 +21,16 @@ func (r *retryREST) Create(ctx context.Context, name string, body runtime.Object
 	return r.requestOnLatest(ctx, name, body, validate, options, func(config *appsv1.DeploymentConfig, latest *revision.Revision) error {
 		switch {
 		case config.Spec.Paused:
-			return unfit(name, field.NewPath("spec", "paused"), "it is paused; resume it, and then retry")
+			return stateError(name, field.NewPath("spec", "paused"), "it is paused; resume it, and then retry")
 		case config.Status.LatestVersion == 0:
-			return unfit(name, latestVersionPath, "it has never been rolled out; start its first rollout with 'kubectl dc latest %s'", name)
+			return stateError(name, latestVersionPath, "it has never been rolled out; start its first rollout with 'kubectl dc latest %s'", name)
 		case latest == nil:
-			return unfit(name, latestVersionPath, "its latest revision %s is missing, and is rolled out once it has been created again; 'kubectl dc status %s' shows what that waits for",
+			return stateError(name, latestVersionPath, "its latest revision %s is missing, and is rolled out once it has been created again; 'kubectl dc status %s' shows what that waits for",
 				revision.Name(name, config.Status.LatestVersion), name)
 		case latest.Phase().Active():
-			return unfit(name, latestVersionPath, "%s is still running; wait for it with 'kubectl dc status %s', or cancel it first", latest.Name, name)
+			return stateError(name, latestVersionPath, "%s is still running; wait for it with 'kubectl dc status %s', or cancel it first", latest.Name, name)
 		case latest.Phase() == revision.Complete:
-			return unfit(name, latestVersionPath, "%s is complete; start another rollout with 'kubectl dc latest %s'", latest.Name, name)
+			return stateError(name, latestVersionPath, "%s is complete; start another rollout with 'kubectl dc latest %s'", latest.Name, name)
 		}
 		latest.SetPhase(revision.New)
 		latest.Uncancel()

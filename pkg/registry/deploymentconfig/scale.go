@@ -101,7 +101,7 @@ func (r *scaleREST) Update(ctx context.Context, name string, update rest.Updated
 	validateScale := func(ctx context.Context, object, old runtime.Object) error {
 		return validate(ctx, scaleOf(object), scaleOf(old))
 	}
-	stored, _, err := r.storage.own.Update(ctx, name, scaleUpdate{update}, rest.ValidateAllObjectFunc, validateScale, false, options)
+	stored, _, err := r.storage.serverStore.Update(ctx, name, scaleUpdate{update}, rest.ValidateAllObjectFunc, validateScale, false, options)
 	if err != nil {
 		return nil, false, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 	"github.com/dc-apiserver/dc-apiserver/pkg/validation"
 )
 
@@ -26,10 +27,10 @@ type statusREST struct {
 var _ rest.Patcher = (*statusREST)(nil)
 
 func newStatusREST(storage *Storage) *statusREST {
-	store, onlyStatus := *storage.Store, statusStrategy{storage.own.UpdateStrategy.(ownStrategy)}
+	store, onlyStatus := *storage.Store, statusStrategy{storage.serverStore.UpdateStrategy.(serverStrategy)}
 	store.UpdateStrategy, store.ResetFieldsStrategy = onlyStatus, onlyStatus
 	store.BeginUpdate = func(_ context.Context, object, _ runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
-		return func(context.Context, bool) {}, apierror.ManyInMetadata(appsv1.ConfigKind.GroupKind(), object)
+		return base.NothingToFinish, apierror.ManyInMetadata(appsv1.ConfigKind.GroupKind(), object)
 	}
 	return &statusREST{store: &store}
 }
@@ -65,7 +66,7 @@ func (s *Storage) WriteStatus(ctx context.Context, config *appsv1.DeploymentConf
 	return asV1(stored), nil
 }
 
-type statusStrategy struct{ ownStrategy }
+type statusStrategy struct{ serverStrategy }
 
 func (statusStrategy) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
 	return resetFields(fieldpath.MakePathOrDie("spec"), fieldpath.MakePathOrDie("metadata"))

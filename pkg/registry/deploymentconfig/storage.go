@@ -22,6 +22,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/tenantlimit"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
@@ -46,10 +47,10 @@ type Storage struct {
 	intact func(context.Context) error
 
 	// own is the same store for the server's own edits, which may change spec and status at once.
-	own    *genericregistry.Store
-	host   Host
-	images ImageResolver
-	status *statusREST
+	serverStore *genericregistry.Store
+	host        Host
+	images      ImageResolver
+	status      *statusREST
 
 	keyring serverkey.Keyring
 }
@@ -79,9 +80,9 @@ func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolv
 	}
 	// Each deletion first writes to the config's revisions, and a whole collection has to fit into one request.
 	store.DeleteCollectionWorkers = max(store.DeleteCollectionWorkers, 8)
-	own := *store
-	own.UpdateStrategy = ownStrategy{users}
-	s := &Storage{Store: store, intact: intact, own: &own, host: host, images: images}
+	serverStore := *store
+	serverStore.UpdateStrategy = serverStrategy{users}
+	s := &Storage{Store: store, intact: intact, serverStore: &serverStore, host: host, images: images}
 	s.status = newStatusREST(s)
 	store.BeginCreate, store.BeginUpdate = s.beginCreate, s.beginUpdate
 	return s, nil
@@ -90,11 +91,11 @@ func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolv
 // These two come before validation, which can refuse only with 422.
 
 func (s *Storage) beginCreate(ctx context.Context, object runtime.Object, _ *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
-	return func(context.Context, bool) {}, s.reviewPlan(ctx, asV1(object), &appsv1.DeploymentConfig{})
+	return base.NothingToFinish, s.reviewPlan(ctx, asV1(object), &appsv1.DeploymentConfig{})
 }
 
 func (s *Storage) beginUpdate(ctx context.Context, object, stored runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
-	return func(context.Context, bool) {}, cmp.Or(apierror.ManyInMetadata(appsv1.ConfigKind.GroupKind(), object), s.reviewPlan(ctx, asV1(object), asV1(stored)))
+	return base.NothingToFinish, cmp.Or(apierror.ManyInMetadata(appsv1.ConfigKind.GroupKind(), object), s.reviewPlan(ctx, asV1(object), asV1(stored)))
 }
 
 // Routes maps the resource and its subresources to what serves them.
@@ -131,7 +132,7 @@ func (s *Storage) edit(ctx context.Context, name string, options *metav1.UpdateO
 		err := change(config)
 		return asInternal(config), err
 	})
-	stored, _, err := s.own.Update(ctx, name, changed, rest.ValidateAllObjectFunc, rest.ValidateAllObjectUpdateFunc, false, options)
+	stored, _, err := s.serverStore.Update(ctx, name, changed, rest.ValidateAllObjectFunc, rest.ValidateAllObjectUpdateFunc, false, options)
 	if err != nil {
 		return nil, err
 	}

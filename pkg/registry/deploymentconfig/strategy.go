@@ -157,10 +157,10 @@ func (s strategy) WarningsOnUpdate(ctx context.Context, object, stored runtime.O
 	return append(validation.Warnings(asV1(object)), s.host.claimWarnings(ctx, asV1(object), asV1(stored))...)
 }
 
-// ownStrategy is for edits that the server makes itself and has already checked.
-type ownStrategy struct{ strategy }
+// serverStrategy is for edits that the server makes itself and has already checked.
+type serverStrategy struct{ strategy }
 
-func (ownStrategy) PrepareForUpdate(_ context.Context, object, stored runtime.Object) {
+func (serverStrategy) PrepareForUpdate(_ context.Context, object, stored runtime.Object) {
 	old := asV1(stored)
 	edit(object, func(config *appsv1.DeploymentConfig) {
 		if specChanged(config, old) || config.Status.LatestVersion != old.Status.LatestVersion {
@@ -169,10 +169,10 @@ func (ownStrategy) PrepareForUpdate(_ context.Context, object, stored runtime.Ob
 	})
 }
 
-func (ownStrategy) ValidateUpdate(context.Context, runtime.Object, runtime.Object) field.ErrorList {
+func (serverStrategy) ValidateUpdate(context.Context, runtime.Object, runtime.Object) field.ErrorList {
 	return nil
 }
 
-func (ownStrategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object) []string {
+func (serverStrategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object) []string {
 	return nil
 }

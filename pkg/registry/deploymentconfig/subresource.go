@@ -41,8 +41,8 @@ func admit(ctx context.Context, name, nameInBody string, body runtime.Object, va
 	return validate(ctx, body.DeepCopyObject())
 }
 
-// unfit is the refusal of a request that is well-formed but does not fit the config's state.
-func unfit(name string, at *field.Path, format string, args ...any) error {
+// stateError is the refusal of a request that is well-formed but does not fit the config's state.
+func stateError(name string, at *field.Path, format string, args ...any) error {
 	return apierrors.NewInvalid(appsv1.ConfigKind.GroupKind(), name, field.ErrorList{field.Forbidden(at, fmt.Sprintf(format, args...))})
 }
 

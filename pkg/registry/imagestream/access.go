@@ -24,15 +24,15 @@ import (
 var _ image.Streams = (*Storage)(nil)
 
 // right is one way of being allowed to use a stream.
-type right struct{ verb, resource, subresource, name string }
+type permission struct{ verb, resource, subresource, name string }
 
 // OpenShift's pipelines grant imagestreams/layers, through the role system:image-puller.
-func rightsToRead(ref stream.Reference) []right {
-	return []right{{"get", "imagestreams", "", ref.Stream.Name}, {"get", "imagestreams", "layers", ref.Stream.Name}}
+func readPermissions(ref stream.Reference) []permission {
+	return []permission{{"get", "imagestreams", "", ref.Stream.Name}, {"get", "imagestreams", "layers", ref.Stream.Name}}
 }
 
-func (s *Storage) hasAny(ctx context.Context, who user.Info, namespace string, rights []right) (bool, error) {
-	for _, asked := range rights {
+func (s *Storage) hasAny(ctx context.Context, who user.Info, namespace string, permissions []permission) (bool, error) {
+	for _, asked := range permissions {
 		decision, _, err := s.authorizer.Authorize(ctx, authorizer.AttributesRecord{
 			User: who, Verb: asked.verb, Namespace: namespace, APIGroup: imagev1.GroupName, APIVersion: imagev1.SchemeGroupVersion.Version,
 			Resource: asked.resource, Subresource: asked.subresource, Name: asked.name, ResourceRequest: true,
@@ -63,7 +63,7 @@ func (s *Storage) authorizeSources(ctx context.Context, next, old *imagev1.Image
 		if reviewed.Insert(source.Stream).Len() > maxSources {
 			return apierrors.NewBadRequest(fmt.Sprintf("one write may take images from %d streams of other namespaces at most", maxSources))
 		}
-		if allowed, err := s.hasAny(ctx, who, source.Stream.Namespace, rightsToRead(source)); !allowed {
+		if allowed, err := s.hasAny(ctx, who, source.Stream.Namespace, readPermissions(source)); !allowed {
 			return cmp.Or[error](err, apierrors.NewForbidden(optional.Streams.Resource, next.Name,
 				fmt.Errorf("the tag %s is from the image stream %s, which %s may not get", tag.Name, source.Stream, who.GetName())))
 		}
@@ -72,19 +72,19 @@ func (s *Storage) authorizeSources(ctx context.Context, next, old *imagev1.Image
 }
 
 // workloadMay is true for a stream of the workload's own namespace.
-func (s *Storage) workloadMay(ctx context.Context, workload image.Reader, tag stream.Reference, rights []right) (bool, error) {
+func (s *Storage) workloadMay(ctx context.Context, workload image.Reader, tag stream.Reference, permissions []permission) (bool, error) {
 	if tag.Stream.Namespace == workload.Namespace {
 		return true, nil
 	}
 	return s.hasAny(ctx, &user.DefaultInfo{
 		Name:   serviceaccount.MakeUsername(workload.Namespace, workload.Account),
 		Groups: append(serviceaccount.MakeGroupNames(workload.Namespace), user.AllAuthenticated),
-	}, tag.Stream.Namespace, rights)
+	}, tag.Stream.Namespace, permissions)
 }
 
 // Follow implements image.Streams. A cache that lags must not take a workload back to an earlier image.
 func (s *Storage) Follow(ctx context.Context, reader image.Reader, tag stream.Reference, known string) (image.Answer, bool, error) {
-	if allowed, err := s.workloadMay(ctx, reader, tag, append(rightsToRead(tag), right{"get", "imagestreamtags", "", tag.String()})); !allowed {
+	if allowed, err := s.workloadMay(ctx, reader, tag, append(readPermissions(tag), permission{"get", "imagestreamtags", "", tag.String()})); !allowed {
 		return image.Answer{Failure: &image.Failure{Reason: image.Unauthorized, Message: fmt.Sprintf(
 			"the service account %s may not get the image stream %s; bind it to the role system:image-puller in that namespace", reader.Account, tag.Stream)}}, false, err
 	}
@@ -114,7 +114,7 @@ func answerOf(s *imagev1.ImageStream, tag stream.Reference) image.Answer {
 
 // Promote implements image.Streams.
 func (s *Storage) Promote(ctx context.Context, writer image.Reader, tag stream.Reference, create bool, resolve func() (string, error)) (bool, error) {
-	switch allowed, err := s.workloadMay(ctx, writer, tag, []right{{"update", "imagestreamtags", "", tag.String()}, {"update", "imagestreams", "", tag.Stream.Name}}); {
+	switch allowed, err := s.workloadMay(ctx, writer, tag, []permission{{"update", "imagestreamtags", "", tag.String()}, {"update", "imagestreams", "", tag.Stream.Name}}); {
 	case !allowed && create:
 		return false, cmp.Or(err, fmt.Errorf("the service account %s may not update imagestreamtags in the namespace %s", writer.Account, tag.Stream.Namespace))
 	case !allowed:

@@ -27,7 +27,7 @@ const (
 	// inspectTimeout is how long a read of a tag waits for its registry, before it answers without the details.
 	inspectTimeout = 5 * time.Second
 	// These bound the descriptions that are kept. A real one has some 5 KiB.
-	maxRemembered, maxRememberedBytes = 256, 64 << 10
+	maxCachedImages, maxCachedImageBytes = 256, 64 << 10
 )
 
 // imageREST is the view imagestreamimages.
@@ -81,7 +81,7 @@ func (s *Storage) inspect(ctx context.Context, namespace string, event *imagev1.
 		return describe(event, image.Details{})
 	}
 	described := describe(event, details)
-	if described.Size() <= maxRememberedBytes {
+	if described.Size() <= maxCachedImageBytes {
 		s.details.Add(key, described.DeepCopy())
 	}
 	return described

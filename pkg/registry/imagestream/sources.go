@@ -26,8 +26,8 @@ func (s *Storage) Sources() *Sources {
 	return &Sources{s, map[types.NamespacedName]*imagev1.ImageStream{}}
 }
 
-// Missing says that a source has no such image, as opposed to a store that fails.
-type Missing struct{ error }
+// MissingImageError says that a source has no such image, as opposed to a store that fails.
+type MissingImageError struct{ error }
 
 // ImageOf returns the image of a tag whose source is a stream. The right to read that was checked when the tag was written.
 func (s *Sources) ImageOf(ctx context.Context, own *imagev1.ImageStream, tag *imagev1.TagReference) (_ string, err error) {
@@ -37,7 +37,7 @@ func (s *Sources) ImageOf(ctx context.Context, own *imagev1.ImageStream, tag *im
 	case ref.Stream == stream.KeyOf(own):
 		source = own
 	case !known && len(s.read) >= maxSources:
-		return "", Missing{fmt.Errorf("a stream waits for %d others at a time", maxSources)}
+		return "", MissingImageError{fmt.Errorf("a stream waits for %d others at a time", maxSources)}
 	case !known:
 		if source, err = s.storage.Read(ctx, ref.Stream, false); err != nil {
 			return "", err
@@ -45,11 +45,11 @@ func (s *Sources) ImageOf(ctx context.Context, own *imagev1.ImageStream, tag *im
 		s.read[ref.Stream] = source
 	}
 	if source == nil {
-		return "", Missing{fmt.Errorf("the image stream %s does not exist", ref.Stream)}
+		return "", MissingImageError{fmt.Errorf("the image stream %s does not exist", ref.Stream)}
 	}
 	event, err := stream.Find(source, ref)
 	if err != nil {
-		return "", Missing{err}
+		return "", MissingImageError{err}
 	}
 	return event.DockerImageReference, nil
 }

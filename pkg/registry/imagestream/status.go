@@ -18,7 +18,7 @@ type statusREST struct{ store *genericregistry.Store }
 var _ rest.Patcher = (*statusREST)(nil)
 
 func newStatusREST(storage *Storage) *statusREST {
-	store, onlyStatus := *storage.own, statusStrategy{ownStrategy{base.NewStrategy()}}
+	store, onlyStatus := *storage.serverStore, statusStrategy{serverStrategy{base.NewStrategy()}}
 	store.UpdateStrategy, store.ResetFieldsStrategy = onlyStatus, onlyStatus
 	return &statusREST{&store}
 }
@@ -41,7 +41,7 @@ func (r *statusREST) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
 	return r.store.GetResetFields()
 }
 
-type statusStrategy struct{ ownStrategy }
+type statusStrategy struct{ serverStrategy }
 
 func (statusStrategy) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
 	return resetFields("spec", "metadata")
@@ -51,5 +51,5 @@ func (s statusStrategy) PrepareForUpdate(ctx context.Context, object, stored run
 	next, old := object.(*imagev1.ImageStream), stored.(*imagev1.ImageStream)
 	next.Spec = old.Spec
 	metav1.ResetObjectMetaForStatus(next, old)
-	s.ownStrategy.PrepareForUpdate(ctx, next, old)
+	s.serverStrategy.PrepareForUpdate(ctx, next, old)
 }

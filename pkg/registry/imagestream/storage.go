@@ -29,9 +29,9 @@ import (
 type Storage struct {
 	*genericregistry.Store
 	// own is the same store for the server's edits, which change spec and status at once.
-	own        *genericregistry.Store
-	registries *image.Locator
-	authorizer authorizer.UnconditionalAuthorizer
+	serverStore *genericregistry.Store
+	registries  *image.Locator
+	authorizer  authorizer.UnconditionalAuthorizer
 	// details maps a namespace and a digest to the *imagev1.Image that its registry has described.
 	details *lru.Cache
 }
@@ -43,13 +43,13 @@ var (
 
 // NewStorage opens the store.
 func NewStorage(options generic.RESTOptionsGetter, registries *image.Locator, access authorizer.UnconditionalAuthorizer) (_ *Storage, err error) {
-	s := &Storage{registries: registries, authorizer: access, details: lru.New(maxRemembered)}
-	users := strategy{ownStrategy{base.NewStrategy()}, s}
+	s := &Storage{registries: registries, authorizer: access, details: lru.New(maxCachedImages)}
+	users := strategy{serverStrategy{base.NewStrategy()}, s}
 	if s.Store, err = base.NewStore(optional.Streams, options, users, streamTable); err != nil {
 		return nil, err
 	}
-	s.own = new(*s.Store)
-	s.own.CreateStrategy, s.own.UpdateStrategy = users.ownStrategy, users.ownStrategy
+	s.serverStore = new(*s.Store)
+	s.serverStore.CreateStrategy, s.serverStore.UpdateStrategy = users.serverStrategy, users.serverStrategy
 
 	checkMetadata := s.BeginUpdate
 	s.ResetFieldsStrategy = users
@@ -110,7 +110,7 @@ func (s *Storage) edit(ctx context.Context, key types.NamespacedName, dryRun []s
 		next.Namespace, next.Name = key.Namespace, key.Name
 		return next, change(next, stored.(*imagev1.ImageStream))
 	})
-	written, _, err := s.own.Update(genericrequest.WithNamespace(ctx, key.Namespace), key.Name, changed,
+	written, _, err := s.serverStore.Update(genericrequest.WithNamespace(ctx, key.Namespace), key.Name, changed,
 		rest.ValidateAllObjectFunc, rest.ValidateAllObjectUpdateFunc, true, &metav1.UpdateOptions{DryRun: dryRun})
 	if err != nil {
 		return nil, err

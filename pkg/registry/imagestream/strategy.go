@@ -19,14 +19,14 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 )
 
-// ownStrategy ends every write of a stream, a user's or the server's.
-type ownStrategy struct{ base.Strategy }
+// serverStrategy ends every write of a stream, a user's or the server's.
+type serverStrategy struct{ base.Strategy }
 
-func (s ownStrategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
+func (s serverStrategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
 	s.PrepareForUpdate(ctx, object, &imagev1.ImageStream{})
 }
 
-func (ownStrategy) PrepareForUpdate(_ context.Context, object, stored runtime.Object) {
+func (serverStrategy) PrepareForUpdate(_ context.Context, object, stored runtime.Object) {
 	finish(object.(*imagev1.ImageStream), stored.(*imagev1.ImageStream), nil)
 }
 
@@ -38,17 +38,17 @@ func finish(next, old *imagev1.ImageStream, restoredTags sets.Set[string]) {
 	stream.SaveTags(next, old, restoredTags)
 }
 
-func (ownStrategy) Validate(_ context.Context, object runtime.Object) field.ErrorList {
+func (serverStrategy) Validate(_ context.Context, object runtime.Object) field.ErrorList {
 	return apierror.First(stream.Validate(object.(*imagev1.ImageStream)))
 }
 
-func (s ownStrategy) ValidateUpdate(ctx context.Context, object, _ runtime.Object) field.ErrorList {
+func (s serverStrategy) ValidateUpdate(ctx context.Context, object, _ runtime.Object) field.ErrorList {
 	return s.Validate(ctx, object)
 }
 
 // strategy is for a user's write of a whole stream.
 type strategy struct {
-	ownStrategy
+	serverStrategy
 	storage *Storage
 }
 

@@ -176,7 +176,7 @@ func (r *tagREST) write(ctx context.Context, name string, dryRun []string, propo
 		}
 		for _, tag := range stream.Request(next, old) {
 			// A promotion has to fail now, and not take effect at some later time.
-			if err := r.streams.Sources().takeImage(ctx, next, tag); errors.As(err, new(Missing)) {
+			if err := r.streams.Sources().takeImage(ctx, next, tag); errors.As(err, new(MissingImageError)) {
 				return apierrors.NewInvalid(tagKind, name, field.ErrorList{field.Invalid(field.NewPath("tag", "from", "name"), tag.From.Name, err.Error())})
 			} else if err != nil {
 				return err

@@ -17,7 +17,7 @@ import (
 
 // Save writes a snapshot of the server that runs on this data folder.
 func Save(ctx context.Context, dataDir string, out io.Writer) error {
-	socket, err := os.ReadFile(filepath.Join(dataDir, embedded.Control))
+	socket, err := os.ReadFile(filepath.Join(dataDir, controlFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return embedded.Save(ctx, dataDir, out)
 	}
@@ -29,7 +29,7 @@ func Save(ctx context.Context, dataDir string, out io.Writer) error {
 
 // Restore hands a snapshot to the server that runs on this data folder, or readies it for the next start of an embedded etcd.
 func Restore(ctx context.Context, dataDir string, in io.Reader, report io.Writer) error {
-	socket, err := os.ReadFile(filepath.Join(dataDir, embedded.Control))
+	socket, err := os.ReadFile(filepath.Join(dataDir, controlFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = embedded.Stage(dataDir, in); err == nil {
 			_, err = fmt.Fprintln(report, "The snapshot is sound. Restart the server to start from it.")

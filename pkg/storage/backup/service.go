@@ -13,8 +13,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
-// maxSnapshotBytes is the embedded etcd's quota, and room for the checksum.
-const maxSnapshotBytes = 8<<30 + 1<<20
+// maxBackupBytes is the embedded etcd's quota, and room for the checksum.
+const maxBackupBytes = 8<<30 + 1<<20
 
 // Service saves and restores a store that is serving.
 type Service struct {
@@ -63,7 +63,7 @@ func (s *Service) restore(response http.ResponseWriter, request *http.Request) {
 	s.busy.Lock()
 	defer s.busy.Unlock()
 	ctx, report := request.Context(), &bytes.Buffer{}
-	content, err := Read(ctx, http.MaxBytesReader(response, request.Body, maxSnapshotBytes), s.Backend)
+	content, err := Read(ctx, http.MaxBytesReader(response, request.Body, maxBackupBytes), s.Backend)
 	if err != nil {
 		http.Error(response, err.Error(), http.StatusBadRequest)
 		return

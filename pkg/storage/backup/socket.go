@@ -10,9 +10,10 @@ import (
 	"time"
 
 	"k8s.io/klog/v2"
-
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd/embedded"
 )
+
+// controlFile, in the data folder, holds the path of the Socket.
+const controlFile = "control"
 
 // Socket is where a server takes snapshot commands. It is in a folder that only the server's user may enter.
 type Socket struct{ dir string }
@@ -28,14 +29,14 @@ func Announce(dataDir string) (socket *Socket, err error) {
 	if socket.dir, err = os.MkdirTemp("", "dc-control-"); err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(filepath.Join(dataDir, embedded.Control), []byte(socket.path()), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dataDir, controlFile), []byte(socket.path()), 0o600); err != nil {
 		return nil, errors.Join(err, socket.Close())
 	}
 	return socket, nil
 }
 
 // Withdraw undoes an earlier server's Announce, for a folder that an embedded etcd now uses.
-func Withdraw(dataDir string) error { return os.RemoveAll(filepath.Join(dataDir, embedded.Control)) }
+func Withdraw(dataDir string) error { return os.RemoveAll(filepath.Join(dataDir, controlFile)) }
 
 func (s *Socket) path() string { return filepath.Join(s.dir, "socket") }
 

@@ -13,15 +13,15 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
-// history is what the cluster says of the records.
-type history struct {
+// handoverState is what the cluster says of the records.
+type handoverState struct {
 	// installed is this installation, and origin the one for which the records were last complete.
 	installed, origin types.UID
 	marks             handover.Marks
 	predecessors      handover.Predecessors
 }
 
-func (s *Store) history(ctx context.Context) (h history, err error) {
+func (s *Store) readHandoverState(ctx context.Context) (h handoverState, err error) {
 	if h.installed, err = s.Installation.UID(ctx); err != nil {
 		return h, err
 	}
@@ -36,23 +36,23 @@ func (s *Store) history(ctx context.Context) (h history, err error) {
 }
 
 // current says that no other store has served since the records were complete.
-func (h history) current() bool {
+func (h handoverState) current() bool {
 	return h.origin == h.installed && h.marks.Store == handover.Cluster && !h.newPredecessor()
 }
 
 // newPredecessor says that the Deployment has had another store since the marks were made. The first release makes none.
-func (h history) newPredecessor() bool {
+func (h handoverState) newPredecessor() bool {
 	return h.predecessors.Revision != 0 && h.predecessors.Revision != h.marks.PredecessorRevision
 }
 
 // volumeIsNewest says that the embedded etcd served last, if there ever was one.
-func (h history) volumeIsNewest() bool {
+func (h handoverState) volumeIsNewest() bool {
 	return h.marks.Store == handover.Embedded || h.marks.Store == "" && h.origin == ""
 }
 
 // Prepare makes the records fit to serve. What declares them so is written last, so one that is interrupted starts again.
 func (s *Store) Prepare(ctx context.Context, configs configstore.Store, backend configstore.Backend) error {
-	h, err := s.history(ctx)
+	h, err := s.readHandoverState(ctx)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (s *Store) takeOver(ctx context.Context, configs configstore.Store, optiona
 	if err := s.Installation.RemoveCopyPod(ctx); err != nil {
 		return err
 	}
-	h, err := s.history(ctx)
+	h, err := s.readHandoverState(ctx)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (s *Store) takeOver(ctx context.Context, configs configstore.Store, optiona
 	return s.Installation.Mark(ctx, handover.Marks{Store: handover.Cluster, PredecessorRevision: h.predecessors.Revision})
 }
 
-func (s *Store) fill(ctx context.Context, configs configstore.Store, optional configstore.Optional, h history) error {
+func (s *Store) fill(ctx context.Context, configs configstore.Store, optional configstore.Optional, h handoverState) error {
 	hasClaim, err := s.Installation.HasClaim(ctx)
 	if err != nil {
 		return err
@@ -98,13 +98,13 @@ func (s *Store) fill(ctx context.Context, configs configstore.Store, optional co
 		return nil
 	case otherStore:
 		log.Info("The store that served last cannot be read, so the configs are rebuilt from their revisions", "store", h.marks.Store)
-		return errors.Join(optional.MarkRestored(ctx), repairer.Full(ctx))
+		return errors.Join(optional.MarkRestored(ctx), repairer.RepairAll(ctx))
 	case h.origin == "" || h.newPredecessor() || s.Recover:
 		log.Info("Rebuilding any configs that have revisions in the cluster")
-		return repairer.Full(ctx)
+		return repairer.RepairAll(ctx)
 	case !h.current():
 		// The records have outlived an uninstall, and another server may have run meanwhile.
-		if rebuilt, err := repairer.Missing(ctx); err != nil || rebuilt == 0 {
+		if rebuilt, err := repairer.RebuildMissing(ctx); err != nil || rebuilt == 0 {
 			return err
 		}
 		return optional.MarkRestored(ctx)

@@ -17,14 +17,14 @@ import (
 // CopyVolume is the copy pod's work: it makes the records mirror the embedded etcd in dataDir, whose files it only reads.
 // It first recovers that etcd's content as a start on it would, since the volume may be behind the cluster.
 func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend configstore.Backend) error {
-	h, err := s.history(ctx)
+	h, err := s.readHandoverState(ctx)
 	if err != nil {
 		return err
 	}
 	if !h.volumeIsNewest() {
 		return errors.New("the cluster store has served since this volume did, so copying the volume would lose configs")
 	}
-	lock, err := embedded.Lock(dataDir)
+	lock, err := embedded.LockDataDir(dataDir)
 	if err != nil {
 		return fmt.Errorf("%s: %w", dataDir, err)
 	}
@@ -34,7 +34,7 @@ func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend configst
 		return err
 	}
 	defer os.RemoveAll(work)
-	if err := embedded.Copy(dataDir, work); err != nil {
+	if err := embedded.CopyDataDir(dataDir, work); err != nil {
 		return err
 	}
 
@@ -59,7 +59,7 @@ func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend configst
 	if err := target.Mirror(ctx, configs); err != nil {
 		return err
 	}
-	if err := s.Optional(backend).CopyFrom(ctx, configstore.OptionalEtcd(backend, volume.Embedded.Endpoint)); err != nil {
+	if err := s.Optional(backend).MirrorFrom(ctx, configstore.OptionalEtcd(backend, volume.Embedded.Endpoint)); err != nil {
 		return err
 	}
 	klog.FromContext(ctx).Info("Copied and verified the configs", "configs", len(configs))

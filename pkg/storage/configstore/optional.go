@@ -41,7 +41,7 @@ type Optional struct {
 
 // ResourceStore is the storage of one of them.
 type ResourceStore struct {
-	optional.Stored
+	optional.StoredResource
 	storage storage.Interface
 }
 
@@ -90,8 +90,8 @@ func (o Optional) Mirror(ctx context.Context, objects Objects) error {
 	return o.Each(func(store ResourceStore) error { return mirror(ctx, store, objects[store.Resource], SameObject) })
 }
 
-// CopyFrom mirrors another store.
-func (o Optional) CopyFrom(ctx context.Context, source Optional) error {
+// MirrorFrom mirrors another store.
+func (o Optional) MirrorFrom(ctx context.Context, source Optional) error {
 	objects, err := source.List(ctx)
 	if err != nil {
 		return err

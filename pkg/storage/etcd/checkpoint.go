@@ -32,20 +32,20 @@ type checkpoint struct {
 	Recovered int64 `json:"recovered"`
 }
 
-// state is what the store says about itself.
-type state struct {
+// storeState is what the store says about itself.
+type storeState struct {
 	origin types.UID
 	checkpoint
 	// checkpointRevision is 0 if there is no checkpoint.
 	checkpointRevision int64
 }
 
-func (s *Store) read(ctx context.Context) (found state, err error) {
+func (s *Store) read(ctx context.Context) (found storeState, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	answer, err := s.client.Txn(ctx).Then(clientv3.OpGet(s.key("origin")), clientv3.OpGet(s.key("checkpoint"))).Commit()
 	if err != nil {
-		return state{}, fmt.Errorf("etcd at %s does not answer: %w", strings.Join(s.client.Endpoints(), ", "), err)
+		return storeState{}, fmt.Errorf("etcd at %s does not answer: %w", strings.Join(s.client.Endpoints(), ", "), err)
 	}
 	for _, origin := range answer.Responses[0].GetResponseRange().Kvs {
 		found.origin = types.UID(origin.Value)
@@ -83,7 +83,7 @@ func (s *Store) Intact(ctx context.Context) error {
 	return err
 }
 
-func (s *Store) readIntact(ctx context.Context) (state, error) {
+func (s *Store) readIntact(ctx context.Context) (storeState, error) {
 	// A count that is loaded after the read could be a later one.
 	seen := s.seen.Load()
 	found, err := s.read(ctx)
@@ -92,7 +92,7 @@ func (s *Store) readIntact(ctx context.Context) (state, error) {
 	}
 	select {
 	case <-s.lost:
-		return state{}, ErrLost
+		return storeState{}, ErrLost
 	default:
 	}
 	if err == nil && found.Count > seen.Count {
@@ -102,7 +102,7 @@ func (s *Store) readIntact(ctx context.Context) (state, error) {
 }
 
 // advance moves the checkpoint in etcd first, so that the cluster's is never ahead of a current store.
-func (s *Store) advance(ctx context.Context, read func(context.Context) (state, error), next func(checkpoint) checkpoint) error {
+func (s *Store) advance(ctx context.Context, read func(context.Context) (storeState, error), next func(checkpoint) checkpoint) error {
 	for {
 		found, err := read(ctx)
 		if err != nil {

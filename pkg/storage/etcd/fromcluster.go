@@ -26,14 +26,14 @@ func (s *Store) importRecords(ctx context.Context, configs configstore.Store, ba
 	}
 	if imported = !newer && (marks.Store == handover.Cluster || marks.Store == ""); imported {
 		source := configstore.OpenRecords(backend, configstore.InRecords(definition, recovery.Salvage(s.Installation.Host)))
-		if err := s.Optional(backend).CopyFrom(ctx, configstore.OptionalRecords(backend, definition)); err != nil {
+		if err := s.Optional(backend).MirrorFrom(ctx, configstore.OptionalRecords(backend, definition)); err != nil {
 			return false, err
 		}
-		if err := s.copyFrom(ctx, source, configs); err != nil {
+		if err := s.mirrorConfigs(ctx, source, configs); err != nil {
 			return false, err
 		}
 		// The records too may be behind the cluster.
-		if _, err := (recovery.Repairer{Host: s.Installation.Host, Configs: configs, SameCluster: true}).Missing(ctx); err != nil {
+		if _, err := (recovery.Repairer{Host: s.Installation.Host, Configs: configs, SameCluster: true}).RebuildMissing(ctx); err != nil {
 			return false, err
 		}
 	}
@@ -73,7 +73,7 @@ func (s *Store) completeRecords(ctx context.Context) (*records.Definition, types
 	return definition, origin, nil
 }
 
-func (s *Store) copyFrom(ctx context.Context, source, configs configstore.Store) error {
+func (s *Store) mirrorConfigs(ctx context.Context, source, configs configstore.Store) error {
 	stored, err := source.List(ctx)
 	if err != nil {
 		return err

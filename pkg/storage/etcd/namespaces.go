@@ -8,22 +8,68 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apiserver/pkg/registry/generic"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
 // While a group is not served, the host deletes namespaces without asking for its objects. They must not
 // turn up in a later namespace of the same name. These work on keys, so that nothing has to be decoded.
 
-// Optional opens the image streams and Templates.
-func (s *Store) Optional(backend configstore.Backend) configstore.Optional {
-	backend.Transport = s.Transport
-	return configstore.Optional{Backend: backend, Open: s.Decorate(generic.UndecoratedStorage)}
+// noteNamespace comes before an object's creation.
+func (s *Store) noteNamespace(ctx context.Context, object runtime.Object) error {
+	namespace, err := s.Installation.Host.CoreV1().Namespaces().Get(ctx, object.(metav1.Object).GetNamespace(), metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if err := s.dropOptionalIfRecreated(ctx, namespace.Name, namespace.UID); err != nil {
+		return err
+	}
+	return s.rememberNamespace(ctx, namespace.Name, namespace.UID)
+}
+
+func (s *Store) rememberNamespace(ctx context.Context, name string, uid types.UID) error {
+	key := s.key("namespaces", name)
+	_, err := s.client.Txn(ctx).If(clientv3.Compare(clientv3.Value(key), "=", string(uid))).Else(clientv3.OpPut(key, string(uid))).Commit()
+	return err
+}
+
+// dropDeletedNamespaces also brings the remembered UIDs up to date.
+func (s *Store) dropDeletedNamespaces(ctx context.Context, repairer recovery.Repairer) error {
+	prefix := s.key("namespaces") + "/"
+	stored, err := s.client.Get(ctx, prefix, clientv3.WithPrefix())
+	if err != nil {
+		return err
+	}
+	remembered := recovery.NamespaceUIDs{}
+	for _, entry := range stored.Kvs {
+		remembered[strings.TrimPrefix(string(entry.Key), prefix)] = types.UID(entry.Value)
+	}
+	current, err := repairer.DropDeletedNamespaces(ctx, remembered)
+	if err != nil {
+		return err
+	}
+	if err := s.dropOptionalOfDeleted(ctx, repairer.SameCluster, remembered, current); err != nil {
+		return err
+	}
+	for name, uid := range current {
+		if old, known := remembered[name]; !known || old != uid {
+			if err := s.rememberNamespace(ctx, name, uid); err != nil {
+				return err
+			}
+		}
+	}
+	for name := range remembered {
+		if _, used := current[name]; !used {
+			if _, err := s.client.Delete(ctx, prefix+name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (s *Store) optionalDeletions(namespace string) (deletions []clientv3.Op) {
@@ -33,8 +79,8 @@ func (s *Store) optionalDeletions(namespace string) (deletions []clientv3.Op) {
 	return deletions
 }
 
-// dropOptionalOfNamesake removes the objects of an earlier namespace of this name, if one is remembered.
-func (s *Store) dropOptionalOfNamesake(ctx context.Context, name string, uid types.UID) error {
+// dropOptionalIfRecreated removes the objects of an earlier namespace of this name, if one is remembered.
+func (s *Store) dropOptionalIfRecreated(ctx context.Context, name string, uid types.UID) error {
 	remembered := clientv3.Value(s.key("namespaces", name))
 	_, err := s.client.Txn(ctx).If(clientv3.Compare(remembered, "!=", string(uid)), clientv3.Compare(remembered, "!=", "")).Then(s.optionalDeletions(name)...).Commit()
 	return err

@@ -79,7 +79,7 @@ func (s *Store) CatchUp(ctx context.Context, configs configstore.Store, backend 
 	reason := s.signOfBeingBehind(found, repairer.SameCluster, marks)
 	if reason == "" {
 		// The marks prove nothing if they were lost or restored along with the store. The revisions still do.
-		rebuilt, err := repairer.Missing(ctx)
+		rebuilt, err := repairer.RebuildMissing(ctx)
 		if err != nil {
 			return false, err
 		}
@@ -95,14 +95,14 @@ func (s *Store) CatchUp(ctx context.Context, configs configstore.Store, backend 
 	}
 	if reason != "" || s.Recover {
 		klog.FromContext(ctx).Info("Bringing the store in line with the revisions in the cluster", "reason", cmp.Or(reason, "--recover is set"))
-		if err := repairer.Full(ctx); err != nil {
+		if err := repairer.RepairAll(ctx); err != nil {
 			return false, err
 		}
 	}
 	return reason != "", s.SetOrigin(ctx, cluster)
 }
 
-func (s *Store) signOfBeingBehind(found state, sameCluster bool, marks handover.Marks) string {
+func (s *Store) signOfBeingBehind(found storeState, sameCluster bool, marks handover.Marks) string {
 	switch {
 	case found.origin == "":
 		return "the store is new"

@@ -11,9 +11,11 @@ import (
 	etcdtransport "go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	"k8s.io/apiserver/pkg/registry/generic"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 	restclient "k8s.io/client-go/rest"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd/embedded"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
@@ -76,6 +78,12 @@ func dial(to storagebackend.TransportConfig) (_ *clientv3.Client, err error) {
 		}
 	}
 	return clientv3.New(config)
+}
+
+// Optional opens the image streams and Templates.
+func (s *Store) Optional(backend configstore.Backend) configstore.Optional {
+	backend.Transport = s.Transport
+	return configstore.Optional{Backend: backend, Open: s.Decorate(generic.UndecoratedStorage)}
 }
 
 // Close also stops the embedded etcd.

@@ -3,13 +3,11 @@ package etcd
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/registry/generic"
@@ -17,8 +15,6 @@ import (
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
 	"k8s.io/client-go/tools/cache"
-
-	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
 // deletionMemory is how long the garbage collector may take over a deleted config's revisions.
@@ -31,28 +27,16 @@ func (s *Store) Decorate(open generic.StorageDecorator) generic.StorageDecorator
 		attributes storage.AttrFunc, triggers storage.IndexerFuncs, indexers *cache.Indexers,
 	) (storage.Interface, factory.DestroyFunc, error) {
 		opened, destroy, err := open(backend, keyPrefix, keyOf, newObject, newList, attributes, triggers, indexers)
-		return tracked{Interface: opened, store: s}, destroy, err
+		return trackedStorage{Interface: opened, store: s}, destroy, err
 	}
 }
 
-type tracked struct {
+type trackedStorage struct {
 	storage.Interface
 	store *Store
 }
 
-// noteNamespace comes before an object's creation.
-func (s *Store) noteNamespace(ctx context.Context, object runtime.Object) error {
-	namespace, err := s.Installation.Host.CoreV1().Namespaces().Get(ctx, object.(metav1.Object).GetNamespace(), metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	if err := s.dropOptionalOfNamesake(ctx, namespace.Name, namespace.UID); err != nil {
-		return err
-	}
-	return s.rememberNamespace(ctx, namespace.Name, namespace.UID)
-}
-
-func (t tracked) Create(ctx context.Context, key string, object, out runtime.Object, ttl uint64) error {
+func (t trackedStorage) Create(ctx context.Context, key string, object, out runtime.Object, ttl uint64) error {
 	if err := t.store.noteNamespace(ctx, object); err != nil {
 		return err
 	}
@@ -61,7 +45,7 @@ func (t tracked) Create(ctx context.Context, key string, object, out runtime.Obj
 }
 
 // GuaranteedUpdate can create too, as for server-side apply and for a stream's first tag.
-func (t tracked) GuaranteedUpdate(ctx context.Context, key string, out runtime.Object, ignoreNotFound bool,
+func (t trackedStorage) GuaranteedUpdate(ctx context.Context, key string, out runtime.Object, ignoreNotFound bool,
 	preconditions *storage.Preconditions, update storage.UpdateFunc, cached runtime.Object,
 ) error {
 	defer t.store.noteWrite()
@@ -75,7 +59,7 @@ func (t tracked) GuaranteedUpdate(ctx context.Context, key string, out runtime.O
 }
 
 // Delete notes the deletion first. A note for a config that is still there does no harm.
-func (t tracked) Delete(ctx context.Context, key string, out runtime.Object, preconditions *storage.Preconditions,
+func (t trackedStorage) Delete(ctx context.Context, key string, out runtime.Object, preconditions *storage.Preconditions,
 	validate storage.ValidateObjectFunc, cached runtime.Object, options storage.DeleteOptions,
 ) error {
 	defer t.store.noteWrite()
@@ -110,44 +94,3 @@ func (s *Store) wasDeleted(ctx context.Context, uid types.UID) (bool, error) {
 
 // deletionKey takes the UID as it is. It may come from a tenant's owner reference, so it must not act as a path.
 func (s *Store) deletionKey(uid types.UID) string { return s.key("deleted") + "/" + string(uid) }
-
-func (s *Store) rememberNamespace(ctx context.Context, name string, uid types.UID) error {
-	key := s.key("namespaces", name)
-	_, err := s.client.Txn(ctx).If(clientv3.Compare(clientv3.Value(key), "=", string(uid))).Else(clientv3.OpPut(key, string(uid))).Commit()
-	return err
-}
-
-// dropDeletedNamespaces also brings the remembered UIDs up to date.
-func (s *Store) dropDeletedNamespaces(ctx context.Context, repairer recovery.Repairer) error {
-	prefix := s.key("namespaces") + "/"
-	stored, err := s.client.Get(ctx, prefix, clientv3.WithPrefix())
-	if err != nil {
-		return err
-	}
-	remembered := recovery.NamespaceUIDs{}
-	for _, entry := range stored.Kvs {
-		remembered[strings.TrimPrefix(string(entry.Key), prefix)] = types.UID(entry.Value)
-	}
-	current, err := repairer.DropDeletedNamespaces(ctx, remembered)
-	if err != nil {
-		return err
-	}
-	if err := s.dropOptionalOfDeleted(ctx, repairer.SameCluster, remembered, current); err != nil {
-		return err
-	}
-	for name, uid := range current {
-		if old, known := remembered[name]; !known || old != uid {
-			if err := s.rememberNamespace(ctx, name, uid); err != nil {
-				return err
-			}
-		}
-	}
-	for name := range remembered {
-		if _, used := current[name]; !used {
-			if _, err := s.client.Delete(ctx, prefix+name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}

@@ -40,8 +40,8 @@ type Definition struct {
 	records     client
 	definitions metadata.ResourceInterface
 	uid         types.UID
-	// marker is a record that holds no object. Writing it moves every watch of records on.
-	marker types.NamespacedName
+	// progressRecord is a record that holds no object. Writing it moves every watch of records on.
+	progressRecord types.NamespacedName
 
 	lost     context.Context
 	markLost context.CancelFunc
@@ -57,7 +57,7 @@ func Find(ctx context.Context, host *restclient.Config, namespace string) (*Defi
 	if err != nil {
 		return nil, err
 	}
-	d := &Definition{records: records, definitions: objects.Resource(Definitions), marker: types.NamespacedName{Namespace: namespace, Name: "progress"}}
+	d := &Definition{records: records, definitions: objects.Resource(Definitions), progressRecord: types.NamespacedName{Namespace: namespace, Name: "progress"}}
 	found, err := d.definitions.Get(ctx, DefinitionName, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func Ensure(ctx context.Context, host *restclient.Config, namespace string) (d *
 			}
 		}
 		if pending == nil {
-			_, pending = d.listMarker(ctx)
+			_, pending = d.listProgressRecord(ctx)
 			pending = cmp.Or(d.check(ctx), pending)
 		}
 		if pending != nil {

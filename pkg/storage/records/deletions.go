@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// deletionPatience bounds the wait for a deletion's event, in case the watch is just reconnecting.
-const deletionPatience = time.Second
+// deletionEventTimeout bounds the wait for a deletion's event, in case the watch is just reconnecting.
+const deletionEventTimeout = time.Second
 
 // deletions tells Delete the version of its deletion. The host's answer has none, but the watch event does.
 type deletions struct {
@@ -66,7 +66,7 @@ func (d *deletion) await(ctx context.Context) uint64 {
 	select {
 	case version := <-d.version:
 		return version
-	case <-time.After(deletionPatience):
+	case <-time.After(deletionEventTimeout):
 	case <-ctx.Done():
 	}
 	return d.deleted

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apiserver/pkg/storage"
 )
 
-// translate turns an error of the host into one about the served object. Only a NotFound that names the record,
+// translateError turns an error of the host into one about the served object. Only a NotFound that names the record,
 // while the definition stands, means that the object is absent. Whatever is not the client's doing becomes a 503.
-func (s *Store) translate(ctx context.Context, err error, at location) error {
+func (s *Store) translateError(ctx context.Context, err error, at location) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()

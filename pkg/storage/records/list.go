@@ -97,7 +97,7 @@ func (s *Store) readPage(ctx context.Context, scope location, query metav1.ListO
 	for {
 		list, err := s.Definition.records.list(ctx, scope.Namespace, query)
 		if err != nil {
-			return page{}, s.translate(ctx, err, scope)
+			return page{}, s.translateError(ctx, err, scope)
 		}
 		if found.version, err = s.versioner.ParseResourceVersion(list.Metadata.ResourceVersion); err != nil {
 			return page{}, err

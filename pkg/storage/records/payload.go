@@ -109,7 +109,7 @@ func (s *Store) unpack(ctx context.Context, at location, r *record) (stored, err
 	if err != nil {
 		return s.salvage(ctx, at, r, version, err)
 	}
-	s.sizes.observe(len(data))
+	s.sizeEstimate.observe(len(data))
 	return found, nil
 }
 

@@ -14,19 +14,19 @@ import (
 
 // GetCurrentResourceVersion returns a version that is no older than any write so far.
 func (s *Store) GetCurrentResourceVersion(ctx context.Context) (uint64, error) {
-	list, err := s.Definition.listMarker(ctx)
+	list, err := s.Definition.listProgressRecord(ctx)
 	if err != nil {
-		return 0, s.translate(ctx, err, location{})
+		return 0, s.translateError(ctx, err, location{})
 	}
 	return s.versioner.ParseResourceVersion(list.Metadata.ResourceVersion)
 }
 
 // RequestWatchProgress writes the marker, whose event becomes a bookmark. The host sends its own only once a minute.
 func (s *Store) RequestWatchProgress(ctx context.Context) error {
-	records, marker, content := s.Definition.records, s.Definition.marker, payload{Data: cryptorand.Text()}
-	err := records.patch(ctx, marker, content)
+	records, progressRecord, content := s.Definition.records, s.Definition.progressRecord, payload{Data: cryptorand.Text()}
+	err := records.patch(ctx, progressRecord, content)
 	if apierrors.IsNotFound(err) {
-		_, err = records.put(ctx, newRecord(marker, content))
+		_, err = records.put(ctx, newRecord(progressRecord, content))
 	}
 	return err
 }
@@ -47,9 +47,9 @@ func (s *Store) checkNotAhead(ctx context.Context, asked string, known uint64) e
 	return err
 }
 
-// listMarker is the cheapest consistent list of records.
-func (d *Definition) listMarker(ctx context.Context) (*recordList, error) {
-	return d.records.list(ctx, d.marker.Namespace, metav1.ListOptions{FieldSelector: nameSelector(d.marker.Name)})
+// listProgressRecord is the cheapest consistent list of records.
+func (d *Definition) listProgressRecord(ctx context.Context) (*recordList, error) {
+	return d.records.list(ctx, d.progressRecord.Namespace, metav1.ListOptions{FieldSelector: nameSelector(d.progressRecord.Name)})
 }
 
 func nameSelector(name string) string {

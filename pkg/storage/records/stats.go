@@ -8,14 +8,14 @@ import (
 	"k8s.io/apiserver/pkg/storage"
 )
 
-// sizes feeds the cost estimates of API priority and fairness.
-type sizes struct {
+// sizeEstimate feeds the cost estimates of API priority and fairness.
+type sizeEstimate struct {
 	// average follows the payloads that were read lately.
 	average atomic.Int64
 	keys    atomic.Pointer[storage.KeysFunc]
 }
 
-func (s *sizes) observe(size int) {
+func (s *sizeEstimate) observe(size int) {
 	if average := s.average.Load(); average == 0 {
 		s.average.Store(int64(size))
 	} else {
@@ -25,15 +25,15 @@ func (s *sizes) observe(size int) {
 
 // EnableResourceSizeEstimation lets Stats count the keys of the watch cache.
 func (s *Store) EnableResourceSizeEstimation(keys storage.KeysFunc) error {
-	s.sizes.keys.Store(&keys)
+	s.sizeEstimate.keys.Store(&keys)
 	return nil
 }
 
 // Stats counts the objects, and estimates their size.
 func (s *Store) Stats(ctx context.Context) (storage.Stats, error) {
-	if cached := s.sizes.keys.Load(); cached != nil {
+	if cached := s.sizeEstimate.keys.Load(); cached != nil {
 		keys, err := (*cached)(ctx)
-		return storage.Stats{ObjectCount: int64(len(keys)), EstimatedAverageObjectSizeBytes: s.sizes.average.Load()}, err
+		return storage.Stats{ObjectCount: int64(len(keys)), EstimatedAverageObjectSizeBytes: s.sizeEstimate.average.Load()}, err
 	}
 	all, err := s.readPage(ctx, location{}, metav1.ListOptions{}, storage.Everything)
 	return storage.Stats{ObjectCount: int64(len(all.objects))}, err

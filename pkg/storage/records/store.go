@@ -54,9 +54,9 @@ func (d Damage) StandInUID() types.UID {
 // Store keeps the objects of one resource in records. Their resource versions are the records' own.
 type Store struct {
 	Config
-	versioner storage.APIObjectVersioner
-	deletions deletions
-	sizes     sizes
+	versioner    storage.APIObjectVersioner
+	deletions    deletions
+	sizeEstimate sizeEstimate
 }
 
 var _ storage.Interface = (*Store)(nil)
@@ -145,7 +145,7 @@ func (s *Store) read(ctx context.Context, at location, ignoreNotFound bool) (sto
 	if err == nil {
 		return s.unpack(ctx, at, r)
 	}
-	if err = s.translate(ctx, err, at); ignoreNotFound && storage.IsNotFound(err) {
+	if err = s.translateError(ctx, err, at); ignoreNotFound && storage.IsNotFound(err) {
 		return stored{object: s.New()}, nil
 	}
 	return stored{}, err

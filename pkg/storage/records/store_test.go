@@ -238,7 +238,7 @@ func TestOnlyAMissingRecordIsAMissingObject(t *testing.T) {
 		"the right":     {apierrors.NewForbidden(Resource.GroupResource(), name, errors.New("RBAC")), apierrors.IsServiceUnavailable},
 		"the namespace": {apierrors.NewNotFound(corev1.Resource("namespaces"), "one"), func(err error) bool { return err.Error() == `namespaces "one" not found` }},
 	} {
-		if err := store.translate(t.Context(), c.fromHost, at); !c.want(err) {
+		if err := store.translateError(t.Context(), c.fromHost, at); !c.want(err) {
 			t.Errorf("%s is missing: got %v", what, err)
 		}
 	}

@@ -36,7 +36,7 @@ func (s *Store) Watch(ctx context.Context, key string, options storage.ListOptio
 		if ctx.Err() != nil {
 			return watch.NewEmptyWatch(), nil
 		}
-		return nil, s.translate(ctx, err, scope)
+		return nil, s.translateError(ctx, err, scope)
 	}
 	// The stream may be of a new definition, which would say nothing of the records that went with the old one.
 	if err := s.Definition.check(ctx); err != nil {
@@ -96,7 +96,7 @@ func (w *watcher) convert(ctx context.Context, received metav1.WatchEvent) (watc
 		if err := json.Unmarshal(received.Object.Raw, &failure.ErrStatus); err != nil {
 			return watch.Event{}, err
 		}
-		return watch.Event{}, s.translate(ctx, failure, location{})
+		return watch.Event{}, s.translateError(ctx, failure, location{})
 	}
 	r := &record{}
 	if err := json.Unmarshal(received.Object.Raw, r); err != nil {

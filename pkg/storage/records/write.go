@@ -84,7 +84,7 @@ func (s *Store) Delete(ctx context.Context, key string, out runtime.Object, prec
 		deletion := s.deletions.expect(at, current.version)
 		defer deletion.forget()
 		if err := s.Definition.records.delete(ctx, s.recordID(at), strconv.FormatUint(current.version, 10)); err != nil {
-			return failedWrite(s.translate(ctx, err, at))
+			return failedWrite(s.translateError(ctx, err, at))
 		}
 		return final, s.decode(current.encoded, deletion.await(ctx), out)
 	})
@@ -163,7 +163,7 @@ func (s *Store) write(ctx context.Context, at location, encoded []byte, replaced
 	}
 	version, err := s.Definition.records.put(ctx, r)
 	if err != nil {
-		return 0, s.translate(ctx, err, at)
+		return 0, s.translateError(ctx, err, at)
 	}
 	return s.versioner.ParseResourceVersion(version)
 }

@@ -18,15 +18,15 @@ const (
 	reasonSkipped   = "RecoverySkipped"
 )
 
-// notice is a warning about a config, for its events and for the server's log.
-type notice struct {
+// warningEvent is a warning about a config, for its events and for the server's log.
+type warningEvent struct {
 	reason, message string
 	// once, if set, names the occasion. There is one event for it, however many replicas and reads come upon it.
 	once string
 }
 
-// announce writes the event itself, because a recorder drops what does not fit in its queue.
-func announce(ctx context.Context, host kubernetes.Interface, config *appsv1.DeploymentConfig, n notice) {
+// recordEvent writes the event itself, because a recorder drops what does not fit in its queue.
+func recordEvent(ctx context.Context, host kubernetes.Interface, config *appsv1.DeploymentConfig, n warningEvent) {
 	now, name := metav1.Now(), metav1.ObjectMeta{GenerateName: config.Name + "-"}
 	if n.once != "" {
 		name = metav1.ObjectMeta{Name: config.Name + "-" + n.once}

@@ -58,11 +58,6 @@ func outlivedNamespace(config *appsv1.DeploymentConfig, live corev1.Namespace, r
 	return live.UID == "" || config.CreationTimestamp.Before(&live.CreationTimestamp) && HadRevisions(config)
 }
 
-// HadRevisions reports whether the config has been rolled out, so that it must have revisions in its cluster.
-func HadRevisions(config *appsv1.DeploymentConfig) bool {
-	return len(Plan(Facts{Stored: []*appsv1.DeploymentConfig{config}, SameCluster: true})) > 0
-}
-
 // dropUnlessRunning keeps a config that owns revisions, as it does when its namespace was restored from a backup.
 func (r Repairer) dropUnlessRunning(ctx context.Context, config *appsv1.DeploymentConfig) (bool, error) {
 	list, err := r.Host.CoreV1().ReplicationControllers(config.Namespace).List(ctx, metav1.ListOptions{LabelSelector: revision.ConfigLabel})

@@ -15,75 +15,76 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
-// Facts are what a recovery starts from. Stored is read before Controllers.
-type Facts struct {
+// observed are what a recovery starts from. Stored is read before Controllers.
+type observed struct {
 	Stored      []*appsv1.DeploymentConfig
 	Controllers []*corev1.ReplicationController
 	// SameCluster says that the store's content was written in this cluster, so that its configs had revisions here.
 	SameCluster bool
 }
 
-// Repair is one change to the store. It has Remove, Put or both.
-type Repair struct {
+// repair is one change to the store. It has Remove, Put or both.
+type repair struct {
 	Remove, Put *appsv1.DeploymentConfig
 	Message     string
 }
 
-// Plan lists what brings the store in line with the cluster. For a store that is up to date, that is nothing.
-func Plan(facts Facts) []Repair {
+// plan lists what brings the store in line with the cluster. For a store that is up to date, that is nothing.
+func plan(found observed) []repair {
 	owned := map[types.NamespacedName]revision.List{}
-	for _, rc := range facts.Controllers {
+	for _, rc := range found.Controllers {
 		r, owner := revision.From(rc), metav1.GetControllerOfNoCopy(rc)
 		if r != nil && r.Labelled() && rc.DeletionTimestamp == nil && ownership.ConfigUID(rc) != "" && (owner == nil || owner.Name == r.ConfigName) {
 			key := types.NamespacedName{Namespace: rc.Namespace, Name: r.ConfigName}
 			owned[key] = append(owned[key], r)
 		}
 	}
-	var repairs []Repair
-	for _, stored := range facts.Stored {
+	var repairs []repair
+	for _, stored := range found.Stored {
 		key := types.NamespacedName{Namespace: stored.Namespace, Name: stored.Name}
 		if revisions := owned[key]; len(revisions) > 0 {
 			repairs = append(repairs, catchUp(stored, revisions)...)
-		} else if facts.SameCluster && hadRevision(stored) {
-			repairs = append(repairs, Repair{Remove: stored, Message: "Removed from the restored store: its revisions show that it was deleted after the snapshot"})
+		} else if found.SameCluster && HadRevisions(stored) {
+			repairs = append(repairs, repair{Remove: stored, Message: "Removed from the restored store: its revisions show that it was deleted after the snapshot"})
 		}
 		delete(owned, key)
 	}
 	for _, revisions := range owned {
-		repairs = append(repairs, rebuilt(nil, Rebuild(revisions)))
+		repairs = append(repairs, rebuilt(nil, rebuild(revisions)))
 	}
 	return repairs
 }
 
-// hadRevision is false for a config whose first revision has yet to be made.
-func hadRevision(config *appsv1.DeploymentConfig) bool {
+// HadRevisions is false for a config whose first revision has yet to be made.
+func HadRevisions(config *appsv1.DeploymentConfig) bool {
 	reason := config.Status.Condition(appsv1.DeploymentProgressing).Reason
 	return config.Status.LatestVersion > 1 || config.Status.Replicas > 0 ||
 		slices.Contains([]string{appsv1.ReasonRevisionUpdated, appsv1.ReasonRevisionAvailable, appsv1.ReasonRolloutFailed, appsv1.ReasonRolloutCancelled}, reason)
 }
 
-func rebuilt(replaced, config *appsv1.DeploymentConfig) Repair {
-	return Repair{Remove: replaced, Put: config, Message: fmt.Sprintf("Rebuilt from %s with %d replicas; apply its manifest again for any change that was not rolled out",
+func rebuilt(replaced, config *appsv1.DeploymentConfig) repair {
+	return repair{Remove: replaced, Put: config, Message: fmt.Sprintf("Rebuilt from %s with %d replicas; apply its manifest again for any change that was not rolled out",
 		revision.Name(config.Name, config.Status.LatestVersion), config.Spec.Replicas)}
 }
 
-func catchUp(stored *appsv1.DeploymentConfig, revisions revision.List) []Repair {
-	switch live := Rebuild(revisions); {
+func catchUp(stored *appsv1.DeploymentConfig, revisions revision.List) []repair {
+	switch live := rebuild(revisions); {
 	case stored.UID != live.UID || stored.Status.LatestVersion < live.Status.LatestVersion:
-		return []Repair{rebuilt(stored, live)}
+		return []repair{rebuilt(stored, live)}
 	case stored.Status.LatestVersion == live.Status.LatestVersion && stored.Spec.Replicas != live.Spec.Replicas && !drainedAfterFailure(ofYoungestOwner(revisions)):
 		scaled := stored.DeepCopy()
 		scaled.Spec.Replicas = live.Spec.Replicas
 		scaled.Generation++
-		return []Repair{{Remove: stored, Put: scaled, Message: fmt.Sprintf("Set to the %d replicas that run now", live.Spec.Replicas)}}
+		return []repair{{Remove: stored, Put: scaled, Message: fmt.Sprintf("Set to the %d replicas that run now", live.Spec.Replicas)}}
 	}
 	return nil
 }
 
-// Rebuild returns the config that owns the newest of these revisions, such that it starts no rollout and moves no pod.
-func Rebuild(found revision.List) *appsv1.DeploymentConfig {
+// rebuild returns the config that owns the newest of these revisions, such that it starts no rollout and moves no pod.
+func rebuild(found revision.List) *appsv1.DeploymentConfig {
 	revisions := ofYoungestOwner(found)
 	newest := revisions.Newest()
 	config, err := newest.Config()
@@ -93,10 +94,10 @@ func Rebuild(found revision.List) *appsv1.DeploymentConfig {
 	config.Namespace, config.Name, config.UID = newest.Namespace, newest.ConfigName, ownership.ConfigUID(newest)
 	config.CreationTimestamp = cmp.Or(config.CreationTimestamp, revisions[0].CreationTimestamp)
 	config.DeletionTimestamp, config.Generation = nil, max(config.Generation, 1)
-	config.Status.LatestVersion, config.Spec.Replicas = newest.Number, int32(running(config, revisions))
+	config.Status.LatestVersion, config.Spec.Replicas = newest.Number, int32(runningReplicas(config, revisions))
 	// With no entry at all, the first server-side apply would find every field owned by someone else.
 	config.ManagedFields = []metav1.ManagedFieldsEntry{{
-		Manager: "dc-apiserver", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: appsv1.SchemeGroupVersion.String(), Subresource: "status",
+		Manager: version.Component, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: appsv1.SchemeGroupVersion.String(), Subresource: "status",
 		FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(`{"f:status":{"f:latestVersion":{}}}`),
 	}}
 	if serving := revisions.Serving(); serving == newest {
@@ -128,7 +129,7 @@ func drainedAfterFailure(revisions revision.List) bool {
 	return serving != nil && newest.Phase() == revision.Failed && serving.Size() == 0
 }
 
-func running(config *appsv1.DeploymentConfig, revisions revision.List) int {
+func runningReplicas(config *appsv1.DeploymentConfig, revisions revision.List) int {
 	newest, serving := revisions.Newest(), revisions.Serving()
 	aim := newest.Desired()
 	if aim < 0 {

@@ -34,36 +34,36 @@ func TestPlan(t *testing.T) {
 	atGate := func(r *revision.Revision) { r.SetState(revision.State{Gate: &revision.GateStop{PausedGeneration: 9}}) }
 
 	for name, c := range map[string]struct {
-		facts Facts
+		found observed
 		want  string
 	}{
-		"scaled since its rollout": {Facts{Controllers: rcs{rc(2, "Complete", 5), rc(1, "Complete", 0)}}, "put uid v2 x5 template 2"},
-		"after a failed rollout":   {Facts{Controllers: rcs{rc(1, "Complete", 7), rc(2, "Failed", 0)}}, "put uid v2 x7 template 2"},
-		"on its way back":          {Facts{Controllers: rcs{rc(1, "Complete", 0), rc(2, "Failed", 2)}}, "put uid v2 x2 template 2"},
-		"draining on its way back": {Facts{Controllers: rcs{rc(1, "Complete", 0), rc(2, "Failed", 0)}}, "put uid v2 x2 template 2"},
+		"scaled since its rollout": {observed{Controllers: rcs{rc(2, "Complete", 5), rc(1, "Complete", 0)}}, "put uid v2 x5 template 2"},
+		"after a failed rollout":   {observed{Controllers: rcs{rc(1, "Complete", 7), rc(2, "Failed", 0)}}, "put uid v2 x7 template 2"},
+		"on its way back":          {observed{Controllers: rcs{rc(1, "Complete", 0), rc(2, "Failed", 2)}}, "put uid v2 x2 template 2"},
+		"draining on its way back": {observed{Controllers: rcs{rc(1, "Complete", 0), rc(2, "Failed", 0)}}, "put uid v2 x2 template 2"},
 		"stored at 0 after a failed rollout": {
-			Facts{Stored: []*appsv1.DeploymentConfig{fixture.With(stored("uid", 2, "")[0], fixture.Replicas(0))}, Controllers: rcs{rc(1, "Complete", 0), rc(2, "Failed", 0)}}, "",
+			observed{Stored: []*appsv1.DeploymentConfig{fixture.With(stored("uid", 2, "")[0], fixture.Replicas(0))}, Controllers: rcs{rc(1, "Complete", 0), rc(2, "Failed", 0)}}, "",
 		},
-		"at a gate": {Facts{Controllers: rcs{rc(1, "Complete", 1), rc(2, "Running", 1, atGate)}}, "put uid v2 x2 template 2 paused at 9"},
+		"at a gate": {observed{Controllers: rcs{rc(1, "Complete", 1), rc(2, "Running", 1, atGate)}}, "put uid v2 x2 template 2 paused at 9"},
 		"with a damaged annotation": {
-			Facts{Controllers: rcs{rc(3, "Complete", 4, func(r *revision.Revision) { r.Annotations[revision.EncodedConfigAnnotation] = "?" })}}, "put uid v3 x4 template 3",
+			observed{Controllers: rcs{rc(3, "Complete", 4, func(r *revision.Revision) { r.Annotations[revision.EncodedConfigAnnotation] = "?" })}}, "put uid v3 x4 template 3",
 		},
-		"deleted with its revisions orphaned": {Facts{Controllers: rcs{rc(1, "Complete", 2, func(r *revision.Revision) { r.OwnerReferences = nil })}}, ""},
-		"being deleted":                       {Facts{Controllers: rcs{rc(1, "Complete", 2, func(r *revision.Revision) { r.DeletionTimestamp = &metav1.Time{} })}}, ""},
-		"up to date":                          {Facts{Stored: stored("uid", 1, ""), Controllers: rcs{rc(1, "Complete", 2)}}, ""},
-		"rolled out since the snapshot":       {Facts{Stored: stored("uid", 1, ""), Controllers: rcs{rc(2, "Complete", 2)}}, "remove put uid v2 x2 template 2"},
-		"scaled since the snapshot":           {Facts{Stored: stored("uid", 1, ""), Controllers: rcs{rc(1, "Complete", 3)}}, "remove put uid v1 x3 template "},
-		"made anew since the snapshot":        {Facts{Stored: stored("old", 5, ""), Controllers: rcs{rc(1, "Complete", 2)}}, "remove put uid v1 x2 template 1"},
-		"deleted since the snapshot":          {Facts{Stored: stored("uid", 1, appsv1.ReasonRevisionAvailable), SameCluster: true}, "remove "},
-		"never rolled out":                    {Facts{Stored: stored("uid", 0, ""), SameCluster: true}, ""},
-		"restored into a new cluster":         {Facts{Stored: stored("uid", 4, appsv1.ReasonRevisionAvailable)}, ""},
+		"deleted with its revisions orphaned": {observed{Controllers: rcs{rc(1, "Complete", 2, func(r *revision.Revision) { r.OwnerReferences = nil })}}, ""},
+		"being deleted":                       {observed{Controllers: rcs{rc(1, "Complete", 2, func(r *revision.Revision) { r.DeletionTimestamp = &metav1.Time{} })}}, ""},
+		"up to date":                          {observed{Stored: stored("uid", 1, ""), Controllers: rcs{rc(1, "Complete", 2)}}, ""},
+		"rolled out since the snapshot":       {observed{Stored: stored("uid", 1, ""), Controllers: rcs{rc(2, "Complete", 2)}}, "remove put uid v2 x2 template 2"},
+		"scaled since the snapshot":           {observed{Stored: stored("uid", 1, ""), Controllers: rcs{rc(1, "Complete", 3)}}, "remove put uid v1 x3 template "},
+		"made anew since the snapshot":        {observed{Stored: stored("old", 5, ""), Controllers: rcs{rc(1, "Complete", 2)}}, "remove put uid v1 x2 template 1"},
+		"deleted since the snapshot":          {observed{Stored: stored("uid", 1, appsv1.ReasonRevisionAvailable), SameCluster: true}, "remove "},
+		"never rolled out":                    {observed{Stored: stored("uid", 0, ""), SameCluster: true}, ""},
+		"restored into a new cluster":         {observed{Stored: stored("uid", 4, appsv1.ReasonRevisionAvailable)}, ""},
 	} {
 		got := ""
-		for _, repair := range Plan(c.facts) {
-			if recovery.Remove != nil {
+		for _, change := range plan(c.found) {
+			if change.Remove != nil {
 				got += "remove "
 			}
-			if put := recovery.Put; put != nil {
+			if put := change.Put; put != nil {
 				got += fmt.Sprintf("put %s v%d x%d template ", put.UID, put.Status.LatestVersion, put.Spec.Replicas)
 				for _, variable := range put.Spec.Container("app").Env {
 					got += variable.Value

@@ -30,17 +30,17 @@ type Repairer struct {
 	Deleted func(context.Context, types.UID) (bool, error)
 }
 
-// Full is for a store that is known to be behind. It also takes the replicas from the revisions,
+// RepairAll is for a store that is known to be behind. It also takes the replicas from the revisions,
 // and removes the configs whose revisions are gone.
-func (r Repairer) Full(ctx context.Context) error {
-	_, err := r.run(ctx, func(Repair) bool { return true })
+func (r Repairer) RepairAll(ctx context.Context) error {
+	_, err := r.run(ctx, func(repair) bool { return true })
 	return err
 }
 
-// Missing is for a store that should be current. It rebuilds only configs that have newer revisions than the store knows of,
+// RebuildMissing is for a store that should be current. It rebuilds only configs that have newer revisions than the store knows of,
 // and returns how many it found.
-func (r Repairer) Missing(ctx context.Context) (int64, error) {
-	return r.run(ctx, func(change Repair) bool {
+func (r Repairer) RebuildMissing(ctx context.Context) (int64, error) {
+	return r.run(ctx, func(change repair) bool {
 		stored, live := change.Remove, change.Put
 		switch {
 		case stored == nil || live == nil:
@@ -52,7 +52,7 @@ func (r Repairer) Missing(ctx context.Context) (int64, error) {
 	})
 }
 
-func (r Repairer) run(ctx context.Context, wanted func(Repair) bool) (int64, error) {
+func (r Repairer) run(ctx context.Context, wanted func(repair) bool) (int64, error) {
 	all, err := r.Configs.List(ctx)
 	if err != nil {
 		return 0, err
@@ -67,7 +67,7 @@ func (r Repairer) run(ctx context.Context, wanted func(Repair) bool) (int64, err
 	)
 	group.SetLimit(configstore.Writers)
 	repairNamespace := func(namespace string, controllers []*corev1.ReplicationController) {
-		for _, change := range Plan(Facts{Stored: stored[namespace], Controllers: controllers, SameCluster: r.SameCluster}) {
+		for _, change := range plan(observed{Stored: stored[namespace], Controllers: controllers, SameCluster: r.SameCluster}) {
 			if !wanted(change) {
 				continue
 			}
@@ -112,7 +112,7 @@ func eachNamespace(ctx context.Context, host kubernetes.Interface, visit func(st
 	return err
 }
 
-func (r Repairer) apply(ctx context.Context, change Repair, controllers []*corev1.ReplicationController) (applied bool, err error) {
+func (r Repairer) apply(ctx context.Context, change repair, controllers []*corev1.ReplicationController) (applied bool, err error) {
 	config := cmp.Or(change.Put, change.Remove)
 	if change.Put != nil && (change.Remove == nil || change.Remove.UID != config.UID) && r.Deleted != nil {
 		if deleted, err := r.Deleted(ctx, config.UID); deleted || err != nil {
@@ -120,14 +120,14 @@ func (r Repairer) apply(ctx context.Context, change Repair, controllers []*corev
 		}
 	}
 	if change.Put != nil {
-		if reason := unstorable(change.Put); reason != nil {
+		if reason := checkStorable(change.Put); reason != nil {
 			return false, r.skip(ctx, change, reason, controllers)
 		}
 	}
-	return r.swap(ctx, change.Remove, change.Put, notice{reason: reasonRecovered, message: change.Message})
+	return r.swap(ctx, change.Remove, change.Put, warningEvent{reason: reasonRecovered, message: change.Message})
 }
 
-func (r Repairer) swap(ctx context.Context, old, replacement *appsv1.DeploymentConfig, outcome notice) (applied bool, err error) {
+func (r Repairer) swap(ctx context.Context, old, replacement *appsv1.DeploymentConfig, outcome warningEvent) (applied bool, err error) {
 	config := cmp.Or(replacement, old)
 	err = r.Configs.Swap(ctx, old, replacement)
 	if errors.Is(err, configstore.ErrChanged) || errors.Is(err, configstore.ErrNoNamespace) {
@@ -136,6 +136,6 @@ func (r Repairer) swap(ctx context.Context, old, replacement *appsv1.DeploymentC
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", configstore.Key(config), err)
 	}
-	announce(ctx, r.Host, config, outcome)
+	recordEvent(ctx, r.Host, config, outcome)
 	return true, nil
 }

@@ -29,7 +29,7 @@ func Salvage(host kubernetes.Interface) func(context.Context, records.Damage) (r
 			}
 		}
 		standIn := standIn(damage, controllers)
-		announce(ctx, host, standIn.Put, notice{
+		recordEvent(ctx, host, standIn.Put, warningEvent{
 			reason: reasonRecovered, once: "damaged-" + damage.ResourceVersion,
 			message: fmt.Sprintf("Its record cannot be decoded (%s). %s", revision.OneLine(damage.Cause.Error()), standIn.Message),
 		})
@@ -37,17 +37,17 @@ func Salvage(host kubernetes.Interface) func(context.Context, records.Damage) (r
 	}
 }
 
-func standIn(damage records.Damage, controllers []*corev1.ReplicationController) Repair {
-	rebuilt := Plan(Facts{Controllers: controllers})
+func standIn(damage records.Damage, controllers []*corev1.ReplicationController) repair {
+	rebuilt := plan(observed{Controllers: controllers})
 	if len(rebuilt) == 0 {
-		return Repair{Put: placeholder(damage), Message: "It has no revision to be rebuilt from; delete it, and apply its manifest again"}
+		return repair{Put: placeholder(damage), Message: "It has no revision to be rebuilt from; delete it, and apply its manifest again"}
 	}
-	if unstorable(rebuilt[0].Put) != nil {
+	if checkStorable(rebuilt[0].Put) != nil {
 		// Without their encoded configs, the revisions still have the template that runs.
 		for _, rc := range controllers {
 			delete(rc.Annotations, revision.EncodedConfigAnnotation)
 		}
-		rebuilt = Plan(Facts{Controllers: controllers})
+		rebuilt = plan(observed{Controllers: controllers})
 	}
 	return rebuilt[0]
 }

@@ -22,8 +22,8 @@ import (
 // maxRebuiltBytes is over four times what the server encodes into a revision, and fits every store.
 const maxRebuiltBytes = 1 << 20
 
-// unstorable says why a rebuilt config cannot go into a store. Tenants write revisions, so one can hold anything.
-func unstorable(config *appsv1.DeploymentConfig) error {
+// checkStorable says why a rebuilt config cannot go into a store. Tenants write revisions, so one can hold anything.
+func checkStorable(config *appsv1.DeploymentConfig) error {
 	if len(config.Name) > validation.MaxNameLength || len(utilvalidation.IsDNS1123Subdomain(config.Name)) > 0 {
 		return fmt.Errorf("%q is no valid name for a config", config.Name)
 	}
@@ -36,7 +36,7 @@ func unstorable(config *appsv1.DeploymentConfig) error {
 
 // skip keeps the pods of a config that cannot be rebuilt. An older form of it in the store is paused, since it would
 // roll the application back. With none, its revisions lose their owner: the garbage collector would delete them.
-func (r Repairer) skip(ctx context.Context, change Repair, reason error, controllers []*corev1.ReplicationController) error {
+func (r Repairer) skip(ctx context.Context, change repair, reason error, controllers []*corev1.ReplicationController) error {
 	config := change.Put
 	message := fmt.Sprintf("Not rebuilt from %s: %v. Its pods keep running; apply the config's manifest again",
 		revision.Name(config.Name, config.Status.LatestVersion), reason)
@@ -44,7 +44,7 @@ func (r Repairer) skip(ctx context.Context, change Repair, reason error, control
 		paused := older.DeepCopy()
 		paused.Spec.Paused, paused.Spec.Replicas, paused.Status.LatestVersion = true, config.Spec.Replicas, config.Status.LatestVersion
 		paused.Generation++
-		_, err := r.swap(ctx, older, paused, notice{reason: reasonSkipped, message: message + ", and then resume it"})
+		_, err := r.swap(ctx, older, paused, warningEvent{reason: reasonSkipped, message: message + ", and then resume it"})
 		return err
 	}
 	for _, rc := range controllers {
@@ -54,7 +54,7 @@ func (r Repairer) skip(ctx context.Context, change Repair, reason error, control
 			}
 		}
 	}
-	announce(ctx, r.Host, config, notice{reason: reasonSkipped, message: message})
+	recordEvent(ctx, r.Host, config, warningEvent{reason: reasonSkipped, message: message})
 	return nil
 }
 

@@ -11,25 +11,22 @@ import (
 )
 
 const (
-	// Member is the embedded etcd's folder. It is below the volume's root, whose owner and mode are not ours to choose.
-	Member = "etcd"
-	// Staged replaces Member at the next start.
-	Staged = "etcd.staged"
-	// Previous is the Member that Staged last replaced.
-	Previous = "etcd.previous"
-	// Restored has every release recover before it serves this data. It is empty after the restore of a snapshot,
+	// memberDir is the embedded etcd's folder. It is below the volume's root, whose owner and mode are not ours to choose.
+	memberDir = "etcd"
+	// stagedDir replaces memberDir at the next start.
+	stagedDir = "etcd.staged"
+	// previousDir is the memberDir that stagedDir last replaced.
+	previousDir = "etcd.previous"
+	// restoredFile has every release recover before it serves this data. It is empty after the restore of a snapshot,
 	// and has a note after the configs have moved to another store.
-	Restored = "restored"
-	// Endpoint has the address of the running embedded etcd.
-	Endpoint = "endpoint"
-	// Control has the path of the socket on which a server with another store takes snapshot commands.
-	Control = "control"
-
-	lockFile = "lock"
+	restoredFile = "restored"
+	// endpointFile has the address of the running embedded etcd.
+	endpointFile = "endpoint"
+	lockFile     = "lock"
 )
 
-// Lock fails at once where etcd's own lock would wait without a word.
-func Lock(dir string) (io.Closer, error) {
+// LockDataDir fails at once where etcd's own lock would wait without a word.
+func LockDataDir(dir string) (io.Closer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -43,25 +40,25 @@ func Lock(dir string) (io.Closer, error) {
 	return lock, nil
 }
 
-// Copy copies what an etcd needs to start. Starting one on the original would write to it.
-func Copy(from, to string) error {
-	for _, name := range []string{Member, Staged} {
+// CopyDataDir copies what an etcd needs to start. Starting one on the original would write to it.
+func CopyDataDir(from, to string) error {
+	for _, name := range []string{memberDir, stagedDir} {
 		if source := filepath.Join(from, name); fileutil.Exist(source) {
 			if err := os.CopyFS(filepath.Join(to, name), os.DirFS(source)); err != nil {
 				return err
 			}
 		}
 	}
-	note, err := os.ReadFile(filepath.Join(from, Restored))
+	note, err := os.ReadFile(filepath.Join(from, restoredFile))
 	if errors.Is(err, fs.ErrNotExist) || len(note) > 0 {
 		return nil
 	}
-	return errors.Join(err, os.WriteFile(filepath.Join(to, Restored), nil, 0o600))
+	return errors.Join(err, os.WriteFile(filepath.Join(to, restoredFile), nil, 0o600))
 }
 
 // MarkSuperseded keeps any release that is started on this folder later from serving it as if it were current.
 func MarkSuperseded(dir string) error {
-	file := filepath.Join(dir, Restored)
+	file := filepath.Join(dir, restoredFile)
 	if fileutil.Exist(file) {
 		return nil
 	}

@@ -50,7 +50,7 @@ func start(ctx context.Context, dataDir string, quota int64) (_ *Server, err err
 			s.Close()
 		}
 	}()
-	if s.lock, err = Lock(dataDir); err != nil {
+	if s.lock, err = LockDataDir(dataDir); err != nil {
 		return nil, err
 	}
 	if err := adoptStaged(dataDir); err != nil {
@@ -62,12 +62,12 @@ func start(ctx context.Context, dataDir string, quota int64) (_ *Server, err err
 	client := url.URL{Scheme: "unix", Path: filepath.Join(s.sockets, "client")}
 	s.Endpoint = client.String()
 
-	if err := os.WriteFile(filepath.Join(dataDir, Endpoint), []byte(s.Endpoint), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dataDir, endpointFile), []byte(s.Endpoint), 0o600); err != nil {
 		return nil, err
 	}
 
 	config := etcdembed.NewConfig()
-	config.Dir, config.QuotaBackendBytes = filepath.Join(dataDir, Member), quota
+	config.Dir, config.QuotaBackendBytes = filepath.Join(dataDir, memberDir), quota
 	config.ZapLoggerBuilder = etcdembed.NewZapLoggerBuilder(logger)
 	config.ListenClientUrls, config.ListenPeerUrls, config.EnableGRPCGateway = []url.URL{client}, nil, false
 	// The member's ID follows from this on a first start, and so differs between data folders.

@@ -24,7 +24,7 @@ const revisionBump = 1_000_000_000
 
 // Save writes a snapshot of the server that runs on this folder, in etcd's own format.
 func Save(ctx context.Context, dataDir string, out io.Writer) error {
-	endpoint, err := os.ReadFile(filepath.Join(dataDir, Endpoint))
+	endpoint, err := os.ReadFile(filepath.Join(dataDir, endpointFile))
 	if err == nil {
 		_, err = os.Stat(strings.TrimPrefix(string(endpoint), "unix://"))
 	}
@@ -69,36 +69,36 @@ func Stage(dataDir string, in io.Reader) error {
 		return err
 	}
 	err = etcdsnapshot.NewV3(zap.NewNop()).Restore(etcdsnapshot.RestoreConfig{
-		SnapshotPath: file.Name(), OutputDataDir: filepath.Join(work, Member), RevisionBump: revisionBump, MarkCompacted: true,
+		SnapshotPath: file.Name(), OutputDataDir: filepath.Join(work, memberDir), RevisionBump: revisionBump, MarkCompacted: true,
 		Name: etcdembed.DefaultName, PeerURLs: []string{etcdembed.DefaultInitialAdvertisePeerURLs},
 		InitialCluster: etcdembed.DefaultName + "=" + etcdembed.DefaultInitialAdvertisePeerURLs, InitialClusterToken: string(uuid.NewUUID()),
 	})
 	if err != nil {
 		return fmt.Errorf("this is not a whole snapshot, and nothing was changed: %w", err)
 	}
-	staged := filepath.Join(dataDir, Staged)
-	return cmp.Or(os.RemoveAll(staged), os.Rename(filepath.Join(work, Member), staged))
+	staged := filepath.Join(dataDir, stagedDir)
+	return cmp.Or(os.RemoveAll(staged), os.Rename(filepath.Join(work, memberDir), staged))
 }
 
 // adoptStaged swaps a staged snapshot in. A crash at any point leaves it to the next start to finish.
 func adoptStaged(dataDir string) error {
 	in := func(name string) string { return filepath.Join(dataDir, name) }
-	if !fileutil.Exist(in(Staged)) {
+	if !fileutil.Exist(in(stagedDir)) {
 		return nil
 	}
-	if err := os.WriteFile(in(Restored), nil, 0o600); err != nil {
+	if err := os.WriteFile(in(restoredFile), nil, 0o600); err != nil {
 		return err
 	}
-	if fileutil.Exist(in(Member)) {
-		if err := cmp.Or(os.RemoveAll(in(Previous)), os.Rename(in(Member), in(Previous))); err != nil {
+	if fileutil.Exist(in(memberDir)) {
+		if err := cmp.Or(os.RemoveAll(in(previousDir)), os.Rename(in(memberDir), in(previousDir))); err != nil {
 			return err
 		}
 	}
-	return os.Rename(in(Staged), in(Member))
+	return os.Rename(in(stagedDir), in(memberDir))
 }
 
 // Restored reports whether the data comes from a snapshot or has been superseded, and Recovered has not been called since.
-func (s *Server) Restored() bool { return fileutil.Exist(filepath.Join(s.dataDir, Restored)) }
+func (s *Server) Restored() bool { return fileutil.Exist(filepath.Join(s.dataDir, restoredFile)) }
 
 // Recovered notes that the data is in line with the cluster again.
-func (s *Server) Recovered() error { return os.RemoveAll(filepath.Join(s.dataDir, Restored)) }
+func (s *Server) Recovered() error { return os.RemoveAll(filepath.Join(s.dataDir, restoredFile)) }
