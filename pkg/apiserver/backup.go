@@ -15,12 +15,12 @@ func backupCommand() *cobra.Command {
 	command := &cobra.Command{Use: "snapshot", Short: "Back up and restore the configs"}
 	addDataDirFlag(command.PersistentFlags(), &dataDir)
 	command.AddCommand(&cobra.Command{
-		Use: "save", Short: "Write a snapshot of the running server to standard output", Args: cobra.NoArgs, SilenceUsage: true,
+		Use: "save", Short: "Write a backup of the running server to standard output", Args: cobra.NoArgs, SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return backup.Save(command.Context(), dataDir, command.OutOrStdout())
 		},
 	}, &cobra.Command{
-		Use: "restore", Short: "Restore a snapshot from standard input: at the next start on the embedded etcd, and at once on other stores", Args: cobra.NoArgs, SilenceUsage: true,
+		Use: "restore", Short: "Restore a backup from standard input: at the next start on the embedded etcd, and at once on other stores", Args: cobra.NoArgs, SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return backup.Restore(command.Context(), dataDir, command.InOrStdin(), command.ErrOrStderr())
 		},
@@ -31,7 +31,7 @@ func backupCommand() *cobra.Command {
 func showCommand() *cobra.Command {
 	options := NewOptions()
 	command := &cobra.Command{
-		Use: "show [NAMESPACE[/NAME]]...", Short: "Print the configs of a snapshot from standard input as YAML, ready to apply", SilenceUsage: true,
+		Use: "show [NAMESPACE[/NAME]]...", Short: "Print the configs of a backup from standard input as YAML, ready to apply", SilenceUsage: true,
 		RunE: func(command *cobra.Command, selectors []string) error {
 			backend, err := options.standaloneBackend()
 			if err != nil {
@@ -45,8 +45,8 @@ func showCommand() *cobra.Command {
 		},
 	}
 	etcd, flags := options.Recommended.Etcd, command.Flags()
-	flags.StringVar(&etcd.StorageConfig.Prefix, "etcd-prefix", etcd.StorageConfig.Prefix, "That flag of the server that saved the snapshot.")
-	flags.StringVar(&etcd.EncryptionProviderConfigFilepath, "encryption-provider-config", "", "That flag of the server that saved the snapshot.")
+	flags.StringVar(&etcd.StorageConfig.Prefix, "etcd-prefix", etcd.StorageConfig.Prefix, "That flag of the server that saved the backup.")
+	flags.StringVar(&etcd.EncryptionProviderConfigFilepath, "encryption-provider-config", "", "That flag of the server that saved the backup.")
 	return command
 }
 

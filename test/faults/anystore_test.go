@@ -84,12 +84,12 @@ func missingPermission(r rig) {
 	harness.Contains(r, fmt.Sprint(r.server.Await(r.Context(), r.cluster.Served)), "lacks permissions", "delete replicationcontrollers, update replicationcontrollers")
 }
 
-// restoreSnapshot takes what a store needs for a restore to take effect.
-func restoreSnapshot(r rig, takeEffect func()) {
+// restoreBackup takes what a store needs for a restore to take effect.
+func restoreBackup(r rig, takeEffect func()) {
 	r.Create(fixture.Config("idle", fixture.Manual))
 	r.Deploy(fixture.Config("changed"))
 	r.Deploy(fixture.Config("deleted"))
-	saved, err := r.snapshot("save", nil)
+	saved, err := r.snapshotCommand("save", nil)
 	r.Must(err)
 
 	r.Run("kubectl dc delete deleted idle")
@@ -98,11 +98,11 @@ func restoreSnapshot(r rig, takeEffect func()) {
 	r.RolledOut("changed", 2)
 	pods := r.PodUIDs("deployment in (changed-2,added-1)")
 	for _, damaged := range [][]byte{nil, saved[:len(saved)/2], slices.Concat([]byte("x"), saved[1:])} {
-		if _, err := r.snapshot("restore", damaged); err == nil {
-			r.Fatalf("a damaged snapshot of %d bytes was taken", len(damaged))
+		if _, err := r.snapshotCommand("restore", damaged); err == nil {
+			r.Fatalf("a damaged backup of %d bytes was taken", len(damaged))
 		}
 	}
-	_, err = r.snapshot("restore", saved)
+	_, err = r.snapshotCommand("restore", saved)
 	r.Must(err)
 	takeEffect()
 
@@ -110,11 +110,11 @@ func restoreSnapshot(r rig, takeEffect func()) {
 	r.StaysAt("changed", 2)
 	harness.Equal(r, "pods", r.PodUIDs("deployment in (changed-2,added-1)"), pods)
 
-	shown, err := r.snapshot("show "+r.Namespace+"/deleted", saved)
+	shown, err := r.snapshotCommand("show "+r.Namespace+"/deleted", saved)
 	r.Must(err)
 	r.Feed("kubectl create -f -", string(shown))
 	r.RolledOut("deleted", 1)
-	_, err = r.snapshot("show "+r.Namespace+"/added", saved)
+	_, err = r.snapshotCommand("show "+r.Namespace+"/added", saved)
 	harness.Contains(r, fmt.Sprint(err), "no config", "/added")
 }
 

@@ -29,8 +29,8 @@ func TestClusterStore(t *testing.T) {
 		{"what release 0.2 left is protected and encrypted", objectsOfRelease02},
 		{"only the server touches its records", guardedRecords},
 		{"a damaged record costs no pod", damagedRecord},
-		{"a restore does not roll back", func(r rig) { restoreSnapshot(r, func() {}) }},
-		{"its snapshot opens on the embedded etcd", snapshotToEmbedded},
+		{"a restore does not roll back", func(r rig) { restoreBackup(r, func() {}) }},
+		{"its backup opens on the embedded etcd", backupToEmbedded},
 		{"a deleted definition costs no pod", deletedDefinition},
 		{"an oversized revision does not stop recovery", func(r rig) { oversizedRevision(r, r.deleteDefinition) }},
 		{"an outage of the host fails no rollout", hostOutage},
@@ -120,16 +120,16 @@ func staleRecords(r rig) {
 	})
 }
 
-// snapshotToEmbedded restores into a new cluster, where no revision could stand in for what the snapshot lacks.
-func snapshotToEmbedded(r rig) {
+// backupToEmbedded restores into a new cluster, where no revision could stand in for what the backup lacks.
+func backupToEmbedded(r rig) {
 	r.Feed("kubectl apply --server-side -f -", r.Manifest(fixture.Config("web", fixture.Manual, fixture.Paused(true))))
 	before := r.Await("web", "it is observed", func(c *appsv1.DeploymentConfig) bool { return c.Status.ObservedGeneration == c.Generation })
-	saved, err := r.snapshot("save", nil)
+	saved, err := r.snapshotCommand("save", nil)
 	r.Must(err)
 
 	other := start(r.T, localcluster.OnEmbeddedEtcd)
 	other.Run("kubectl create namespace " + r.Namespace)
-	_, err = other.snapshot("restore", saved)
+	_, err = other.snapshotCommand("restore", saved)
 	r.Must(err)
 	other.crash(func() {})
 	after, err := other.Apps.AppsV1().DeploymentConfigs(r.Namespace).Get(r.Context(), "web", metav1.GetOptions{})

@@ -23,7 +23,7 @@ func TestEmbeddedEtcd(t *testing.T) {
 		{"a lost store costs no pod", lostStore},
 		{"a volume restored from a copy costs no pod", volumeFromCopy},
 		{"a restore does not roll back", func(r rig) {
-			restoreSnapshot(r, func() {
+			restoreBackup(r, func() {
 				version := r.Get("changed").ResourceVersion
 				r.crash(func() {})
 				r.expectRelist(version)

@@ -60,7 +60,7 @@ func TestStreamsAndTemplatesOnEachStore(t *testing.T) {
 	r.whileOff(func() {
 		replace(first)
 		var err error
-		saved, err = r.snapshot("save", nil)
+		saved, err = r.snapshotCommand("save", nil)
 		r.Must(err)
 		r.crash(func() { r.server.Args = append(r.server.Args, localcluster.OnEmbeddedEtcd) })
 		replace(second)
@@ -86,22 +86,22 @@ func TestStreamsAndTemplatesOnEachStore(t *testing.T) {
 	harness.Equal(t, "after the move to the cluster store", r.optionalState(), want)
 
 	r.Run("kubectl delete template shop")
-	report, err := r.snapshot("restore", saved)
+	report, err := r.snapshotCommand("restore", saved)
 	r.Must(err)
 	harness.Contains(t, string(report), "Left out the ImageStream "+r.Namespace+"/app")
 	harness.Equal(t, "after a restore", r.optionalState(), want)
 
-	// Neither kind of restore takes a trigger back to the snapshot's image.
+	// Neither kind of restore takes a trigger back to the backup's image.
 	r.Deploy(fixture.Config("web", fixture.Follows("ImageStreamTag", "app:live", true)))
 	staysOnItsImage := func() {
-		r.Until("the stream is the snapshot's", func() bool {
+		r.Until("the stream is the backup's", func() bool {
 			return strings.HasSuffix(r.Run("kubectl get istag app:live -o jsonpath={.image.dockerImageReference}"), ":v1")
 		})
 		r.Says("web", appsv1.DeploymentImagesResolved, "a restore has brought it back")
 		r.StaysAt("web", 1)
 	}
 	r.Run("kubectl delete is app")
-	_, err = r.snapshot("restore", saved)
+	_, err = r.snapshotCommand("restore", saved)
 	r.Must(err)
 	staysOnItsImage()
 
@@ -110,7 +110,7 @@ func TestStreamsAndTemplatesOnEachStore(t *testing.T) {
 		return c.Status.Condition(appsv1.DeploymentImagesResolved).Message == ""
 	})
 	r.crash(func() { r.server.Args = append(r.server.Args, localcluster.OnEmbeddedEtcd) })
-	_, err = r.snapshot("restore", saved)
+	_, err = r.snapshotCommand("restore", saved)
 	r.Must(err)
 	r.crash(func() {})
 	staysOnItsImage()

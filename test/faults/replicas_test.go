@@ -165,5 +165,5 @@ func TestThreeReplicasOnThreeMembers(t *testing.T) {
 		whileEtcdIsDown(func() error { return errors.Join(os.RemoveAll(data), os.CopyFS(data, os.DirFS(backup))) })
 		restartOnceStopped("new")
 	})
-	restoreSnapshot(rig{c.Case(t), cluster, first}, func() {})
+	restoreBackup(rig{c.Case(t), cluster, first}, func() {})
 }

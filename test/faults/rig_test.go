@@ -58,8 +58,8 @@ func (r rig) crash(meanwhile func()) {
 	r.Must(r.server.Await(r.Context(), r.cluster.Served))
 }
 
-// snapshot returns what the command printed on both streams, or fails with that.
-func (r rig) snapshot(args string, input []byte) ([]byte, error) {
+// snapshotCommand returns what the command printed on both streams, or fails with that.
+func (r rig) snapshotCommand(args string, input []byte) ([]byte, error) {
 	command := exec.CommandContext(r.Context(), r.server.Path, append(strings.Fields("snapshot "+args), "--data-dir", r.server.DataDir)...)
 	command.Stdin = bytes.NewReader(input)
 	output, err := command.CombinedOutput()

@@ -15,7 +15,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd/embedded"
 )
 
-// Save writes a snapshot of the server that runs on this data folder.
+// Save writes a backup of the server that runs on this data folder.
 func Save(ctx context.Context, dataDir string, out io.Writer) error {
 	socket, err := os.ReadFile(filepath.Join(dataDir, controlFile))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -27,12 +27,12 @@ func Save(ctx context.Context, dataDir string, out io.Writer) error {
 	return call(ctx, string(socket), http.MethodGet, nil, out)
 }
 
-// Restore hands a snapshot to the server that runs on this data folder, or readies it for the next start of an embedded etcd.
+// Restore hands a backup to the server that runs on this data folder, or readies it for the next start of an embedded etcd.
 func Restore(ctx context.Context, dataDir string, in io.Reader, report io.Writer) error {
 	socket, err := os.ReadFile(filepath.Join(dataDir, controlFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = embedded.Stage(dataDir, in); err == nil {
-			_, err = fmt.Fprintln(report, "The snapshot is sound. Restart the server to start from it.")
+			_, err = fmt.Fprintln(report, "The backup is sound. Restart the server to start from it.")
 		}
 		return err
 	}

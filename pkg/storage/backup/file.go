@@ -1,5 +1,5 @@
-// Package backup saves and restores the configs of any store. A snapshot is always in etcd's own format,
-// so every store, and the first release, reads the snapshots of every other.
+// Package backup saves and restores the configs of any store. A backup is always in etcd's own format,
+// so every store, and the first release, reads the backups of every other.
 package backup
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd/embedded"
 )
 
-// Content is what a snapshot holds.
+// Content is what a backup holds.
 type Content struct {
 	// Cluster is the UID of the cluster in which it was taken.
 	Cluster  types.UID
@@ -24,7 +24,7 @@ type Content struct {
 	Optional configstore.Objects
 }
 
-// Read decodes all of a snapshot, with the prefix and encryption of backend.
+// Read decodes all of a backup, with the prefix and encryption of backend.
 func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (content Content, err error) {
 	stage := func(dir string) error { return embedded.Stage(dir, in) }
 	err = withScratchEtcd(ctx, backend, stage, func(scratch *etcd.Store, configs configstore.Store) error {
@@ -32,7 +32,7 @@ func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (conte
 			return err
 		}
 		if content.Cluster == "" {
-			return fmt.Errorf("the snapshot has no store of this server under the --etcd-prefix %s", backend.Prefix)
+			return fmt.Errorf("the backup has no store of this server under the --etcd-prefix %s", backend.Prefix)
 		}
 		if content.Configs, err = configs.List(ctx); err != nil {
 			return err
@@ -43,7 +43,7 @@ func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (conte
 	return content, err
 }
 
-// Write encodes a snapshot. It writes nothing until all configs are in it.
+// Write encodes a backup. It writes nothing until all configs are in it.
 func Write(ctx context.Context, out io.Writer, backend configstore.Backend, content Content) error {
 	empty := func(string) error { return nil }
 	return withScratchEtcd(ctx, backend, empty, func(scratch *etcd.Store, configs configstore.Store) error {
@@ -61,7 +61,7 @@ func Write(ctx context.Context, out io.Writer, backend configstore.Backend, cont
 }
 
 func withScratchEtcd(ctx context.Context, backend configstore.Backend, fill func(dataDir string) error, use func(*etcd.Store, configstore.Store) error) error {
-	dir, err := os.MkdirTemp("", "dc-snapshot-")
+	dir, err := os.MkdirTemp("", "dc-backup-")
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
-// restore merges a snapshot into a store that is serving, and reports each config that it leaves out.
+// restore merges a backup into a store that is serving, and reports each config that it leaves out.
 // It removes no config, and takes none back to an earlier revision or size.
 func restore(ctx context.Context, content Content, sameCluster bool, store configstore.Store, report io.Writer) error {
 	stored, err := store.List(ctx)
@@ -49,9 +49,9 @@ func restore(ctx context.Context, content Content, sameCluster bool, store confi
 func merge(saved, live *appsv1.DeploymentConfig, sameCluster bool) (*appsv1.DeploymentConfig, error) {
 	switch {
 	case saved.DeletionTimestamp != nil:
-		return nil, errors.New("it was being deleted when the snapshot was taken")
+		return nil, errors.New("it was being deleted when the backup was taken")
 	case live == nil && sameCluster && recovery.HadRevisions(saved):
-		return nil, errors.New("it was deleted after the snapshot; `snapshot show` prints it, to apply anew")
+		return nil, errors.New("it was deleted after the backup; `snapshot show` prints it, to apply anew")
 	case live == nil && sameCluster:
 		return saved, nil
 	case live == nil:
@@ -66,10 +66,10 @@ func merge(saved, live *appsv1.DeploymentConfig, sameCluster bool) (*appsv1.Depl
 	case live.DeletionTimestamp != nil:
 		return nil, errors.New("it is being deleted")
 	case live.Status.LatestVersion > saved.Status.LatestVersion:
-		return nil, errors.New("it has been rolled out since the snapshot")
+		return nil, errors.New("it has been rolled out since the backup")
 	case rollingOut(live) || rollingOut(saved):
 		// Its paused state may be that of a gate.
-		return nil, errors.New("its rollout is under way, or was when the snapshot was taken")
+		return nil, errors.New("its rollout is under way, or was when the backup was taken")
 	}
 	merged := saved.DeepCopy()
 	merged.Generation, merged.Status, merged.OwnerReferences = live.Generation, live.Status, live.OwnerReferences
@@ -102,9 +102,9 @@ func restoreMissing(ctx context.Context, saved []configstore.Object, sameCluster
 		case existing != nil && (configstore.SameObject(existing, object) || configstore.SameObject(existing, configstore.AsRestored(object))):
 			continue
 		case existing != nil:
-			refusal = errors.New("it exists in another form; delete it first to get the snapshot's")
+			refusal = errors.New("it exists in another form; delete it first to get the backup's")
 		case object.GetDeletionTimestamp() != nil:
-			refusal = errors.New("it was being deleted when the snapshot was taken")
+			refusal = errors.New("it was being deleted when the backup was taken")
 		default:
 			if !sameCluster {
 				object.SetOwnerReferences(nil)

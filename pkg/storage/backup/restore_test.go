@@ -32,7 +32,7 @@ func TestMerge(t *testing.T) {
 	}{
 		"missing, never rolled out":   {saved: idle, want: "generation 3, 1 replicas, minReady 0"},
 		"missing in another cluster":  {saved: rolledOut, otherCluster: true, want: "generation 3, 1 replicas, minReady 0"},
-		"deleted since":               {saved: rolledOut, want: "deleted after the snapshot"},
+		"deleted since":               {saved: rolledOut, want: "deleted after the backup"},
 		"unchanged":                   {saved: rolledOut, live: rolledOut, want: "generation 3, 1 replicas, minReady 0"},
 		"edited and scaled since":     {saved: rolledOut, live: fixture.With(rolledOut, edited), want: "generation 8, 5 replicas, minReady 0"},
 		"edited, never rolled out":    {saved: idle, live: fixture.With(idle, edited), want: "generation 8, 1 replicas, minReady 0"},

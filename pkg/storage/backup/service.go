@@ -21,7 +21,7 @@ type Service struct {
 	Installation handover.Installation
 	Configs      configstore.Store
 	Optional     configstore.Optional
-	// Intact fails if the store has lost its data, so that no snapshot is taken of the remains.
+	// Intact fails if the store has lost its data, so that no backup is taken of the remains.
 	Intact  func(context.Context) error
 	Backend configstore.Backend
 
@@ -38,7 +38,7 @@ func (s *Service) save(response http.ResponseWriter, request *http.Request) {
 		err = Write(ctx, body, s.Backend, content)
 	}
 	if err != nil && body.written > 0 {
-		klog.FromContext(ctx).Error(err, "Cannot finish a snapshot")
+		klog.FromContext(ctx).Error(err, "Cannot finish a backup")
 		panic(http.ErrAbortHandler) // The status is sent, so only a broken stream can tell the client.
 	}
 	if err != nil {

@@ -25,7 +25,7 @@ type manifest struct {
 func Show(out io.Writer, configs []*appsv1.DeploymentConfig, selectors []string) error {
 	for _, selector := range selectors {
 		if !slices.ContainsFunc(configs, func(config *appsv1.DeploymentConfig) bool { return selects(selector, config) }) {
-			return fmt.Errorf("the snapshot has no config in a namespace or with a NAMESPACE/NAME %q", selector)
+			return fmt.Errorf("the backup has no config in a namespace or with a NAMESPACE/NAME %q", selector)
 		}
 	}
 	for _, config := range configs {

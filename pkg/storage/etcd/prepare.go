@@ -107,7 +107,7 @@ func (s *Store) signOfBeingBehind(found storeState, sameCluster bool, marks hand
 	case found.origin == "":
 		return "the store is new"
 	case s.Embedded != nil && s.Embedded.Restored():
-		return "the store was restored from a snapshot, or superseded"
+		return "the store was restored from a backup, or superseded"
 	case !sameCluster:
 		return "the store is from another cluster"
 	case marks.Store != "" && marks.Store != s.kind():

@@ -48,7 +48,7 @@ func plan(found observed) []repair {
 		if revisions := owned[key]; len(revisions) > 0 {
 			repairs = append(repairs, catchUp(stored, revisions)...)
 		} else if found.SameCluster && HadRevisions(stored) {
-			repairs = append(repairs, repair{Remove: stored, Message: "Removed from the restored store: its revisions show that it was deleted after the snapshot"})
+			repairs = append(repairs, repair{Remove: stored, Message: "Removed from the restored store: its revisions show that it was deleted after the backup"})
 		}
 		delete(owned, key)
 	}

@@ -74,7 +74,7 @@ func Stage(dataDir string, in io.Reader) error {
 		InitialCluster: etcdembed.DefaultName + "=" + etcdembed.DefaultInitialAdvertisePeerURLs, InitialClusterToken: string(uuid.NewUUID()),
 	})
 	if err != nil {
-		return fmt.Errorf("this is not a whole snapshot, and nothing was changed: %w", err)
+		return fmt.Errorf("this is not a whole backup, and nothing was changed: %w", err)
 	}
 	staged := filepath.Join(dataDir, stagedDir)
 	return cmp.Or(os.RemoveAll(staged), os.Rename(filepath.Join(work, memberDir), staged))
