@@ -464,7 +464,7 @@ spec:
             - --image-poll-interval=60s
             - "--prometheus-namespace-label=namespace"
             - --shutdown-delay-duration=10s
-            # The host cannot repeat a write that crosses the end of an HTTP/2 connection. HTTP/1.1 ends one between requests.
+            # The host cannot retry a write that is in flight when an HTTP/2 connection closes. HTTP/1.1 closes between requests.
             - --disable-http2-serving
           env:
             # Near the limit, the server collects garbage sooner instead of letting the heap double.
@@ -485,7 +485,7 @@ spec:
             timeoutSeconds: 3
             failureThreshold: 1
           livenessProbe:
-            # A restart does not mend an etcd elsewhere.
+            # Restarting the server does not fix an outside etcd, so its check is excluded.
             httpGet: {scheme: HTTPS, port: https, path: "/livez"}
             timeoutSeconds: 10
             failureThreshold: 6
@@ -506,7 +506,7 @@ spec:
             - {name: data, mountPath: /var/lib/dc-apiserver}
       volumes:
         - {name: tmp, emptyDir: {}}
-        # It only tells the snapshot commands where the server's socket is.
+        # This only holds the path of the server's socket, for the snapshot commands.
         - {name: data, emptyDir: {}}
 ---
 # Source: dc-apiserver/templates/flowcontrol.yaml
@@ -552,7 +552,7 @@ spec:
 ---
 # Source: dc-apiserver/templates/policies.yaml
 # These guard the cluster store against mistakes, those of administrators included. Their parameter is the APIService,
-# so they lapse with it. Without a server nobody could delete a record, or a namespace that has one.
+# so they stop applying once it is deleted. Otherwise nobody could delete a record, or its namespace, after an uninstall.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -570,8 +570,8 @@ spec:
         resources: [records]
         operations: [CREATE, UPDATE, DELETE]
   validations:
-    # The record "progress" holds no config. One that an earlier install left must not keep its namespace from being deleted.
-    # Nor must those of image streams and Templates, which no one else deletes while their group is not served.
+    # Others may delete two kinds of record, which would otherwise block a namespace's deletion: "progress", which an earlier
+    # install may have left, and those of image streams and Templates, which the server does not delete while they are not served.
     - expression: >-
         request.userInfo.username == "system:serviceaccount:dc-system:dc-apiserver" ||
         request.operation == "DELETE" && (oldObject.metadata.name == "progress" ||

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/discovery"
 )
 
-// The host runs no admission on what it passes to an aggregated server, so all of it is ours to run.
+// The host runs no admission on requests that it proxies to an aggregated server, so this server runs every plugin itself.
 
 // addQuotaAdmission puts ResourceQuota last, so that nothing is charged for a request that another plugin refuses.
 func addQuotaAdmission(options *genericoptions.RecommendedOptions) {
@@ -28,7 +28,7 @@ func addQuotaAdmission(options *genericoptions.RecommendedOptions) {
 	}
 }
 
-// quotaInitializer gives the plugin no evaluators, which leaves it counting objects.
+// quotaInitializer gives the ResourceQuota plugin no evaluators, so it falls back to object counts (count/RESOURCE).
 type quotaInitializer struct{}
 
 func (quotaInitializer) Initialize(plugin admission.Interface) {
@@ -37,7 +37,7 @@ func (quotaInitializer) Initialize(plugin admission.Interface) {
 	}
 }
 
-// disableUnservedPolicies turns off the plugins whose API the host lacks. They would wait for it forever.
+// disableUnservedPolicies turns off each admission policy plugin whose API the host lacks: its informer would never sync.
 func disableUnservedPolicies(options *genericoptions.AdmissionOptions, host discovery.DiscoveryInterface) error {
 	served, err := host.ServerResourcesForGroupVersion(admissionregistrationv1.SchemeGroupVersion.String())
 	if err != nil {

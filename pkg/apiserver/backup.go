@@ -50,7 +50,7 @@ func showCommand() *cobra.Command {
 	return command
 }
 
-// backupSocket is the zero Socket for the embedded etcd, whose commands work on its data folder.
+// backupSocket returns the zero Socket for the embedded etcd, because there the commands work on the data folder itself.
 func (o *Options) backupSocket(ctx context.Context) (*backup.Socket, error) {
 	if o.storeKind() == handover.Embedded {
 		return &backup.Socket{}, backup.Withdraw(o.DataDir)

@@ -19,6 +19,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
+// config builds the configuration of the generic API server. stopping is closed when the shutdown delay begins.
 func (o *Options) config(host *hostCluster, stopping <-chan struct{}) (*genericapiserver.RecommendedConfig, error) {
 	config := genericapiserver.NewRecommendedConfig(deploymentconfig.Codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
@@ -34,7 +35,7 @@ func (o *Options) config(host *hostCluster, stopping <-chan struct{}) (*generica
 	namer := endpointsopenapi.NewDefinitionNamer(deploymentconfig.PublishedScheme, optional.PublishedScheme)
 	config.OpenAPIConfig = genericapiserver.DefaultOpenAPIConfig(generatedopenapi.GetOpenAPIDefinitions, namer)
 	config.OpenAPIV3Config = genericapiserver.DefaultOpenAPIV3Config(generatedopenapi.GetOpenAPIDefinitions, namer)
-	// Without this cache of all types' definitions, only those that a published schema uses stay in memory.
+	// Drop the precomputed definitions of all types, so that only those that a served schema uses stay in memory.
 	config.OpenAPIV3Config.Definitions = nil
 	config.OpenAPIConfig.GetOperationIDAndTagsFromRoute, config.OpenAPIV3Config.GetOperationIDAndTagsFromRoute = operationID, operationID
 	config.OpenAPIConfig.Info.Title, config.OpenAPIV3Config.Info.Title = defaultName, defaultName

@@ -37,12 +37,12 @@ func (o *Options) connect() (*hostCluster, error) {
 	return host, err
 }
 
-// ownClientConfig leaves the pace to the workers' number and to the other side's priority and fairness.
+// ownClientConfig turns off client-side rate limiting. The number of workers and API Priority and Fairness limit the load.
 func ownClientConfig(config *restclient.Config) *restclient.Config {
 	config = restclient.CopyConfig(config)
 	config.QPS, config.UserAgent, config.WarningHandler = -1, version.Component+"/"+version.Get(), restclient.NoWarnings{}
 	config.DisableCompression = true
-	// Watches of JSON would cost both sides several times as much.
+	// Protobuf, because JSON watches cost both sides several times as much.
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
 	return config
 }

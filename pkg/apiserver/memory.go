@@ -13,11 +13,11 @@ import (
 const (
 	// containerMemoryVariable is the container's memory limit in bytes, which the chart sets.
 	containerMemoryVariable = "CONTAINER_MEMORY_LIMIT"
-	// goMemoryPercent leaves the rest for the program's own pages, and for a burst that outruns the collector.
+	// goMemoryPercent leaves room for the binary's own pages, and for allocations that outrun the garbage collector.
 	goMemoryPercent = 85
 )
 
-// limitMemory has Go collect garbage sooner near the container's limit, instead of letting the heap double. GOMEMLIMIT wins over it.
+// limitMemory sets Go's soft memory limit from the container's limit, unless GOMEMLIMIT is set.
 func limitMemory() error {
 	text := os.Getenv(containerMemoryVariable)
 	if text == "" || os.Getenv("GOMEMLIMIT") != "" {
@@ -33,13 +33,14 @@ func limitMemory() error {
 
 const (
 	restingGCPercent = 50
-	// The server is busy for busyTime after a second in which it has allocated busyBytes. A scrape of its metrics takes far less.
+	// The server counts as busy for busyTime after it allocates busyBytes within a second. A metrics scrape allocates far less.
 	busyBytes = 8 << 20
 	busyTime  = 30 * time.Second
 )
 
-// shrinkHeapAtRest has Go keep less garbage while the server is not busy, when collections are rare anyway.
-// It runs until the context ends. GOGC turns it off.
+// shrinkHeapAtRest lowers GOGC while the server is idle, until the context ends. Setting GOGC turns it off.
+// An empty replica has to stay under 100 MiB (the target of hack/bench). With Go's default it does not, because the
+// heap doubles between collections. A busy server keeps the default, because frequent collections would cost it CPU.
 func shrinkHeapAtRest(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return

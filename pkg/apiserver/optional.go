@@ -22,7 +22,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/template"
 )
 
-// optionalAPIServices names the registrations of the optional groups that are served.
+// optionalAPIServices returns the names of the APIServices of the optional groups that are turned on.
 func (o *Options) optionalAPIServices() (names []string) {
 	if o.serveImageStreams {
 		names = append(names, "v1."+imagev1.GroupName)
@@ -33,7 +33,7 @@ func (o *Options) optionalAPIServices() (names []string) {
 	return names
 }
 
-// installOptional adds those groups to the server, and their controllers to the manager.
+// installOptional adds the optional groups that are turned on to the server, and their controllers to the manager.
 func (o *Options) installOptional(server *genericapiserver.GenericAPIServer, host *hostCluster, config *genericapiserver.RecommendedConfig, store store, controllers *manager.Manager) error {
 	options := storeRESTOptions{config.RESTOptionsGetter, store}
 	install := func(version schema.GroupVersion, routes map[string]rest.Storage) error {
@@ -66,7 +66,7 @@ func (o *Options) installOptional(server *genericapiserver.GenericAPIServer, hos
 	return install(imagev1.SchemeGroupVersion, storage.Routes())
 }
 
-// operationID tells processedtemplates from templates. The library names an operation by its kind, which the two share.
+// operationID keeps OpenAPI operation IDs unique. The library derives them from the kind, which templates and processedtemplates share.
 func operationID(route openapicommon.Route) (id string, tags []string, err error) {
 	id, tags, err = endpointsopenapi.GetOperationIDAndTags(route.(*restfuladapter.RouteAdapter).Route)
 	if path.Base(route.Path()) == "processedtemplates" {

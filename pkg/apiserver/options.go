@@ -27,7 +27,7 @@ import (
 )
 
 const (
-	// defaultPort is one of the two that a private GKE control plane reaches on pods.
+	// defaultPort is 10250 because the control plane of a private GKE cluster reaches pods only on that port and 443.
 	defaultPort = 10250
 	etcdPrefix  = "/registry/dc-apiserver"
 	defaultName = "dc-apiserver"
@@ -65,12 +65,12 @@ type Options struct {
 
 // NewOptions returns the defaults.
 func NewOptions() *Options {
-	// etcd holds configs as JSON, which is what this codec writes.
+	// The etcd stores hold configs as JSON, because this codec writes JSON whatever the media type below.
 	codec := deploymentconfig.Codecs.LegacyCodec(appsv1.SchemeGroupVersion)
 	recommended := genericoptions.NewRecommendedOptions(etcdPrefix, codec)
 	recommended.Etcd.DefaultStorageMediaType = runtime.ContentTypeProtobuf
 	recommended.SecureServing.BindPort = defaultPort
-	// The library's own client of the host is held to 5 requests a second.
+	// Leave out the library's client of the host, which is limited to 5 requests a second. config supplies ours.
 	recommended.CoreAPI = nil
 	addQuotaAdmission(recommended)
 	return &Options{
@@ -123,7 +123,7 @@ func addDataDirFlag(flags *pflag.FlagSet, dir *string) {
 	flags.StringVar(dir, "data-dir", "/var/lib/dc-apiserver", "Where the embedded etcd keeps its data, and where the snapshot commands find the running server.")
 }
 
-// Validate names every flag that is wrong.
+// Validate reports every invalid flag.
 func (o *Options) Validate() error {
 	var errs []error
 	if _, err := extension.ParseExecutor(o.DefaultExecutor); err != nil {

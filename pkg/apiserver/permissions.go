@@ -29,12 +29,12 @@ import (
 // permission is a right that the server cannot do without.
 type permission struct {
 	verbs, group, resource, name string
-	// local confines it to the server's own namespace.
+	// local limits the permission to the server's own namespace.
 	local bool
 }
 
-// permissions must be granted by the chart, which every test on the local cluster shows. The rights for traffic, snapshots
-// and preflights are not among them: without one, the config that needs it says so in a condition.
+// permissions are checked at start. Those for traffic, copies and preflights are not listed: the server can run
+// without them, and a config that needs a missing one reports it in a condition.
 var permissions = []permission{
 	{verbs: "get list watch create update delete", resource: "replicationcontrollers"},
 	{verbs: "get list watch create patch delete", resource: "pods"},
@@ -80,7 +80,7 @@ var clusterStorePermissions = []permission{
 	{verbs: "get", resource: "persistentvolumeclaims", name: defaultName, local: true},
 }
 
-// checkPermissions names every right that is missing. Without one, an informer would wait in silence.
+// checkPermissions reports every missing permission. Otherwise an informer would wait for one forever, with no clear error.
 func checkPermissions(ctx context.Context, host kubernetes.Interface, ownNamespace string, store handover.StoreKind) error {
 	required := permissions
 	if store == handover.Cluster {

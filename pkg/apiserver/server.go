@@ -33,7 +33,7 @@ func (o *Options) Run(ctx context.Context) error {
 	if err := checkPermissions(ctx, host.client, o.Namespace, kind); err != nil {
 		return err
 	}
-	// Background work outlasts the signal to stop, as requests do.
+	// Requests are still served during the shutdown delay, so background work has to outlast ctx too.
 	untilStopped, stopped := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopped()
 	go o.installation(host).LeaveWithNamespace(untilStopped, o.optionalAPIServices())
@@ -117,7 +117,7 @@ func (o *Options) Run(ctx context.Context) error {
 	return err
 }
 
-// api builds the server, with the API group in it.
+// api builds the generic server and installs apps.openshift.io in it.
 func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedConfig, store store, images deploymentconfig.ImageResolver) (*genericapiserver.GenericAPIServer, *deploymentconfig.Storage, error) {
 	server, err := config.Complete().New(defaultName, genericapiserver.NewEmptyDelegate())
 	if err != nil {
@@ -134,7 +134,7 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 	return server, storage, server.InstallAPIGroup(&group)
 }
 
-// certificates has the serving certificate ready, and returns what keeps it and the APIService up to date.
+// certificates gets the serving certificate, and returns the Keeper that renews it and publishes its CA.
 func (o *Options) certificates(ctx context.Context, host *hostCluster) (*certificate.Keeper, error) {
 	keeper := &certificate.Keeper{APIServices: host.dynamic, BundleFile: o.CABundleFile, Others: o.optionalAPIServices()}
 	if o.hasCertificateFile() {

@@ -13,11 +13,11 @@ const (
 	requestDrain = 5 * time.Second
 )
 
-// configureShutdown lets a replica stop without failing a request. During the delay it leaves the Service,
-// but the host would go on using the connections that it has. So each answer from then on closes its connection.
+// configureShutdown lets a replica stop without failing a request. During the delay the replica leaves the Service,
+// but the host would keep using its open connections. So from then on, every response closes its connection.
 func configureShutdown(config *genericapiserver.Config, delay time.Duration, stopping <-chan struct{}) {
 	config.ShutdownDelayDuration, config.ShutdownWatchTerminationGracePeriod = delay, watchDrain
-	// With no delay there is no other replica to go to, and all that helps a client is to be told to retry.
+	// Only a single replica runs without a delay. Its clients have no other replica to go to, so tell them to retry.
 	config.ShutdownSendRetryAfter = delay == 0
 	buildChain := config.BuildHandlerChainFunc
 	config.BuildHandlerChainFunc = func(api http.Handler, config *genericapiserver.Config) http.Handler {

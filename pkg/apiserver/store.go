@@ -22,22 +22,23 @@ import (
 
 // store is where the configs are kept.
 type store interface {
-	// Decorate wraps or replaces the registry's way of opening an etcd.
+	// Decorate wraps or replaces the function with which the registry opens its storage.
 	Decorate(generic.StorageDecorator) generic.StorageDecorator
 	// Prepare returns once the store has every config that has revisions in the cluster.
 	Prepare(context.Context, configstore.Store, configstore.Backend) error
-	// Optional opens the image streams and Templates, whether or not they are served.
+	// Optional gives direct access to the stored image streams and Templates, whether or not they are served.
 	Optional(configstore.Backend) configstore.Optional
-	// Run does the store's upkeep while the server serves.
+	// Run does the store's background work until the context ends.
 	Run(context.Context)
-	// Intact fails once the store has lost what Prepare found. Lost is closed then, and the server exits with LostError.
+	// Intact fails once the store has lost data since Prepare. Lost is then closed, and the server exits with LostError.
 	Intact(context.Context) error
 	Lost() <-chan struct{}
 	LostError() error
 	Close()
 }
 
-// storeKind takes the embedded etcd for an outside one after openStore, which lists it among the etcd servers.
+// storeKind returns the store that the flags choose. After openStore it reports the embedded etcd as an outside one,
+// because openStore adds it to the etcd servers.
 func (o *Options) storeKind() handover.StoreKind {
 	if len(o.Recommended.Etcd.StorageConfig.Transport.ServerList) > 0 {
 		return handover.OutsideEtcd
@@ -49,7 +50,7 @@ func (o *Options) installation(host *hostCluster) handover.Installation {
 	return handover.Installation{Host: host.client, Dynamic: host.dynamic, Namespace: o.Namespace}
 }
 
-// openStore also returns this server's name in the leases.
+// openStore opens the store, and returns this replica's identity for leader election.
 func (o *Options) openStore(ctx context.Context, host *hostCluster) (_ store, identity string, _ error) {
 	hostname, _ := os.Hostname() // It only makes the lease easier to read.
 	identity = hostname + "_" + string(uuid.NewUUID())
@@ -65,13 +66,13 @@ func (o *Options) openStore(ctx context.Context, host *hostCluster) (_ store, id
 		return nil, "", err
 	}
 	if opened.Embedded != nil {
-		// Only one process at a time can hold the data, so its successor need not wait for the lease to run out.
+		// Only one process can hold the volume. So a restarted server reuses the identity, and need not wait for the Lease to expire.
 		config.Transport, identity = opened.Transport, "embedded_"+opened.Embedded.ID()
 	}
 	return opened, identity, nil
 }
 
-// copyVolume is the copy pod's work.
+// copyVolume runs in the copy pod: it moves the configs from the embedded etcd's volume to the cluster store.
 func (o *Options) copyVolume(ctx context.Context) error {
 	host, err := o.connect()
 	if err != nil {
@@ -88,12 +89,12 @@ func (o *Options) copyVolume(ctx context.Context) error {
 	return target.CopyVolume(ctx, o.DataDir, backend)
 }
 
-// applyStorageFlags applies those of etcd's flags that need no etcd: the prefix, the encryption and the watch cache's history.
+// applyStorageFlags applies the etcd flags that work without an etcd: the prefix, the encryption and the watch cache's history.
 func (o *Options) applyStorageFlags(config *genericapiserver.Config) error {
 	options := *o.Recommended.Etcd
 	options.SkipHealthEndpoints = true
 	err := options.ApplyTo(config)
-	// Each scrape would otherwise ask an etcd for its size.
+	// Otherwise every metrics scrape would ask an etcd, which does not exist, for its size.
 	etcdmetrics.SetStorageMonitorGetter(func() ([]etcdmetrics.Monitor, error) { return nil, nil })
 	return err
 }
@@ -122,7 +123,7 @@ func configBackend(getter generic.RESTOptionsGetter) (configstore.Backend, error
 	return backend, nil
 }
 
-// restOptions gives the optional groups their own codec. The flags have room for only one.
+// restOptions swaps in the codec of the optional groups, because the library's options hold one codec for all resources.
 func restOptions(getter generic.RESTOptionsGetter, resource schema.GroupResource, example runtime.Object) (generic.RESTOptions, error) {
 	options, err := getter.GetRESTOptions(resource, example)
 	if err == nil && resource != configstore.Resource {
@@ -132,7 +133,7 @@ func restOptions(getter generic.RESTOptionsGetter, resource schema.GroupResource
 	return options, err
 }
 
-// storeRESTOptions opens every resource through the store.
+// storeRESTOptions makes the registries open their storage through the chosen store.
 type storeRESTOptions struct {
 	generic.RESTOptionsGetter
 	store store

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 )
 
-// webhookAdvice explains a webhook that cannot be reached. Its owners expect calls from the control plane only,
-// and often admit no others. The admission chain within both mutates and validates.
+// webhookAdvice wraps the admission chain, and adds advice to the error for an unreachable webhook. Network policies
+// often let only the control plane call a webhook, and for configs the call comes from this server's pods.
 type webhookAdvice struct {
 	admission.Interface
 	// namespace is the server's own.
@@ -22,7 +22,7 @@ var (
 	_ admission.ValidationInterface = webhookAdvice{}
 )
 
-// unreachableWebhook matches text, because the webhook plugins pass their errors on as a Status.
+// unreachableWebhook has to match text: the library's webhook plugins flatten their typed errors into a Status.
 var unreachableWebhook = regexp.MustCompile(`(?i)failed calling webhook .*(dial tcp|deadline exceeded|timeout|connection reset|EOF)`)
 
 func (w webhookAdvice) Admit(ctx context.Context, request admission.Attributes, objects admission.ObjectInterfaces) error {

@@ -1,5 +1,5 @@
-// Package validation holds the rules that need nothing but the object. They read the defaulted v1
-// form, which is what the controllers will act on. The host checks the rest of a pod template.
+// Package validation checks a config by the rules that need nothing but the object. They read the defaulted v1
+// form, which is what the controllers act on. The host validates the rest of the pod template.
 package validation
 
 import (

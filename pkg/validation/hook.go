@@ -11,11 +11,11 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 )
 
-// PlacedHook is a hook with its place in the config.
+// PlacedHook is a hook with its path in the config.
 type PlacedHook struct {
 	*appsv1.LifecycleHook
 	Path *field.Path
-	// Under is the strategy in whose parameters it stands.
+	// Under is the strategy type whose parameters hold the hook.
 	Under appsv1.DeploymentStrategyType
 }
 
@@ -49,7 +49,7 @@ func validateHook(hook PlacedHook, config *appsv1.DeploymentConfigSpec) field.Er
 	if hook.FailurePolicy != "" && !slices.Contains(failurePolicies, hook.FailurePolicy) {
 		errs = append(errs, field.NotSupported(at.Child("failurePolicy"), hook.FailurePolicy, failurePolicies))
 	}
-	// OpenShift stores any hook in the other strategy's parameters, so those get a warning instead.
+	// OpenShift does not validate hooks in the unused strategy's parameters, so those only get a warning.
 	if hook.Under != config.Strategy.Type {
 		return errs
 	}

@@ -20,7 +20,7 @@ subjects:
     namespace: {{ .Release.Namespace }}
 {{- end }}
 
-{{/* cluster, embedded or etcd. After `helm upgrade --reuse-values` from the first release, storage.type is absent. */}}
+{{/* cluster, embedded or etcd. After `helm upgrade --reuse-values` from 0.1.0, storage.type is absent. */}}
 {{- define "store" -}}
 {{ if .Values.etcd.servers }}etcd{{ else }}{{ .Values.storage.type | default "cluster" }}{{ end }}
 {{- end }}

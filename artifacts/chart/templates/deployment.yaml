@@ -126,7 +126,7 @@ spec:
             {{- end }}
             {{- if not $embedded }}
             - --shutdown-delay-duration=10s
-            # The host cannot repeat a write that crosses the end of an HTTP/2 connection. HTTP/1.1 ends one between requests.
+            # The host cannot retry a write that is in flight when an HTTP/2 connection closes. HTTP/1.1 closes between requests.
             - --disable-http2-serving
             {{- end }}
             {{- if .Values.etcd.tlsSecret }}
@@ -170,7 +170,7 @@ spec:
             timeoutSeconds: 5
             {{- end }}
           livenessProbe:
-            # A restart does not mend an etcd elsewhere.
+            # Restarting the server does not fix an outside etcd, so its check is excluded.
             httpGet: {scheme: HTTPS, port: https, path: {{ ternary "/livez?exclude=etcd" "/livez" (eq $store "etcd") | quote }}}
             timeoutSeconds: 10
             failureThreshold: 6
@@ -196,7 +196,7 @@ spec:
         {{- if $embedded }}
         - {name: data, persistentVolumeClaim: {claimName: dc-apiserver}}
         {{- else }}
-        # It only tells the snapshot commands where the server's socket is.
+        # This only holds the path of the server's socket, for the snapshot commands.
         - {name: data, emptyDir: {}}
         {{- end }}
         {{- range $name, $secret := include "secrets" . | fromYaml }}

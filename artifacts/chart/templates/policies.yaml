@@ -1,6 +1,6 @@
 {{- if eq (include "store" .) "cluster" }}
 # These guard the cluster store against mistakes, those of administrators included. Their parameter is the APIService,
-# so they lapse with it. Without a server nobody could delete a record, or a namespace that has one.
+# so they stop applying once it is deleted. Otherwise nobody could delete a record, or its namespace, after an uninstall.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -17,8 +17,8 @@ spec:
         resources: [records]
         operations: [CREATE, UPDATE, DELETE]
   validations:
-    # The record "progress" holds no config. One that an earlier install left must not keep its namespace from being deleted.
-    # Nor must those of image streams and Templates, which no one else deletes while their group is not served.
+    # Others may delete two kinds of record, which would otherwise block a namespace's deletion: "progress", which an earlier
+    # install may have left, and those of image streams and Templates, which the server does not delete while they are not served.
     - expression: >-
         request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:dc-apiserver" ||
         request.operation == "DELETE" && (oldObject.metadata.name == "progress" ||

@@ -1,4 +1,4 @@
-// Package optional is what the groups share that are served only on request: image streams and Templates.
+// Package optional has the scheme of the API groups that are served only if a flag turns them on: image streams and Templates.
 package optional
 
 import (
@@ -23,7 +23,7 @@ var Versions = []schema.GroupVersion{imagev1.SchemeGroupVersion, templatev1.Sche
 var (
 	// PublishedScheme has their types as clients see them.
 	PublishedScheme = newPublishedScheme()
-	// Scheme has each as its own internal form too, since there is only one version.
+	// Scheme also registers each type as its own internal version, because there is only one version.
 	Scheme = newScheme()
 	// Codecs encodes and decodes them.
 	Codecs = serializer.NewCodecFactory(Scheme)

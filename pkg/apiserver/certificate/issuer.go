@@ -26,18 +26,18 @@ import (
 const (
 	// SecretName is the Secret in the server's namespace that holds its certificates.
 	SecretName = "dc-apiserver-certificates"
-	// MinLifetime leaves each step of a renewal the time to reach every replica and the host.
+	// MinLifetime gives each step of a renewal enough time to reach every replica and the host.
 	MinLifetime = 12 * time.Second
 
 	bundleKey   = "ca.crt"
 	nextCertKey = "next.crt"
 	nextKeyKey  = "next.key"
-	// clockSkew is how far a certificate is dated back.
+	// clockSkew is how far a certificate is backdated, for hosts whose clock is behind.
 	clockSkew = time.Hour
 )
 
-// Issuer keeps certificates in a Secret that all replicas share. Each serving certificate has a CA of its
-// own, whose key is thrown away. Its successor is made a while before it takes over, so the host trusts it by then.
+// Issuer keeps the serving certificates in a Secret that all replicas share. Each certificate has its own CA, whose
+// key is discarded. The next certificate is issued some time before it is used, so that the host already trusts its CA.
 type Issuer struct {
 	Secrets  corev1client.SecretInterface
 	Host     string
@@ -47,7 +47,7 @@ type Issuer struct {
 // secretData is the data of the Secret.
 type secretData map[string][]byte
 
-// renew returns the Secret's data, which it first creates or moves on if that is due.
+// renew creates or updates the Secret if a certificate is due, and returns its data.
 func (i *Issuer) renew(ctx context.Context, now time.Time) (secretData, error) {
 	secret, err := i.Secrets.Get(ctx, SecretName, metav1.GetOptions{})
 	missing := apierrors.IsNotFound(err)
@@ -69,7 +69,7 @@ func (i *Issuer) renew(ctx context.Context, now time.Time) (secretData, error) {
 	return next, err
 }
 
-// advance makes a successor at a third of a certificate's life, and lets it take over a sixth later.
+// advance issues the next certificate after a third of the lifetime, and starts serving it a sixth of the lifetime later.
 func (i *Issuer) advance(stored secretData, now time.Time) (secretData, error) {
 	m := secretData{}
 	maps.Copy(m, stored)
@@ -88,7 +88,7 @@ func (i *Issuer) advance(stored secretData, now time.Time) (secretData, error) {
 	return m, nil
 }
 
-// age is the share of its life that a certificate has behind it. One that is missing or unfit has all.
+// age is the fraction of its lifetime that a certificate has used. It is 1 for one that is missing or invalid.
 func (i *Issuer) age(cert, key []byte, now time.Time) float64 {
 	pair, err := tls.X509KeyPair(cert, key)
 	if err != nil || pair.Leaf.VerifyHostname(i.Host) != nil {
@@ -122,7 +122,7 @@ func (i *Issuer) issueNext(m secretData, now time.Time) error {
 	return errors.Join(errs[:]...)
 }
 
-// sign makes a key and its certificate, which signs itself if parentKey is nil.
+// sign generates a key and its certificate, which is self-signed if parentKey is nil.
 func sign(template, parent *x509.Certificate, parentKey *ecdsa.PrivateKey) (*x509.Certificate, *ecdsa.PrivateKey, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), cryptorand.Reader)
 	if err != nil {

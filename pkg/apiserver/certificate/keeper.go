@@ -30,7 +30,7 @@ const (
 	retryPeriod = time.Second
 )
 
-// Keeper publishes the CAs of Issuer or those in BundleFile. With neither it does nothing.
+// Keeper writes the CAs of Issuer, or else those in BundleFile, to the APIServices' caBundle. With neither it does nothing.
 type Keeper struct {
 	APIServices dynamic.Interface
 	Issuer      *Issuer
@@ -86,7 +86,7 @@ func (k *Keeper) sync(ctx context.Context) error {
 }
 
 func (k *Keeper) publish(ctx context.Context, name string) error {
-	// Read first, so that a replica that is slow cannot replace a newer bundle with the one that it knew.
+	// Read the APIService before the bundle, so that a slow replica gets a conflict and cannot overwrite a newer bundle.
 	services := k.APIServices.Resource(handover.APIServices)
 	service, err := services.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
@@ -136,14 +136,14 @@ func (k *Keeper) Check(*http.Request) error {
 // Name identifies the certificate in logs.
 func (*Keeper) Name() string { return SecretName }
 
-// CurrentCertKeyContent returns what to serve with.
+// CurrentCertKeyContent returns the serving certificate and its key.
 func (k *Keeper) CurrentCertKeyContent() (cert, key []byte) {
 	k.lock.Lock()
 	defer k.lock.Unlock()
 	return k.serving[corev1.TLSCertKey], k.serving[corev1.TLSPrivateKeyKey]
 }
 
-// AddListener has the server told of each new certificate.
+// AddListener registers a listener that is told of each new certificate.
 func (k *Keeper) AddListener(listener dynamiccertificates.Listener) {
 	k.lock.Lock()
 	defer k.lock.Unlock()

@@ -1,4 +1,4 @@
-// Package requestlimit keeps one request from costing the server much memory: in its body, and in its answer.
+// Package requestlimit bounds the memory that one request can cost the server, in its body and in its response.
 package requestlimit
 
 import (
@@ -28,16 +28,16 @@ import (
 const (
 	// MaxBodyBytes is the limit of every Kubernetes API server.
 	MaxBodyBytes = 3 << 20
-	// MaxCopiedBytes bounds what the copy operations of a JSON patch add, which no count of the patch shows.
+	// MaxCopiedBytes bounds what the copy operations of a JSON patch may add. The patch's own size does not show that.
 	MaxCopiedBytes = 32 << 10
 
-	// A body past these is large: many times a real config. Large ones are served a few at a time.
+	// A body above any of these counts as large, and only a few large ones are served at a time. Real configs are far smaller.
 	largeBytes, largeObjects, largeValues = 128 << 10, 1000, 10_000
 	largePerNamespace, largeInAll         = 1, 4
 	largeWait                             = 10 * time.Second
 )
 
-// bodyLimit admits the fields of a config of the largest size, and their managed fields.
+// bodyLimit is enough for the largest valid config with its managed fields.
 var bodyLimit = valuecount.Count{Values: 150_000, Objects: 20_000, LongestList: 5000, TextBytes: MaxBodyBytes}
 
 type bodyFilter struct {
@@ -49,7 +49,7 @@ type bodyFilter struct {
 	allSlots       *semaphore.Weighted
 }
 
-// WithBodyLimit refuses a body that holds too much before it is decoded. The schemes have the kinds that a body may be.
+// WithBodyLimit refuses a body with too many values before it is decoded. The schemes list the kinds that a body may have.
 func WithBodyLimit(next http.Handler, serializer runtime.NegotiatedSerializer, schemes ...*runtime.Scheme) http.Handler {
 	return &bodyFilter{
 		next: next, schemes: schemes, serializer: serializer,
@@ -139,7 +139,7 @@ func (f *bodyFilter) count(request *http.Request, body []byte) (count valuecount
 	return count, nil
 }
 
-// countProtobuf counts the body as each type that its envelope may mean, since the URL supplies a missing kind.
+// countProtobuf returns the highest count over all types that the body could be. Its kind may be empty, and then comes from the URL.
 func (f *bodyFilter) countProtobuf(body []byte) (most valuecount.Count, err error) {
 	var envelope runtime.Unknown
 	if err := envelope.Unmarshal(bytes.TrimPrefix(body, []byte("k8s\x00"))); err != nil {

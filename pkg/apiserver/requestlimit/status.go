@@ -15,8 +15,8 @@ const (
 	maxMessageBytes = 32 << 10
 )
 
-// WithShortErrors bounds every Status that the serializer writes. Validation and server-side apply
-// report each mistake, and quote values of any length.
+// WithShortErrors limits the size of every Status that the serializer writes. Otherwise validation and server-side apply
+// would report every mistake, and quote values of any length.
 func WithShortErrors(serializer runtime.NegotiatedSerializer) runtime.NegotiatedSerializer {
 	return shortErrors{serializer}
 }
@@ -54,7 +54,7 @@ func shorten(object runtime.Object) runtime.Object {
 	return status
 }
 
-// elide keeps both ends, because an error names the field before it quotes the value, and the rule after.
+// elide cuts out the middle of a text, because an error has the field first, then the value, and the rule last.
 func elide(text string, limit int) string {
 	if len(text) <= limit {
 		return text

@@ -24,7 +24,7 @@ type Strategy struct {
 	names.NameGenerator
 }
 
-// NewStrategy returns it.
+// NewStrategy returns a Strategy for the optional groups' scheme.
 func NewStrategy() Strategy { return Strategy{optional.Scheme, names.SimpleNameGenerator} }
 
 // NamespaceScoped is true.
@@ -60,7 +60,7 @@ func NewStore(s optional.StoredResource, options generic.RESTOptionsGetter, stra
 	return store, store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options})
 }
 
-// NothingToFinish is for a hook of a store that only checks.
+// NothingToFinish is the FinishFunc of a BeginCreate or BeginUpdate hook that only checks.
 func NothingToFinish(context.Context, bool) {}
 
 // View is the base of a resource that stores nothing itself.

@@ -21,7 +21,7 @@ var _ rest.NamedCreater = (*approveREST)(nil)
 
 func (*approveREST) New() runtime.Object { return &apps.DeploymentApproval{} }
 
-// Create records the user's approval on the latest revision, if that is the one that it names.
+// Create records the user's approval on the latest revision. The request must name that revision.
 func (r *approveREST) Create(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
 	var request appsv1.DeploymentApproval
 	if err := Scheme.Convert(body, &request, nil); err != nil {

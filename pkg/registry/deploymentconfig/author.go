@@ -17,8 +17,8 @@ func userName(ctx context.Context) string {
 	return ""
 }
 
-// noteChange records who asks for the next rollout. Of the user's own form of the note, only what it says of an undo
-// counts, and only in the update that raises the version. The rollback subresource has written that.
+// noteChange records in an annotation who asked for the next rollout. It ignores what the user sent in that annotation, except
+// for the undo fields in an update that raises latestVersion. The rollback subresource fills those in for the client.
 func noteChange(ctx context.Context, config, old *appsv1.DeploymentConfig, raised bool) {
 	next := change.Change{Revision: old.Status.LatestVersion + 1, By: userName(ctx)}
 	if asked := change.Of(config); raised && asked.Revision == next.Revision && asked.BackTo > 0 {

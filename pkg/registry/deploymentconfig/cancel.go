@@ -15,7 +15,7 @@ type cancelREST struct{ action }
 
 var _ rest.NamedCreater = (*cancelREST)(nil)
 
-// Create asks the latest rollout to end.
+// Create cancels the latest rollout.
 func (r *cancelREST) Create(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
 	return r.requestOnLatest(ctx, name, body, validate, options, func(config *appsv1.DeploymentConfig, latest *revision.Revision) error {
 		switch {

@@ -22,7 +22,7 @@ const (
 	maxClaims = 10
 )
 
-// claimWarnings names the claims that a new pod cannot have while an old one runs. A claim that cannot be read gets none.
+// claimWarnings warns of each PersistentVolumeClaim that a surge pod may not get while an old pod runs. It skips unreadable claims.
 func (h Host) claimWarnings(ctx context.Context, config, old *appsv1.DeploymentConfig) (warnings []string) {
 	claims, strategy := references.Claims(config.Spec.Template), &config.Spec.Strategy
 	if len(claims) == 0 || strategy.Type != appsv1.DeploymentStrategyTypeRolling || revision.SameTemplate(config, old) && equality.Semantic.DeepEqual(*strategy, old.Spec.Strategy) {

@@ -24,7 +24,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// Delete lifts the protection of the config's dependents, and then deletes the config. See package ownership.
+// Delete removes the Namespace from the owners of the config's dependents, and then deletes the config. Package ownership says why.
 func (s *Storage) Delete(ctx context.Context, name string, validate rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, bool, error) {
 	return s.Store.Delete(ctx, name, s.thenUnprotect(validate, options), options)
 }
@@ -34,14 +34,14 @@ func (s *Storage) DeleteCollection(ctx context.Context, validate rest.ValidateOb
 	return s.Store.DeleteCollection(ctx, s.thenUnprotect(validate, options), options, chosen)
 }
 
-// thenUnprotect extends admission, the last step before a deletion is stored. It may run more than once for a config.
+// thenUnprotect unprotects the dependents after admission, the last step before a deletion is stored. It may run more than once.
 func (s *Storage) thenUnprotect(validate rest.ValidateObjectFunc, options *metav1.DeleteOptions) rest.ValidateObjectFunc {
 	return func(ctx context.Context, object runtime.Object) error {
 		if err := validate(ctx, object); err != nil || dryrun.IsDryRun(options.DryRun) {
 			return err
 		}
 		config := asV1(object)
-		// After the first deletion, the garbage collector may be removing the very references that this would put back.
+		// Only on the first deletion: later, an update could put back owner references that the garbage collector is removing.
 		if config.DeletionTimestamp != nil {
 			return nil
 		}
@@ -56,7 +56,7 @@ func (s *Storage) thenUnprotect(validate rest.ValidateObjectFunc, options *metav
 	}
 }
 
-// orphans reports whether the deletion leaves the dependents, by the registry's order of precedence.
+// orphans reports whether the deletion orphans the dependents. The order of precedence is the generic registry's.
 func orphans(config *appsv1.DeploymentConfig, options *metav1.DeleteOptions) bool {
 	if asked := options.OrphanDependents; asked != nil { //nolint:staticcheck // Old clients still send it.
 		return *asked

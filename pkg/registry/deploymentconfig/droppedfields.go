@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// droppedFields lists the paths that were sent to the host and are missing from its answer. It drops without
-// a word both the fields that are newer than it and those whose feature gate is off.
+// droppedFields lists the paths that were sent to the host and are missing from its response. The host silently
+// drops fields that it is too old to know, and fields whose feature gate is off.
 func droppedFields(sent, accepted *corev1.PodTemplateSpec) []string {
 	return missingFields(reflect.ValueOf(sent.Spec), reflect.ValueOf(accepted.Spec), field.NewPath("template", "spec"))
 }

@@ -23,18 +23,18 @@ import (
 
 const hostCheckTimeout = 10 * time.Second
 
-// dryRunTemplate is a pod template for the host to judge, and where its parts stand in the config.
+// dryRunTemplate is a pod template for the host to validate, built from parts of a config.
 type dryRunTemplate struct {
 	template corev1.PodTemplateSpec
-	// The first place that matches counts.
+	// paths maps its fields back to the config's. The first match wins.
 	paths []pathMapping
 }
 
-// pathMapping is the start of a field's path, in the probe and in the config.
+// pathMapping is the prefix of a field's path in the dry-run template, and the matching prefix in the config.
 type pathMapping struct{ inTemplate, inConfig string }
 
-// check has the host validate what has changed of the parts that become pods. Only the host knows its
-// own rules and feature gates. A dry-run PodTemplate, unlike a pod or a controller, trips no quota.
+// check has the host validate the changed parts of the config that become pods, because only the host knows its rules
+// and feature gates. It creates a PodTemplate as a dry run: unlike a pod or a ReplicationController, that hits no quota.
 func (h Host) check(ctx context.Context, config, old *appsv1.DeploymentConfig) field.ErrorList {
 	ctx, cancel := context.WithTimeout(ctx, hostCheckTimeout)
 	defer cancel()
@@ -48,7 +48,7 @@ func (h Host) check(ctx context.Context, config, old *appsv1.DeploymentConfig) f
 	return errs
 }
 
-// sameToTheHost ignores what most updates change and the host accepts in any form: literal values of variables, and images that are not blank.
+// sameToTheHost saves the dry run for common updates. It ignores literal env values and non-blank images, which the host always accepts.
 func sameToTheHost(a, b corev1.PodTemplateSpec) bool {
 	a, b = *a.DeepCopy(), *b.DeepCopy()
 	for _, containers := range [][]corev1.Container{a.Spec.InitContainers, a.Spec.Containers, b.Spec.InitContainers, b.Spec.Containers} {
@@ -124,13 +124,14 @@ func (h Host) ask(ctx context.Context, p dryRunTemplate) field.ErrorList {
 		}
 	}
 	if len(errs) == 0 {
-		// To refuse would block a fix while the host is in trouble. A bad template still fails safely, in a condition.
+		// Only warn: refusing would block a fix while the host is failing. A bad template still fails later, and a condition says why.
 		warning.AddWarning(ctx, "", revision.OneLine("the cluster could not check the pod template: "+err.Error()))
 	}
 	return errs
 }
 
-// locate turns the host's complaint into one about the config, or returns nil if it is about neither.
+// locate turns a cause from the host into an error about the config's field, or returns nil if no field matches.
+// The cause's message starts with its type, which field.Error would print a second time.
 func (p dryRunTemplate) locate(cause metav1.StatusCause) *field.Error {
 	at, found := p.inConfig(cause.Field)
 	if !found {
@@ -141,7 +142,7 @@ func (p dryRunTemplate) locate(cause metav1.StatusCause) *field.Error {
 	return &field.Error{Type: kind, Field: at, BadValue: field.OmitValueType{}, Detail: detail}
 }
 
-// inConfig translates the path of one of the probe's fields.
+// inConfig translates a path in the dry-run template into the path in the config.
 func (p dryRunTemplate) inConfig(inTemplate string) (string, bool) {
 	for _, path := range p.paths {
 		if remainder, found := strings.CutPrefix(inTemplate, path.inTemplate); found {

@@ -14,8 +14,8 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 )
 
-// ListerWatcher feeds an informer of this process with all configs, without encoding them.
-// They share their maps, slices and pointers with the watch cache.
+// ListerWatcher feeds an informer in this process with all configs, without encoding them.
+// The configs share memory with the watch cache, so they must not be changed.
 func (s *Storage) ListerWatcher() cache.ListerWatcher {
 	return listThenWatch{&cache.ListWatch{ListWithContextFunc: s.listAll, WatchFuncWithContext: s.watchAll}}
 }
@@ -24,7 +24,7 @@ type listThenWatch struct{ *cache.ListWatch }
 
 func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
-// listAll ignores the informer's options, which would accept a watch cache that lacks the last leader's writes.
+// listAll always lists consistently. The informer's own options would accept a watch cache that lacks the last leader's writes.
 func (s *Storage) listAll(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	found, err := s.List(genericrequest.WithNamespace(ctx, metav1.NamespaceAll), &metainternalversion.ListOptions{})
 	if err != nil {

@@ -28,12 +28,12 @@ type instantiateREST struct{ action }
 
 var _ rest.NamedCreater = (*instantiateREST)(nil)
 
-// registryTimeout is how long a rollout waits for a newer image than the one that its automatic trigger has.
+// registryTimeout is how long to wait for a registry before falling back to an automatic trigger's last image.
 const registryTimeout = 3 * time.Second
 
 var errNothingNew = errors.New("no trigger has anything new")
 
-// Create starts a rollout: always with force, and else only if a trigger is due.
+// Create starts a rollout if the request forces one or a trigger is due.
 func (r *instantiateREST) Create(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
 	request := &appsv1.DeploymentRequest{}
 	if err := Scheme.Convert(body, request, nil); err != nil {
@@ -63,7 +63,7 @@ func (r *instantiateREST) Create(ctx context.Context, name string, body runtime.
 	return asInternal(config), nil
 }
 
-// resolve asks the registries before the write, which may be tried more than once.
+// resolve looks up the triggers' images. It runs before the write, so that a retried write does not ask the registries again.
 func (r *instantiateREST) resolve(ctx context.Context, request *appsv1.DeploymentRequest) (map[corev1.ObjectReference]string, error) {
 	if !request.Latest || slices.Contains(request.ExcludeTriggers, appsv1.DeploymentTriggerOnImageChange) {
 		return nil, nil
@@ -108,7 +108,7 @@ func (r *instantiateREST) resolve(ctx context.Context, request *appsv1.Deploymen
 		case err == nil:
 			images[params.From] = got.image
 		case hasFallback:
-			// A registry's outage is no reason to hold a rollout back, and the trigger catches up by itself.
+			// Do not hold up the rollout for a registry that is down. The automatic trigger picks up a newer image later.
 			warning.AddWarning(ctx, "", fmt.Sprintf("rolling out %s, the last image known, because of %v", params.LastTriggeredImage, err))
 		default:
 			return nil, apierrors.NewBadRequest(fmt.Sprintf("%s cannot roll out, because an image trigger is unresolved: %v", config.Name, err))
@@ -133,7 +133,7 @@ func (r *instantiateREST) start(ctx context.Context, config *appsv1.DeploymentCo
 		if err != nil {
 			return err
 		}
-		// A revision that is yet to be made will be made from the config as it is.
+		// If the latest revision has not been created yet, it will have the current template anyway.
 		if details = trigger.Due(config, latest, request.ExcludeTriggers...); details == nil || latest == nil && config.Status.LatestVersion > 0 {
 			return errNothingNew
 		}

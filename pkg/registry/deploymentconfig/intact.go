@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// The garbage collector deletes the revisions of any config that a get or a list does not show.
-// So the reads that tell of absence first make sure that the store has not been emptied under us.
+// The garbage collector treats a config that a get or a list does not show as deleted.
+// So every read that can report absence first checks that the store has not been emptied or restored.
 
 func (s *Storage) checkIntact(ctx context.Context) error {
 	if err := s.intact(ctx); err != nil {
@@ -40,8 +40,8 @@ func (s *Storage) List(ctx context.Context, options *metainternalversion.ListOpt
 	return list, s.checkIntact(ctx)
 }
 
-// Watch also refuses a resource version from the future. A client has one after the store was lost or restored,
-// and would otherwise hear nothing until the store had caught up with it.
+// Watch also refuses a resource version that the store has not reached. Clients hold one after the store was lost or
+// restored, and would otherwise get no events until the store reached it.
 func (s *Storage) Watch(ctx context.Context, options *metainternalversion.ListOptions) (watch.Interface, error) {
 	if err := s.checkIntact(ctx); err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 // maxTriggers bounds what one config asks of registries.
 const maxTriggers = 50
 
-// A config that was stored before a limit applied may stay as large as it is, so that it can be scaled and deleted.
+// checkSize refuses a config that is over the limit and has grown. One that is already too large can still be scaled and deleted.
 
 func checkSize(config, old *appsv1.DeploymentConfig) field.ErrorList {
 	at := field.NewPath("spec", "template")
@@ -28,11 +28,11 @@ func checkSize(config, old *appsv1.DeploymentConfig) field.ErrorList {
 		len(encoded), revision.MaxEncodedConfigBytes, revision.MaxEncodedConfigBytes>>10))}
 }
 
-// grows leaves out what scaling changes.
+// grows reports whether the encoded config is larger than before, ignoring the fields that scaling changes.
 func grows(config, old *appsv1.DeploymentConfig) bool {
 	size := func(config appsv1.DeploymentConfig) int {
 		config.Spec.Replicas, config.Generation, config.Status = 0, 0, appsv1.DeploymentConfigStatus{}
-		encoded, _ := revision.Encode(&config) // The caller has encoded the new one, and the store the old one.
+		encoded, _ := revision.Encode(&config) // Both have been encoded before, so this cannot fail.
 		return len(encoded)
 	}
 	return size(*config) > size(*old)

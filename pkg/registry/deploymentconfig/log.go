@@ -25,7 +25,7 @@ import (
 const (
 	// startTimeout is how long a request for a log waits for its rollout to start.
 	startTimeout = time.Minute
-	// maxLogStreams is for each namespace. A stream whose client is slow buffers up to the 4 MiB of its HTTP/2 window.
+	// maxLogStreams is the limit per namespace. A stream with a slow client buffers up to 4 MiB, its HTTP/2 window.
 	maxLogStreams = 64
 )
 
@@ -49,7 +49,7 @@ func (*logREST) ProducesMIMETypes(string) []string { return []string{"text/plain
 
 func (*logREST) ProducesObject(string) any { return "" }
 
-// Get picks the log: the rollout's while that runs or if it failed, and the application's once it is complete.
+// Get streams the rollout's log if the rollout is running or has failed, and the application's log once it is complete.
 func (r *logREST) Get(ctx context.Context, name string, query runtime.Object) (runtime.Object, error) {
 	options := query.(*apps.DeploymentLogOptions)
 	if errs := validateLogOptions(options); len(errs) > 0 {
@@ -135,7 +135,7 @@ func validateLogOptions(options *apps.DeploymentLogOptions) field.ErrorList {
 	return errs
 }
 
-// logStream is an answer that is text, not an object.
+// logStream is a response that streams text instead of an object.
 type logStream func(context.Context) (io.ReadCloser, error)
 
 var _ rest.ResourceStreamer = logStream(nil)

@@ -28,7 +28,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
 
-// logSource reads the logs of one revision. The server's own rights reach any pod, so it checks who owns each.
+// logSource reads the logs of one revision. The server may read any pod's log, so this checks that a pod belongs to the revision.
 type logSource struct {
 	host    kubernetes.Interface
 	config  *appsv1.DeploymentConfig
@@ -43,7 +43,7 @@ func (s logSource) open(ctx context.Context, target *revision.Revision, ofRollou
 	if !ofRollout {
 		return s.application(ctx, target)
 	}
-	// Only its pod has what a user's script printed, or what OpenShift's deployer did.
+	// The output of a custom strategy, or of OpenShift's own deployer, is only in the deployer pod's log.
 	_, stateErr := target.State()
 	if encoded, err := target.Config(); stateErr != nil || err == nil && encoded.Spec.Strategy.CustomParams != nil {
 		pod, err := s.pods().Get(ctx, target.DeployerPodName(), metav1.GetOptions{})
@@ -161,7 +161,7 @@ func (s logSource) printTranscript(ctx context.Context, target *revision.Revisio
 	})
 }
 
-// watch shows see the revision as it is and after each change, as nil once it is deleted, until see is done.
+// watch calls see with the revision now and after each change, until see is done. A deleted revision is nil.
 func (s logSource) watch(ctx context.Context, see func(*revision.Revision) (done bool, err error)) error {
 	return revision.Watch(ctx, s.host.CoreV1(), s.config, s.number, see)
 }

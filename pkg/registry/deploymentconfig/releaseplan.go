@@ -19,8 +19,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 )
 
-// reviewPlan refuses a new or changed release plan that would lend its author the server's rights to a Service or
-// route, or that steers what another config's plan does.
+// reviewPlan checks a new or changed release plan. Its author must be allowed to update the Service and route that it names,
+// because the server changes them with its own permissions. No other config may already steer them.
 func (s *Storage) reviewPlan(ctx context.Context, config, old *appsv1.DeploymentConfig) error {
 	plan, _ := release.Of(config) // Validation refuses a bad one.
 	if plan.Service == "" || config.Annotations[extension.ReleaseAnnotation] == old.Annotations[extension.ReleaseAnnotation] {

@@ -29,7 +29,7 @@ func (*rollbackREST) ProducesMIMETypes(string) []string { return nil }
 
 func (*rollbackREST) ProducesObject(string) any { return appsv1.DeploymentConfig{} }
 
-// Create stores nothing. It returns the config with parts of an earlier revision, for the client to put.
+// Create returns the config with parts of an earlier revision. It stores nothing: the client sends the result as an update.
 func (r *rollbackREST) Create(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, _ *metav1.CreateOptions) (runtime.Object, error) {
 	request := body.(*apps.DeploymentConfigRollback)
 	if err := admit(ctx, name, request.Name, body, validate); err != nil {
@@ -55,7 +55,7 @@ func (r *rollbackREST) Create(ctx context.Context, name string, body runtime.Obj
 	return asInternal(config), nil
 }
 
-// numberIn is the number in the name of one of the config's revisions, or 0. `oc rollback` names its choice only that way.
+// numberIn returns the number in a revision's name, or 0 if the name is not this config's. `oc rollback` sends only the name.
 func numberIn(revisionName, configName string) int64 {
 	if owner, number, ok := revision.ParseName(revisionName); ok && owner == configName {
 		return number

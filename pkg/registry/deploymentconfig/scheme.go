@@ -20,7 +20,7 @@ var (
 	Scheme = newScheme()
 	// Codecs encodes and decodes them.
 	Codecs = serializer.NewCodecFactory(Scheme)
-	// PublishedScheme lacks the internal and the older forms, which must not reach the OpenAPI document.
+	// PublishedScheme is for the OpenAPI document, so it leaves out the internal types and the older Scale.
 	PublishedScheme = newPublishedScheme()
 
 	configResource = appsv1.Resource("deploymentconfigs")
@@ -56,7 +56,7 @@ func addHostTypes(scheme *runtime.Scheme) {
 	scheme.AddKnownTypes(scaleKind.GroupVersion(), &autoscalingv1.Scale{})
 }
 
-// asV1 returns a stored config in the form that validation and the controllers share. The two share their memory.
+// asV1 converts a stored config to v1, which validation and the controllers use. The result shares memory with the argument.
 func asV1(object runtime.Object) *appsv1.DeploymentConfig {
 	config := &appsv1.DeploymentConfig{}
 	utilruntime.Must(appsv1.Convert_apps_DeploymentConfig_To_v1_DeploymentConfig(object.(*apps.DeploymentConfig), config, nil))

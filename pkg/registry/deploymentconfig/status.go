@@ -51,8 +51,8 @@ func (r *statusREST) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
 	return r.store.GetResetFields()
 }
 
-// WriteStatus is the config controller's way to the status. It fails if the config has changed since it was read.
-// It saves the round trip and the field management, which cost more than the write.
+// WriteStatus writes the status for the config controller, and fails if the config has changed since it was read.
+// It bypasses HTTP and managed fields, which cost more than the write itself.
 func (s *Storage) WriteStatus(ctx context.Context, config *appsv1.DeploymentConfig) (*appsv1.DeploymentConfig, error) {
 	update := rest.DefaultUpdatedObjectInfo(nil, func(_ context.Context, _, stored runtime.Object) (runtime.Object, error) {
 		next := asV1(stored)
@@ -72,7 +72,7 @@ func (statusStrategy) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
 	return resetFields(fieldpath.MakePathOrDie("spec"), fieldpath.MakePathOrDie("metadata"))
 }
 
-// PrepareForUpdate also keeps the annotations, since some of them are as good as spec.
+// PrepareForUpdate keeps the annotations as well as the spec, because some annotations are settings.
 func (statusStrategy) PrepareForUpdate(_ context.Context, object, stored runtime.Object) {
 	config, old := object.(*apps.DeploymentConfig), stored.(*apps.DeploymentConfig)
 	config.Spec = old.Spec

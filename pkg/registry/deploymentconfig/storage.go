@@ -31,7 +31,7 @@ import (
 type Host struct {
 	Client   kubernetes.Interface
 	Metadata metadata.Interface
-	// Namespace is the server's own, where it has the host check pod templates.
+	// Namespace is the server's own. The dry runs of pod templates are made there.
 	Namespace string
 }
 
@@ -40,13 +40,13 @@ type ImageResolver interface {
 	Resolve(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference) (string, error)
 }
 
-// Storage is the resource itself.
+// Storage serves the resource deploymentconfigs.
 type Storage struct {
 	*genericregistry.Store
 	// intact fails once the store has been emptied or restored under the running server.
 	intact func(context.Context) error
 
-	// own is the same store for the server's own edits, which may change spec and status at once.
+	// serverStore is the same store with serverStrategy, for the server's edits, which may change spec and status at once.
 	serverStore *genericregistry.Store
 	host        Host
 	images      ImageResolver
@@ -88,7 +88,7 @@ func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolv
 	return s, nil
 }
 
-// These two come before validation, which can refuse only with 422.
+// beginCreate and beginUpdate hold the checks that fail with another code than validation's 422.
 
 func (s *Storage) beginCreate(ctx context.Context, object runtime.Object, _ *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
 	return base.NothingToFinish, s.reviewPlan(ctx, asV1(object), &appsv1.DeploymentConfig{})
@@ -120,8 +120,8 @@ func (*Storage) ShortNames() []string { return []string{"dc"} }
 // Categories puts configs into `kubectl get all`.
 func (*Storage) Categories() []string { return []string{"all"} }
 
-// Edit changes a config in one write that leaves its managed fields alone, so that the user's next
-// server-side apply meets no conflict. change may be called more than once.
+// Edit changes a config in one write. It leaves the managed fields alone, so that the user's next
+// server-side apply has no conflict. change may be called more than once.
 func (s *Storage) Edit(ctx context.Context, key types.NamespacedName, change func(*appsv1.DeploymentConfig) error) (*appsv1.DeploymentConfig, error) {
 	return s.edit(genericrequest.WithNamespace(ctx, key.Namespace), key.Name, &metav1.UpdateOptions{}, change)
 }

@@ -25,7 +25,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/validation"
 )
 
-// strategy is how a user's create, update and delete of a config are treated.
+// strategy applies to users' requests to create, update and delete a config.
 type strategy struct {
 	runtime.ObjectTyper
 	names.NameGenerator
@@ -58,7 +58,7 @@ func (strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
 		before := &appsv1.DeploymentConfig{}
 		if restore.Recognized(config) {
 			restore.Begin(config, time.Now())
-			// Its triggers keep their images. The digests of reload are tied to the UID that it had.
+			// A restored config keeps its triggers' images, but not its reload digests, which depend on its old UID.
 			before = config.DeepCopy()
 			delete(before.Annotations, extension.ReloadStateAnnotation)
 		}
@@ -67,7 +67,7 @@ func (strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
 	})
 }
 
-// keepTriggerState leaves what triggers have found out to the server alone.
+// keepTriggerState overrules a user's changes to the state of triggers, which only the server writes.
 func keepTriggerState(config, old *appsv1.DeploymentConfig) (warnings []string) {
 	trigger.KeepReloadState(config, old)
 	trigger.ForgetResumed(config)
@@ -83,10 +83,10 @@ func (strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Obj
 		for _, overruled := range keepTriggerState(config, old) {
 			warning.AddWarning(ctx, "", overruled)
 		}
-		// To raise the version by one is how `oc rollout undo` starts its rollout.
+		// `oc rollout undo` starts its rollout by raising latestVersion by one.
 		raised := config.Status.LatestVersion == old.Status.LatestVersion+1
 		noteChange(ctx, config, old, raised)
-		// The writer was given the fields that it seemed to change. It changed none, and must not cause later conflicts.
+		// Every change was overruled, so take back the writer's ownership of those fields. It would cause conflicts later.
 		if differed && !specChanged(config, old) && maps.Equal(config.Labels, old.Labels) && maps.Equal(config.Annotations, old.Annotations) && !applied(config, old) {
 			config.ManagedFields = old.ManagedFields
 		}

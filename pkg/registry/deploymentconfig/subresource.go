@@ -18,10 +18,10 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// subresource is what all of them have in common.
+// subresource is embedded by every subresource of a config.
 type subresource struct{ storage *Storage }
 
-// Destroy leaves the store to the resource, which shares it.
+// Destroy does nothing: the main resource owns the shared store.
 func (subresource) Destroy() {}
 
 // action is a subresource that takes a DeploymentRequest and answers with the config.
@@ -33,7 +33,7 @@ func (action) ProducesMIMETypes(string) []string { return nil }
 
 func (action) ProducesObject(string) any { return appsv1.DeploymentConfig{} }
 
-// admit checks a posted body against the URL and has validating admission look at it.
+// admit checks the name in a posted body against the URL, and runs validating admission on the body.
 func admit(ctx context.Context, name, nameInBody string, body runtime.Object, validate rest.ValidateObjectFunc) error {
 	if nameInBody != name {
 		return apierrors.NewBadRequest(fmt.Sprintf("the name in the body (%q) must be the name in the URL (%q)", nameInBody, name))
@@ -41,14 +41,14 @@ func admit(ctx context.Context, name, nameInBody string, body runtime.Object, va
 	return validate(ctx, body.DeepCopyObject())
 }
 
-// stateError is the refusal of a request that is well-formed but does not fit the config's state.
+// stateError is the 422 for a well-formed request that the config's current state does not allow.
 func stateError(name string, at *field.Path, format string, args ...any) error {
 	return apierrors.NewInvalid(appsv1.ConfigKind.GroupKind(), name, field.ErrorList{field.Forbidden(at, fmt.Sprintf(format, args...))})
 }
 
 var latestVersionPath = field.NewPath("status", "latestVersion")
 
-// revisionRetries outlasts the burst of writes with which a rollout takes a step.
+// revisionRetries retries conflicts for longer than the burst of writes that a rollout makes to a revision.
 var revisionRetries = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
 
 // requestOnLatest is editLatest for a DeploymentRequest.
@@ -61,7 +61,7 @@ func (a action) requestOnLatest(ctx context.Context, name string, body runtime.O
 	return a.editLatest(ctx, name, options, change)
 }
 
-// editLatest has change edit the config's latest revision, which is nil if there is none, and stores it.
+// editLatest applies change to the config's latest revision and stores it. If there is none, change gets nil and must fail.
 func (a action) editLatest(ctx context.Context, name string, options *metav1.CreateOptions, change func(*appsv1.DeploymentConfig, *revision.Revision) error) (runtime.Object, error) {
 	config, err := a.storage.config(ctx, name)
 	if err != nil {
@@ -84,7 +84,7 @@ func (a action) editLatest(ctx context.Context, name string, options *metav1.Cre
 	})
 }
 
-// runningRevision returns the rollout that goes on while the next revision cannot be created, or nil.
+// runningRevision returns the newest active revision, or nil. Its rollout goes on while the next revision cannot be created.
 func (a action) runningRevision(ctx context.Context, config *appsv1.DeploymentConfig) (*revision.Revision, error) {
 	revisions, err := revision.Fetch(ctx, a.storage.host.Client.CoreV1(), config)
 	return revisions.NewestWhere(func(r *revision.Revision) bool { return r.Phase().Active() }), err

@@ -23,10 +23,10 @@ import (
 
 var _ image.Streams = (*Storage)(nil)
 
-// right is one way of being allowed to use a stream.
+// permission is a request to authorize. Any one of several may allow the use of a stream.
 type permission struct{ verb, resource, subresource, name string }
 
-// OpenShift's pipelines grant imagestreams/layers, through the role system:image-puller.
+// readPermissions includes imagestreams/layers, which is what OpenShift's role system:image-puller grants.
 func readPermissions(ref stream.Reference) []permission {
 	return []permission{{"get", "imagestreams", "", ref.Stream.Name}, {"get", "imagestreams", "layers", ref.Stream.Name}}
 }
@@ -71,7 +71,7 @@ func (s *Storage) authorizeSources(ctx context.Context, next, old *imagev1.Image
 	return nil
 }
 
-// workloadMay is true for a stream of the workload's own namespace.
+// workloadMay reports whether the workload's service account has any of the permissions. Its own namespace needs none.
 func (s *Storage) workloadMay(ctx context.Context, workload image.Reader, tag stream.Reference, permissions []permission) (bool, error) {
 	if tag.Stream.Namespace == workload.Namespace {
 		return true, nil
@@ -82,7 +82,7 @@ func (s *Storage) workloadMay(ctx context.Context, workload image.Reader, tag st
 	}, tag.Stream.Namespace, permissions)
 }
 
-// Follow implements image.Streams. A cache that lags must not take a workload back to an earlier image.
+// Follow implements image.Streams. It confirms a changed image with a live read, so that a stale cache cannot roll a workload back.
 func (s *Storage) Follow(ctx context.Context, reader image.Reader, tag stream.Reference, known string) (image.Answer, bool, error) {
 	if allowed, err := s.workloadMay(ctx, reader, tag, append(readPermissions(tag), permission{"get", "imagestreamtags", "", tag.String()})); !allowed {
 		return image.Answer{Failure: &image.Failure{Reason: image.Unauthorized, Message: fmt.Sprintf(
@@ -136,7 +136,7 @@ func (s *Storage) Promote(ctx context.Context, writer image.Reader, tag stream.R
 	return true, err
 }
 
-// setSource keeps the tag's annotations.
+// setSource sets a tag in the spec, and keeps the annotations that the tag had.
 func setSource(s *imagev1.ImageStream, tag imagev1.TagReference) {
 	if before := stream.Tag(s, tag.Name); before != nil {
 		tag.Annotations = before.Annotations

@@ -26,7 +26,7 @@ import (
 const (
 	// inspectTimeout is how long a read of a tag waits for its registry, before it answers without the details.
 	inspectTimeout = 5 * time.Second
-	// These bound the descriptions that are kept. A real one has some 5 KiB.
+	// These bound the cache of image details. A typical entry has about 5 KiB.
 	maxCachedImages, maxCachedImageBytes = 256, 64 << 10
 )
 
@@ -63,8 +63,8 @@ func (r *imageREST) Get(ctx context.Context, name string, _ *metav1.GetOptions) 
 	}, nil
 }
 
-// inspect describes an image with what its registry says, and warns if that is nothing.
-// What it remembers is for one namespace, whose pull secrets may be what opened the image.
+// inspect returns an image with the details from its registry, or warns and leaves them out.
+// The cache is keyed by namespace, because the details may have been read with that namespace's pull secrets.
 func (s *Storage) inspect(ctx context.Context, namespace string, event *imagev1.TagEvent) *imagev1.Image {
 	key := namespace + " " + event.DockerImageReference
 	if event.Image == "" {
@@ -117,7 +117,7 @@ func describe(event *imagev1.TagEvent, details image.Details) *imagev1.Image {
 		})
 	}
 	encoded, err := json.Marshal(metadata)
-	utilruntime.Must(err) // Whatever came from JSON encodes.
+	utilruntime.Must(err) // These values came from JSON, so they encode.
 	described.DockerImageMetadata.Raw = encoded
 	return described
 }

@@ -25,7 +25,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 )
 
-// importTimeout leaves time for the write within the request's own.
+// importTimeout leaves time to write the stream before the request times out.
 const importTimeout = 25 * time.Second
 
 // importREST is the resource imagestreamimports.
@@ -69,7 +69,7 @@ func (r *importREST) Create(ctx context.Context, object runtime.Object, validate
 	return request, err
 }
 
-// ask fills in the request's status, and returns the tags that it means with the outcome of each.
+// ask queries the registries and fills in the request's status. It returns the tags to import, and the outcome of each.
 func (r *importREST) ask(ctx context.Context, namespace string, request *imagev1.ImageStreamImport) (tags []imagev1.TagReference, _ []imagev1.ImageImportStatus) {
 	ctx, cancel := context.WithTimeout(ctx, importTimeout)
 	defer cancel()
@@ -84,7 +84,7 @@ func (r *importREST) ask(ctx context.Context, namespace string, request *imagev1
 	outcomes := r.streams.Import(ctx, namespace, tags, time.Now())
 	var inspecting sync.WaitGroup
 	for i := range tags {
-		// This makes the tag's generation rise, so that an older answer that is on its way is dropped.
+		// Generation 0 makes the tag's generation rise, so that the result of an older import still under way is dropped.
 		if tags[i].Generation = new(int64(0)); i < single && outcomes[i].Image != nil {
 			inspecting.Go(func() {
 				// After a panic the image goes without its details.
@@ -129,7 +129,7 @@ func (s *Storage) RepositoryTags(ctx context.Context, namespace string, reposito
 	return tags, &imagev1.RepositoryImportStatus{Status: statusOf(repository.From.Name, failure), AdditionalTags: names[taken:]}
 }
 
-// Import asks the registries about these tags' sources, all at once. An answer from after fresh will do.
+// Import resolves these tags' sources concurrently. It may reuse a result that is newer than fresh.
 func (s *Storage) Import(ctx context.Context, namespace string, tags []imagev1.TagReference, fresh time.Time) []imagev1.ImageImportStatus {
 	outcomes := make([]imagev1.ImageImportStatus, len(tags))
 	var asking sync.WaitGroup
@@ -162,7 +162,7 @@ func eventOf(pinned string) *imagev1.TagEvent {
 	return &imagev1.TagEvent{Created: metav1.Now(), DockerImageReference: pinned, Image: digest}
 }
 
-// statusOf has the reasons by which oc tells a missing image from one that it cannot get.
+// statusOf maps a failure to the Status reasons by which oc tells a missing image from an inaccessible one.
 func statusOf(name string, failure *image.Failure) metav1.Status {
 	if failure == nil {
 		return metav1.Status{Status: metav1.StatusSuccess}

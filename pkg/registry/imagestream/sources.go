@@ -15,18 +15,18 @@ import (
 // maxSources bounds the other streams that one write reads, or has access reviewed for.
 const maxSources = 100
 
-// Sources reads each stream once, for one write.
+// Sources reads the streams that tags take their images from. It reads each only once, so use it for a single write.
 type Sources struct {
 	storage *Storage
 	read    map[types.NamespacedName]*imagev1.ImageStream
 }
 
-// Sources returns a new one.
+// Sources returns a Sources that has read nothing yet.
 func (s *Storage) Sources() *Sources {
 	return &Sources{s, map[types.NamespacedName]*imagev1.ImageStream{}}
 }
 
-// MissingImageError says that a source has no such image, as opposed to a store that fails.
+// MissingImageError says that a tag's source has no such image. Any other error is a failure of the store.
 type MissingImageError struct{ error }
 
 // ImageOf returns the image of a tag whose source is a stream. The right to read that was checked when the tag was written.

@@ -28,7 +28,7 @@ import (
 // Storage is the resource imagestreams.
 type Storage struct {
 	*genericregistry.Store
-	// own is the same store for the server's edits, which change spec and status at once.
+	// serverStore is the same store with serverStrategy, for the server's edits, which change spec and status at once.
 	serverStore *genericregistry.Store
 	registries  *image.Locator
 	authorizer  authorizer.UnconditionalAuthorizer
@@ -100,7 +100,7 @@ func (s *Storage) Read(ctx context.Context, key types.NamespacedName, cached boo
 }
 
 // edit changes a stream in one write that leaves its managed fields alone. change may be called more than once.
-// For a stream that is missing it gets one without a UID, which is then created.
+// If the stream is missing, change gets an empty one without a UID, which is then created.
 func (s *Storage) edit(ctx context.Context, key types.NamespacedName, dryRun []string, change func(next, old *imagev1.ImageStream) error) (*imagev1.ImageStream, error) {
 	if errs := stream.ValidateName(key.Name, field.NewPath("metadata", "name")); len(errs) > 0 {
 		return nil, apierrors.NewInvalid(optional.Streams.Kind.GroupKind(), key.Name, errs)
@@ -118,7 +118,7 @@ func (s *Storage) edit(ctx context.Context, key types.NamespacedName, dryRun []s
 	return written.(*imagev1.ImageStream), nil
 }
 
-// Amend is the import controller's way to write. It does nothing if the stream has been deleted or replaced.
+// Amend changes a stream for the import controller. It does nothing if the stream has been deleted or replaced.
 func (s *Storage) Amend(ctx context.Context, seen *imagev1.ImageStream, change func(*imagev1.ImageStream)) error {
 	_, err := s.edit(ctx, stream.KeyOf(seen), nil, func(next, _ *imagev1.ImageStream) error {
 		if next.UID != seen.UID {

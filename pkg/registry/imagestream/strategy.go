@@ -19,7 +19,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 )
 
-// serverStrategy ends every write of a stream, a user's or the server's.
+// serverStrategy applies to the server's own writes of a stream. The strategy for users builds on it.
 type serverStrategy struct{ base.Strategy }
 
 func (s serverStrategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
@@ -73,7 +73,7 @@ func (s strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.O
 	sent := *next
 	sent.Annotations = maps.Clone(next.Annotations)
 	if next.Status = *old.Status.DeepCopy(); len(stream.Validate(next)) > 0 {
-		return // Validation says so, and no other stream is read for it.
+		return // Validation will refuse it, so read no other streams for it.
 	}
 	sources, asking := s.storage.Sources(), stream.Request(next, old)
 	restored := stream.TakeUp(next, old, &sent, asking, time.Now())

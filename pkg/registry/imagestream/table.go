@@ -24,7 +24,7 @@ var (
 	}}
 )
 
-// streamCells lists the tags that changed last first.
+// streamCells lists the most recently changed tags first.
 func streamCells(s *imagev1.ImageStream) []string {
 	filled := slices.DeleteFunc(slices.Clone(s.Status.Tags), func(history imagev1.NamedTagEventList) bool { return len(history.Items) == 0 })
 	if len(filled) == 0 {

@@ -62,7 +62,7 @@ func parseTag(ctx context.Context, name string) (stream.Reference, error) {
 	return ref, nil
 }
 
-// tagView has no UID if the stream has no such tag. It shares no memory with the stream.
+// tagView returns a tag as an ImageStreamTag that shares no memory with the stream. Its UID is empty if there is no such tag.
 func tagView(s *imagev1.ImageStream, name string) *imagev1.ImageStreamTag {
 	tag, history := stream.Tag(s, name), stream.History(s, name)
 	if tag == nil && history == nil {
@@ -86,7 +86,7 @@ func tagView(s *imagev1.ImageStream, name string) *imagev1.ImageStreamTag {
 	return view.DeepCopy()
 }
 
-// Get finds only a tag that has an image, which is what pipelines wait for.
+// Get returns NotFound until the tag has an image, because pipelines poll it to wait for one.
 func (r *tagREST) Get(ctx context.Context, name string, _ *metav1.GetOptions) (runtime.Object, error) {
 	ref, err := parseTag(ctx, name)
 	if err != nil {
@@ -175,7 +175,7 @@ func (r *tagREST) write(ctx context.Context, name string, dryRun []string, propo
 			return err
 		}
 		for _, tag := range stream.Request(next, old) {
-			// A promotion has to fail now, and not take effect at some later time.
+			// Refuse a missing source now. Otherwise the promotion would take effect unexpectedly once the source appears.
 			if err := r.streams.Sources().takeImage(ctx, next, tag); errors.As(err, new(MissingImageError)) {
 				return apierrors.NewInvalid(tagKind, name, field.ErrorList{field.Invalid(field.NewPath("tag", "from", "name"), tag.From.Name, err.Error())})
 			} else if err != nil {
@@ -190,7 +190,7 @@ func (r *tagREST) write(ctx context.Context, name string, dryRun []string, propo
 	return tagView(written, ref.Tag), nil
 }
 
-// entryOf takes the annotations from whichever of their two places the user has changed.
+// entryOf returns the tag's entry for the stream's spec. Annotations can be in metadata or in tag; it takes whichever the user changed.
 func entryOf(wanted, before *imagev1.ImageStreamTag, name string) imagev1.TagReference {
 	entry := ptr.Deref(wanted.Tag, imagev1.TagReference{})
 	switch entry.Name = name; {

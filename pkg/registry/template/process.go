@@ -23,7 +23,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// maxAddedBytes is what parameters and labels may add to a Template's objects.
+// maxAddedBytes bounds how much parameters and labels may add to a Template's objects.
 const maxAddedBytes = 3 << 20
 
 // processREST is the resource processedtemplates.
@@ -67,8 +67,8 @@ func (r *processREST) Create(ctx context.Context, object runtime.Object, validat
 	return processed, nil
 }
 
-// warningsOf gives the objects that have the same note one warning. An answer has room for some 4,000 characters of
-// warnings, so those about what is missing from the result go first.
+// warningsOf merges the same note on several objects into one warning. A response has room for about 4,000
+// characters of warnings, so those about what is missing from the result go first.
 func warningsOf(notes []migrate.Note) (warnings []string) {
 	urgency := func(note migrate.Note) int {
 		switch {
@@ -90,7 +90,7 @@ func warningsOf(notes []migrate.Note) (warnings []string) {
 		objects[common] = append(objects[common], note.Object)
 	}
 	for _, common := range order {
-		// The library cuts a long warning short once there are many.
+		// Keep each warning short, because the library truncates long ones when there are many.
 		for names := range slices.Chunk(objects[common], 4) {
 			shown := common
 			shown.Object = strings.Join(names, ", ")

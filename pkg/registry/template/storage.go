@@ -30,7 +30,7 @@ const (
 	// maxNameLength leaves room for the resource in the name of a record.
 	maxNameLength = 240
 	maxBytes      = 1 << 20
-	// maxEntries is for each of the objects, the parameters and the labels.
+	// maxEntries applies separately to the objects, the parameters and the labels.
 	maxEntries = 1000
 )
 

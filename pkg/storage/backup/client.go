@@ -27,7 +27,7 @@ func Save(ctx context.Context, dataDir string, out io.Writer) error {
 	return call(ctx, string(socket), http.MethodGet, nil, out)
 }
 
-// Restore hands a backup to the server that runs on this data folder, or readies it for the next start of an embedded etcd.
+// Restore sends a backup to the server that runs on this data folder. For an embedded etcd, it stages the backup for the next start.
 func Restore(ctx context.Context, dataDir string, in io.Reader, report io.Writer) error {
 	socket, err := os.ReadFile(filepath.Join(dataDir, controlFile))
 	if errors.Is(err, fs.ErrNotExist) {

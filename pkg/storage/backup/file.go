@@ -1,5 +1,5 @@
-// Package backup saves and restores the configs of any store. A backup is always in etcd's own format,
-// so every store, and the first release, reads the backups of every other.
+// Package backup saves and restores the content of any store. A backup is always an etcd snapshot,
+// so a backup from one kind of store can be restored into any other.
 package backup
 
 import (
@@ -24,7 +24,7 @@ type Content struct {
 	Optional configstore.Objects
 }
 
-// Read decodes all of a backup, with the prefix and encryption of backend.
+// Read decodes a backup, using the backend's key prefix and encryption.
 func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (content Content, err error) {
 	stage := func(dir string) error { return embedded.Stage(dir, in) }
 	err = withScratchEtcd(ctx, backend, stage, func(scratch *etcd.Store, configs configstore.Store) error {
@@ -43,7 +43,7 @@ func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (conte
 	return content, err
 }
 
-// Write encodes a backup. It writes nothing until all configs are in it.
+// Write encodes a backup. It writes nothing to out until the backup is complete.
 func Write(ctx context.Context, out io.Writer, backend configstore.Backend, content Content) error {
 	empty := func(string) error { return nil }
 	return withScratchEtcd(ctx, backend, empty, func(scratch *etcd.Store, configs configstore.Store) error {
@@ -60,6 +60,8 @@ func Write(ctx context.Context, out io.Writer, backend configstore.Backend, cont
 	})
 }
 
+// withScratchEtcd runs use on a temporary etcd. Every store has to read and write etcd snapshots, because the embedded
+// etcd restores nothing else and existing backups have that format. The etcd client needs a server to reach the keys in one.
 func withScratchEtcd(ctx context.Context, backend configstore.Backend, fill func(dataDir string) error, use func(*etcd.Store, configstore.Store) error) error {
 	dir, err := os.MkdirTemp("", "dc-backup-")
 	if err != nil {

@@ -45,7 +45,7 @@ func restore(ctx context.Context, content Content, sameCluster bool, store confi
 	return err
 }
 
-// merge returns the config to store, or why the store stays as it is. live is nil if the store has no such config.
+// merge returns the config to store, or an error that says why it is left out. live is nil if the store has no such config.
 func merge(saved, live *appsv1.DeploymentConfig, sameCluster bool) (*appsv1.DeploymentConfig, error) {
 	switch {
 	case saved.DeletionTimestamp != nil:
@@ -68,7 +68,7 @@ func merge(saved, live *appsv1.DeploymentConfig, sameCluster bool) (*appsv1.Depl
 	case live.Status.LatestVersion > saved.Status.LatestVersion:
 		return nil, errors.New("it has been rolled out since the backup")
 	case rollingOut(live) || rollingOut(saved):
-		// Its paused state may be that of a gate.
+		// spec.paused may have been set by a gate, so restoring it could pause or resume the rollout.
 		return nil, errors.New("its rollout is under way, or was when the backup was taken")
 	}
 	merged := saved.DeepCopy()

@@ -21,11 +21,11 @@ type Service struct {
 	Installation handover.Installation
 	Configs      configstore.Store
 	Optional     configstore.Optional
-	// Intact fails if the store has lost its data, so that no backup is taken of the remains.
+	// Intact fails if the store has lost its data. A backup of what is left would be incomplete.
 	Intact  func(context.Context) error
 	Backend configstore.Backend
 
-	// busy keeps to one command at a time, since each runs an etcd.
+	// busy allows one command at a time, because each starts an etcd.
 	busy sync.Mutex
 }
 
@@ -39,7 +39,7 @@ func (s *Service) save(response http.ResponseWriter, request *http.Request) {
 	}
 	if err != nil && body.written > 0 {
 		klog.FromContext(ctx).Error(err, "Cannot finish a backup")
-		panic(http.ErrAbortHandler) // The status is sent, so only a broken stream can tell the client.
+		panic(http.ErrAbortHandler) // The status code is already sent, so abort the response to tell the client.
 	}
 	if err != nil {
 		http.Error(response, err.Error(), http.StatusInternalServerError)
@@ -70,7 +70,7 @@ func (s *Service) restore(response http.ResponseWriter, request *http.Request) {
 	}
 	cluster, err := s.Installation.ClusterUID(ctx)
 	if err = cmp.Or(err, s.Intact(ctx)); err == nil {
-		// Streams come first, or the configs' triggers would turn to the registries meanwhile.
+		// Restore image streams first. Otherwise the configs' image triggers would fall back to the registries in the meantime.
 		err = s.Optional.Each(func(store configstore.ResourceStore) error {
 			return restoreMissing(ctx, content.Optional[store.Resource], content.Cluster == cluster, store, report)
 		})
@@ -82,7 +82,7 @@ func (s *Service) restore(response http.ResponseWriter, request *http.Request) {
 		http.Error(response, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	_, _ = report.WriteTo(response) // The client has gone.
+	_, _ = report.WriteTo(response) // This fails only if the client has disconnected.
 }
 
 type countingWriter struct {

@@ -32,10 +32,10 @@ func Show(out io.Writer, configs []*appsv1.DeploymentConfig, selectors []string)
 		if len(selectors) > 0 && !slices.ContainsFunc(selectors, func(selector string) bool { return selects(selector, config) }) {
 			continue
 		}
-		// With the note of its last change, the config would wait for revisions that no restore brings.
+		// With the change annotation the config would look restored, and wait for revisions that never arrive.
 		annotations := maps.Clone(config.Annotations)
 		delete(annotations, extension.ChangeAnnotation)
-		// Owners are left out with the server's own fields: the garbage collector would delete a config whose owner is gone.
+		// Leave out the owner references too: the garbage collector would delete a config whose owner is gone.
 		text, err := yaml.Marshal(manifest{
 			TypeMeta: metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: appsv1.ConfigKind.Kind},
 			Metadata: metav1.ObjectMeta{Namespace: config.Namespace, Name: config.Name, Labels: config.Labels, Annotations: annotations},

@@ -15,11 +15,11 @@ import (
 // controlFile, in the data folder, holds the path of the Socket.
 const controlFile = "control"
 
-// Socket is where a server takes snapshot commands. It is in a folder that only the server's user may enter.
+// Socket is the Unix socket on which a server takes `snapshot` commands. Only the server's user may enter its folder.
 type Socket struct{ dir string }
 
-// Announce notes the socket in the data folder, for the commands to find. From then on they fail
-// until it serves, and do not take the folder for that of an embedded etcd.
+// Announce writes the socket's path to the data folder. From then on the commands use the socket, and fail until it is
+// served, instead of treating the folder as an embedded etcd's.
 func Announce(dataDir string) (socket *Socket, err error) {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (s *Socket) serve(ctx context.Context, service *Service) error {
 	routes.HandleFunc("GET /", service.save)
 	routes.HandleFunc("PUT /", service.restore)
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
-	context.AfterFunc(ctx, func() { _ = server.Close() }) // Serve reports what matters.
+	context.AfterFunc(ctx, func() { _ = server.Close() }) // Serve returns any error that matters.
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
-// handoverState is what the cluster says of the records.
+// handoverState is what the host's objects say about which store has the newest configs.
 type handoverState struct {
-	// installed is this installation, and origin the one for which the records were last complete.
+	// installed is this installation's UID. origin is the UID of the one that last declared the records complete.
 	installed, origin types.UID
 	marks             handover.Marks
 	predecessors      handover.Predecessors
@@ -35,22 +35,23 @@ func (s *Store) readHandoverState(ctx context.Context) (h handoverState, err err
 	return h, err
 }
 
-// current says that no other store has served since the records were complete.
+// current reports whether the records are complete, and no other store has served since.
 func (h handoverState) current() bool {
 	return h.origin == h.installed && h.marks.Store == handover.Cluster && !h.newPredecessor()
 }
 
-// newPredecessor says that the Deployment has had another store since the marks were made. The first release makes none.
+// newPredecessor reports whether the Deployment has run with another store since the marks were written.
+// The marks alone do not show that, because release 0.1.0 writes none.
 func (h handoverState) newPredecessor() bool {
 	return h.predecessors.Revision != 0 && h.predecessors.Revision != h.marks.PredecessorRevision
 }
 
-// volumeIsNewest says that the embedded etcd served last, if there ever was one.
+// volumeIsNewest reports whether the embedded etcd's volume, if there is one, has the newest configs.
 func (h handoverState) volumeIsNewest() bool {
 	return h.marks.Store == handover.Embedded || h.marks.Store == "" && h.origin == ""
 }
 
-// Prepare makes the records fit to serve. What declares them so is written last, so one that is interrupted starts again.
+// Prepare fills the records if they may be incomplete. It declares them complete last, so an interrupted run starts over.
 func (s *Store) Prepare(ctx context.Context, configs configstore.Store, backend configstore.Backend) error {
 	h, err := s.readHandoverState(ctx)
 	if err != nil {
@@ -87,7 +88,7 @@ func (s *Store) fill(ctx context.Context, configs configstore.Store, optional co
 	if err != nil {
 		return err
 	}
-	// Records never leave their cluster: backups skip them.
+	// Records are always from this cluster, because backup tools skip them.
 	repairer, log := recovery.Repairer{Host: s.Installation.Host, Configs: configs, SameCluster: true}, klog.FromContext(ctx)
 	switch otherStore := h.marks.Store != "" && h.marks.Store != handover.Cluster; {
 	case h.volumeIsNewest() && hasClaim:

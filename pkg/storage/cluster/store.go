@@ -20,17 +20,17 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
-// Options say in which cluster to store.
+// Options configure the cluster store.
 type Options struct {
 	Installation handover.Installation
 	HostConfig   *restclient.Config
-	// Identity is this replica's name in the lock.
+	// Identity names this replica as the holder of the handover lock.
 	Identity string
-	// Recover asks for a full recovery, whatever the signs.
+	// Recover forces a full recovery, even if the store looks current.
 	Recover bool
 }
 
-// Store is the records behind the API.
+// Store keeps the API's objects in records.
 type Store struct {
 	Options
 	definition *records.Definition
@@ -42,7 +42,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	return &Store{Options: options, definition: definition}, err
 }
 
-// Decorate puts records in the place of etcd.
+// Decorate makes a registry store its objects in records instead of etcd.
 func (s *Store) Decorate(generic.StorageDecorator) generic.StorageDecorator {
 	return func(backend *storagebackend.ConfigForResource, keyPrefix string, keyOf func(runtime.Object) (string, error), newObject, newList func() runtime.Object,
 		attributes storage.AttrFunc, triggers storage.IndexerFuncs, indexers *cache.Indexers,
@@ -70,10 +70,10 @@ func (s *Store) Optional(backend configstore.Backend) configstore.Optional {
 // Lost is closed once the records' definition is known to be deleted.
 func (s *Store) Lost() <-chan struct{} { return s.definition.Lost() }
 
-// LostError says so.
+// LostError is the error to exit with once Lost is closed.
 func (*Store) LostError() error { return records.ErrDefinitionLost }
 
-// Intact needs no request: the records check their definition whenever the host says that one is absent.
+// Intact fails once Lost is closed. It makes no request: the records check their definition whenever one seems absent.
 func (s *Store) Intact(context.Context) error {
 	select {
 	case <-s.Lost():
@@ -83,7 +83,7 @@ func (s *Store) Intact(context.Context) error {
 	}
 }
 
-// Run has nothing to keep up.
+// Run does nothing: this store has no background work.
 func (*Store) Run(context.Context) {}
 
 // Close has nothing to release.

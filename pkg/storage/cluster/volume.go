@@ -14,8 +14,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
-// CopyVolume is the copy pod's work: it makes the records mirror the embedded etcd in dataDir, whose files it only reads.
-// It first recovers that etcd's content as a start on it would, since the volume may be behind the cluster.
+// CopyVolume makes the records mirror the embedded etcd in dataDir. The volume may be behind the cluster, so this
+// first recovers its content as a server would at start. It does that on a duplicate, and leaves the etcd's files unchanged.
 func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend configstore.Backend) error {
 	h, err := s.readHandoverState(ctx)
 	if err != nil {

@@ -18,13 +18,13 @@ import (
 // Writers is how many configs are written at once.
 const Writers = 16
 
-// Mirror makes the store hold just these configs, and then reads them back and compares them.
-// It leaves out the configs of namespaces that are gone. A mirror that was interrupted can be repeated.
+// Mirror makes the store hold exactly these configs, and verifies that by reading them back.
+// It leaves out the configs of namespaces that are gone. It is safe to repeat after an interruption.
 func (s Store) Mirror(ctx context.Context, configs []*appsv1.DeploymentConfig) error {
 	return mirror(ctx, s, configs, Same)
 }
 
-// swapper is a store of objects of the type T, whose zero value stands for none.
+// swapper is a Store or a ResourceStore. The zero T means "no object".
 type swapper[T Object] interface {
 	List(context.Context) ([]T, error)
 	Swap(ctx context.Context, old, replacement T) error
@@ -52,7 +52,7 @@ func mirror[T Object](ctx context.Context, s swapper[T], objects []T, same func(
 		group.Go(func() error {
 			err := s.Swap(ctx, stored[Key(object)], object)
 			if apierrors.IsRequestEntityTooLargeError(err) {
-				// Only managed fields have no limit of their own. The host too drops them from an object that does not fit.
+				// Managed fields are the only part with no size limit. kube-apiserver also drops them from an object that is too large.
 				klog.FromContext(ctx).Info("Leaving out an object's managed fields", "object", klog.KObj(object), "reason", err)
 				object = object.DeepCopyObject().(T)
 				object.SetManagedFields(nil)
@@ -87,7 +87,7 @@ func mirror[T Object](ctx context.Context, s swapper[T], objects []T, same func(
 	return nil
 }
 
-// Same compares all of two configs that a move between stores keeps: everything but the resource version.
+// Same reports whether two configs are equal apart from their resource versions, which differ between stores.
 func Same(a, b *appsv1.DeploymentConfig) bool {
 	first, second := *a, *b
 	first.TypeMeta, first.ResourceVersion = metav1.TypeMeta{}, ""

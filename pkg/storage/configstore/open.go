@@ -15,7 +15,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
 )
 
-// Backend has the prefix, codec and encryption of the server's flags: for the configs, and for each optional resource.
+// Backend holds the key prefix, codec and encryption that the server's flags set, for configs and for each optional resource.
 type Backend struct {
 	storagebackend.ConfigForResource
 	Optional map[schema.GroupResource]storagebackend.ConfigForResource

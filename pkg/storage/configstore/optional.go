@@ -29,23 +29,23 @@ type Object interface {
 	metav1.Object
 }
 
-// Objects are the image streams and Templates. Moves and snapshots take them along, whether or not they are served.
+// Objects are image streams and Templates, by resource. Moves and backups include them even while they are not served.
 type Objects map[schema.GroupResource][]Object
 
-// Optional is any storage of those. It connects for each use.
+// Optional gives direct access to the stored image streams and Templates. It opens the storage anew for each call.
 type Optional struct {
 	Backend Backend
 	// Open must add no watch cache.
 	Open generic.StorageDecorator
 }
 
-// ResourceStore is the storage of one of them.
+// ResourceStore gives direct access to the stored objects of one optional resource.
 type ResourceStore struct {
 	optional.StoredResource
 	storage storage.Interface
 }
 
-// OptionalInRecords describes how records hold an optional resource. An empty object stands in for a damaged one, to be seen and deleted.
+// OptionalInRecords describes how records hold an optional resource. A damaged record reads as an empty object that users can delete.
 func OptionalInRecords(definition *records.Definition, backend *storagebackend.ConfigForResource, keyPrefix string, newObject func() runtime.Object) records.Config {
 	return records.Config{
 		Definition: definition, Resource: backend.GroupResource, KeyPrefix: keyPrefix, Codec: backend.Codec, Transformer: backend.Transformer, New: newObject,
@@ -61,7 +61,7 @@ func OptionalInRecords(definition *records.Definition, backend *storagebackend.C
 	}
 }
 
-// OptionalRecords opens them in records.
+// OptionalRecords opens the optional resources in records.
 func OptionalRecords(backend Backend, definition *records.Definition) Optional {
 	return Optional{Backend: backend, Open: func(backend *storagebackend.ConfigForResource, keyPrefix string, _ func(runtime.Object) (string, error), newObject, _ func() runtime.Object,
 		_ storage.AttrFunc, _ storage.IndexerFuncs, _ *cache.Indexers,
@@ -70,7 +70,7 @@ func OptionalRecords(backend Backend, definition *records.Definition) Optional {
 	}}
 }
 
-// OptionalEtcd opens them in the etcd at endpoint.
+// OptionalEtcd opens the optional resources in the etcd at endpoint.
 func OptionalEtcd(backend Backend, endpoint string) Optional {
 	backend.Transport = storagebackend.TransportConfig{ServerList: []string{endpoint}}
 	return Optional{Backend: backend, Open: generic.UndecoratedStorage}
@@ -90,7 +90,7 @@ func (o Optional) Mirror(ctx context.Context, objects Objects) error {
 	return o.Each(func(store ResourceStore) error { return mirror(ctx, store, objects[store.Resource], SameObject) })
 }
 
-// MirrorFrom mirrors another store.
+// MirrorFrom makes this store hold exactly the objects of source.
 func (o Optional) MirrorFrom(ctx context.Context, source Optional) error {
 	objects, err := source.List(ctx)
 	if err != nil {
@@ -99,7 +99,7 @@ func (o Optional) MirrorFrom(ctx context.Context, source Optional) error {
 	return o.Mirror(ctx, objects)
 }
 
-// AsRestored returns an image stream with its tags marked as restored, so that no trigger goes back to them.
+// AsRestored marks an image stream's tags as restored, so that no trigger goes back to their older images. Other kinds stay as they are.
 func AsRestored(object Object) Object {
 	found, isStream := object.(*imagev1.ImageStream)
 	if !isStream {
@@ -110,7 +110,7 @@ func AsRestored(object Object) Object {
 	return found
 }
 
-// MarkRestored does that for every stream of a store that is behind the cluster.
+// MarkRestored applies AsRestored to every stored image stream. Call it for a store that is behind the cluster.
 func (o Optional) MarkRestored(ctx context.Context) error {
 	return o.Each(func(store ResourceStore) error {
 		stored, err := store.List(ctx)
@@ -164,7 +164,7 @@ func (s ResourceStore) Swap(ctx context.Context, old, replacement Object) error 
 	return swap(ctx, s.storage, s.KeyPrefix(), s.New(), old, replacement)
 }
 
-// SameObject compares all but the resource version.
+// SameObject is Same for objects of any kind.
 func SameObject(a, b Object) bool {
 	a, b = a.DeepCopyObject().(Object), b.DeepCopyObject().(Object)
 	for _, object := range []Object{a, b} {

@@ -1,5 +1,5 @@
-// Package configstore reads and writes configs as they are stored, past admission and the strategies.
-// Recovery, snapshots and moves between stores use it to keep each config's UID, status and managed fields.
+// Package configstore reads and writes stored objects directly, bypassing admission and the registry's strategies.
+// Recovery, backups and moves between stores use it to keep each object's UID, status and managed fields.
 package configstore
 
 import (
@@ -34,7 +34,7 @@ var (
 	ErrNoNamespace = errors.New("its namespace is missing or being deleted")
 )
 
-// Store is any storage of configs.
+// Store gives direct access to the configs in an etcd or in records.
 type Store struct{ storage.Interface }
 
 // NewObject returns an empty config of the type that a storage holds.
@@ -57,7 +57,7 @@ func ByKey[T Object](objects []T) map[types.NamespacedName]T {
 	return index
 }
 
-// List returns all configs, with every write so far. They may be the watch cache's own, so copy one to change it.
+// List is a consistent list of all configs. They may share memory with the watch cache, so deep-copy one to change it.
 func (s Store) List(ctx context.Context) ([]*appsv1.DeploymentConfig, error) {
 	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, 5*time.Minute, true, func(context.Context) (bool, error) { return s.ReadinessCheck() == nil, nil })
 	if err != nil {
@@ -77,7 +77,8 @@ func (s Store) List(ctx context.Context) ([]*appsv1.DeploymentConfig, error) {
 	return configs, nil
 }
 
-// Swap replaces a config from List. With no old one it creates, and with no new one it deletes, whatever the finalizers.
+// Swap replaces a config that List returned, or fails with ErrChanged. If old is nil it creates the config.
+// If replacement is nil it deletes the config, ignoring finalizers.
 func (s Store) Swap(ctx context.Context, old, replacement *appsv1.DeploymentConfig) error {
 	var before, after Object
 	if old != nil {
@@ -115,7 +116,7 @@ func swap(ctx context.Context, store storage.Interface, keyPrefix string, scratc
 	return err
 }
 
-// Internal returns a copy of a config in the form that a storage takes.
+// Internal returns a deep copy of a config in the internal version and without a resource version, ready to be stored.
 func Internal(config *appsv1.DeploymentConfig) (runtime.Object, error) {
 	config, object := config.DeepCopy(), &apps.DeploymentConfig{}
 	config.ResourceVersion = ""

@@ -16,23 +16,24 @@ import (
 )
 
 const (
-	// checkpointPeriod bounds both the rate of checkpoints and the writes that a restored store can lack unnoticed.
+	// checkpointPeriod is the least time between checkpoints. A restored etcd can lack that much of the writes unnoticed.
 	checkpointPeriod = 500 * time.Millisecond
 	checkPeriod      = time.Second
 	requestTimeout   = 20 * time.Second
 )
 
-// ErrLost says that the etcd went back in time under the running server.
+// ErrLost says that the etcd was emptied or restored while the server was running.
 var ErrLost = errors.New("etcd has lost its data or was restored; the server restarts to rebuild the configs from their revisions")
 
-// checkpoint is no etcd revision, because a restore may raise those.
+// checkpoint is a counter kept both in the etcd and on the host's Lease. An etcd with a lower count than the Lease is behind.
+// etcd's own revision cannot serve for this, because a restore may raise it.
 type checkpoint struct {
 	Count int64 `json:"count"`
-	// Recovered is the count at which the store last caught up with the cluster. A replica from before then has stale caches.
+	// Recovered is the Count at the last recovery. A replica that started before then has stale caches.
 	Recovered int64 `json:"recovered"`
 }
 
-// storeState is what the store says about itself.
+// storeState is the content of the keys origin and checkpoint.
 type storeState struct {
 	origin types.UID
 	checkpoint
@@ -68,13 +69,13 @@ func (s *Store) SetOrigin(ctx context.Context, cluster types.UID) error {
 	return err
 }
 
-// Lost is closed once the store is known to have gone back in time.
+// Lost is closed once the etcd is known to have been emptied or restored.
 func (s *Store) Lost() <-chan struct{} { return s.lost }
 
-// LostError says so.
+// LostError is the error to exit with once Lost is closed.
 func (*Store) LostError() error { return ErrLost }
 
-// Intact fails if an outside etcd has been emptied or restored. An embedded one cannot be while it runs.
+// Intact fails if an outside etcd has been emptied or restored. That cannot happen to a running embedded one.
 func (s *Store) Intact(ctx context.Context) error {
 	if s.Embedded != nil {
 		return nil
@@ -84,7 +85,7 @@ func (s *Store) Intact(ctx context.Context) error {
 }
 
 func (s *Store) readIntact(ctx context.Context) (storeState, error) {
-	// A count that is loaded after the read could be a later one.
+	// Load before the read: afterwards, seen could be newer than what was read, which would look like a loss.
 	seen := s.seen.Load()
 	found, err := s.read(ctx)
 	if err == nil && (found.origin == "" || found.Count < seen.Count || found.Recovered != seen.Recovered) {
@@ -101,7 +102,7 @@ func (s *Store) readIntact(ctx context.Context) (storeState, error) {
 	return found, err
 }
 
-// advance moves the checkpoint in etcd first, so that the cluster's is never ahead of a current store.
+// advance writes the next checkpoint to etcd first and to the Lease second, so that a current etcd never looks behind.
 func (s *Store) advance(ctx context.Context, read func(context.Context) (storeState, error), next func(checkpoint) checkpoint) error {
 	for {
 		found, err := read(ctx)
@@ -124,13 +125,13 @@ func (s *Store) advance(ctx context.Context, read func(context.Context) (storeSt
 	}
 }
 
-// Run keeps the checkpoint up with the writes until the context ends, and then covers the last of them.
+// Run advances the checkpoint after writes until the context ends, and then once more for the last writes.
 func (s *Store) Run(ctx context.Context) {
 	checks := time.NewTicker(checkPeriod)
 	for ctx.Err() == nil {
 		select {
 		case <-checks.C:
-			// A replica that gets no requests must notice too, before another one refills the store under its caches.
+			// Check even without requests: another replica may soon refill the etcd, and this one's caches would be stale.
 			_ = s.Intact(ctx)
 		case <-s.written:
 			s.coverWrites(ctx)

@@ -14,7 +14,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
-// importRecords takes the configs over from the cluster store if that one served last, and then declares its records stale.
+// importRecords moves the configs here from the cluster store if that store served last. Either way it declares the records stale.
 func (s *Store) importRecords(ctx context.Context, configs configstore.Store, backend configstore.Backend, marks handover.Marks) (imported bool, err error) {
 	definition, origin, err := s.completeRecords(ctx)
 	if definition == nil {
@@ -40,21 +40,21 @@ func (s *Store) importRecords(ctx context.Context, configs configstore.Store, ba
 	return imported, definition.SetOrigin(ctx, "")
 }
 
-// mayBeNewerThanRecords looks for signs of the first release, which serves from an etcd without leaving marks.
+// mayBeNewerThanRecords reports whether release 0.1.0, which writes no marks, may have served from this etcd after the cluster store.
 func (s *Store) mayBeNewerThanRecords(ctx context.Context, recordsOrigin types.UID) (bool, error) {
 	found, err := s.read(ctx)
 	if err != nil || found.origin == "" {
 		return false, err
 	}
 	if s.Embedded != nil {
-		// The move to the cluster store leaves a volume marked as superseded, until a server next serves from it.
+		// A move to the cluster store marks the volume as superseded, and the next server to serve from it removes the mark.
 		return !s.Embedded.Restored(), nil
 	}
 	installed, err := s.Installation.UID(ctx)
 	return installed != recordsOrigin, err
 }
 
-// completeRecords is nil unless the cluster store has all the configs of some installation, which it also returns.
+// completeRecords returns the records' definition and origin, or nil if the records are missing or not declared complete.
 func (s *Store) completeRecords(ctx context.Context) (*records.Definition, types.UID, error) {
 	definition, err := records.Find(ctx, s.HostConfig, s.Installation.Namespace)
 	if apierrors.IsNotFound(err) {
@@ -81,7 +81,7 @@ func (s *Store) mirrorConfigs(ctx context.Context, source, configs configstore.S
 	if err := configs.Mirror(ctx, stored); err != nil {
 		return err
 	}
-	// Without SameCluster this drops nothing, and replaces the namespaces' UIDs from before the cluster store.
+	// Without SameCluster this drops no config. It only refreshes the namespace UIDs, which date from before the cluster store.
 	if err := s.dropDeletedNamespaces(ctx, recovery.Repairer{Host: s.Installation.Host, Configs: configs}); err != nil {
 		return err
 	}

@@ -16,10 +16,10 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
 
-// While a group is not served, the host deletes namespaces without asking for its objects. They must not
-// turn up in a later namespace of the same name. These work on keys, so that nothing has to be decoded.
+// The host can delete a namespace without asking us to delete its objects: while the server is uninstalled, or their group is
+// not served. They must not reappear in a new namespace of that name, so the store remembers each namespace's UID.
 
-// noteNamespace comes before an object's creation.
+// noteNamespace remembers the UID of an object's namespace. Call it before creating the object.
 func (s *Store) noteNamespace(ctx context.Context, object runtime.Object) error {
 	namespace, err := s.Installation.Host.CoreV1().Namespaces().Get(ctx, object.(metav1.Object).GetNamespace(), metav1.GetOptions{})
 	if err != nil {
@@ -37,7 +37,7 @@ func (s *Store) rememberNamespace(ctx context.Context, name string, uid types.UI
 	return err
 }
 
-// dropDeletedNamespaces also brings the remembered UIDs up to date.
+// dropDeletedNamespaces removes the objects of deleted namespaces, and updates the remembered UIDs.
 func (s *Store) dropDeletedNamespaces(ctx context.Context, repairer recovery.Repairer) error {
 	prefix := s.key("namespaces") + "/"
 	stored, err := s.client.Get(ctx, prefix, clientv3.WithPrefix())
@@ -79,14 +79,14 @@ func (s *Store) optionalDeletions(namespace string) (deletions []clientv3.Op) {
 	return deletions
 }
 
-// dropOptionalIfRecreated removes the objects of an earlier namespace of this name, if one is remembered.
+// dropOptionalIfRecreated removes a namespace's image streams and Templates if its UID is not the remembered one.
 func (s *Store) dropOptionalIfRecreated(ctx context.Context, name string, uid types.UID) error {
 	remembered := clientv3.Value(s.key("namespaces", name))
 	_, err := s.client.Txn(ctx).If(clientv3.Compare(remembered, "!=", string(uid)), clientv3.Compare(remembered, "!=", "")).Then(s.optionalDeletions(name)...).Commit()
 	return err
 }
 
-// dropOptionalOfDeleted does that for all namespaces, and adds the UIDs of those that still have such objects to current.
+// dropOptionalOfDeleted removes the image streams and Templates of all deleted namespaces, and adds the others' UIDs to current.
 func (s *Store) dropOptionalOfDeleted(ctx context.Context, sameCluster bool, remembered, current recovery.NamespaceUIDs) error {
 	names := sets.New[string]()
 	for _, stored := range optional.AllStored {

@@ -16,9 +16,9 @@ import (
 // lockSeconds is how long the lock outlives a replica that dies while it recovers.
 const lockSeconds = 10
 
-// Prepare makes the store fit to serve. What declares it so is written last, so one that is interrupted starts again.
+// Prepare brings the etcd in line with the cluster. It declares the etcd current last, so an interrupted run starts over.
 func (s *Store) Prepare(ctx context.Context, configs configstore.Store, backend configstore.Backend) error {
-	// An etcd that does not answer must not cost the servers that still work, and the lock would wait for it in silence.
+	// Fail early if etcd is unreachable: before stopping servers that still work, and before blocking on the lock.
 	if _, err := s.read(ctx); err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (s *Store) Prepare(ctx context.Context, configs configstore.Store, backend 
 }
 
 // CatchUp brings the configs in line with the cluster, and reports whether the store was behind it.
-// The marks must have been read before the call, since a running replica moves them after the checkpoint.
+// Read the marks before the call: a running replica may advance them, which would make the store look behind.
 func (s *Store) CatchUp(ctx context.Context, configs configstore.Store, backend configstore.Backend, marks handover.Marks) (behind bool, err error) {
 	cluster, err := s.Installation.ClusterUID(ctx)
 	if err != nil {
@@ -78,7 +78,7 @@ func (s *Store) CatchUp(ctx context.Context, configs configstore.Store, backend 
 	}
 	reason := s.signOfBeingBehind(found, repairer.SameCluster, marks)
 	if reason == "" {
-		// The marks prove nothing if they were lost or restored along with the store. The revisions still do.
+		// Check the revisions too, because the marks may have been lost or restored together with the store.
 		rebuilt, err := repairer.RebuildMissing(ctx)
 		if err != nil {
 			return false, err

@@ -20,7 +20,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
-// Options say which etcd to use, and in which cluster.
+// Options configure an etcd store.
 type Options struct {
 	Installation handover.Installation
 	HostConfig   *restclient.Config
@@ -29,7 +29,7 @@ type Options struct {
 	DataDir   string
 	// Prefix begins every key.
 	Prefix string
-	// Recover asks for a full recovery, whatever the signs.
+	// Recover forces a full recovery, even if the store looks current.
 	Recover bool
 }
 
@@ -47,7 +47,7 @@ type Store struct {
 	client *clientv3.Client
 	// seen is the highest checkpoint that this process has read or written.
 	seen atomic.Pointer[checkpoint]
-	// written has a value while a write is not yet covered by a checkpoint.
+	// written holds a signal while some write is not yet covered by a checkpoint.
 	written chan struct{}
 	lost    chan struct{}
 	lose    func()
@@ -89,7 +89,7 @@ func (s *Store) Optional(backend configstore.Backend) configstore.Optional {
 // Close also stops the embedded etcd.
 func (s *Store) Close() {
 	if s.client != nil {
-		_ = s.client.Close() // It only reports that it was closed.
+		_ = s.client.Close() // Its only error is that the client was closed.
 	}
 	if s.Embedded != nil {
 		s.Embedded.Close()

@@ -17,11 +17,11 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// deletionMemory is how long the garbage collector may take over a deleted config's revisions.
-// etcd starts it anew after a restart.
+// deletionMemory is how long a deleted config's UID is remembered, so that recovery does not rebuild it from
+// revisions that the garbage collector has yet to delete. etcd restarts this period when it restarts.
 const deletionMemory = time.Hour
 
-// Decorate has a resource's writes leave what the next start needs to judge the store by.
+// Decorate makes each write also record what recovery needs: a checkpoint, the namespace's UID, and deletions.
 func (s *Store) Decorate(open generic.StorageDecorator) generic.StorageDecorator {
 	return func(backend *storagebackend.ConfigForResource, keyPrefix string, keyOf func(runtime.Object) (string, error), newObject, newList func() runtime.Object,
 		attributes storage.AttrFunc, triggers storage.IndexerFuncs, indexers *cache.Indexers,
@@ -58,7 +58,7 @@ func (t trackedStorage) GuaranteedUpdate(ctx context.Context, key string, out ru
 	}, cached)
 }
 
-// Delete notes the deletion first. A note for a config that is still there does no harm.
+// Delete records the deletion before it deletes. If deleting then fails, the entry does no harm.
 func (t trackedStorage) Delete(ctx context.Context, key string, out runtime.Object, preconditions *storage.Preconditions,
 	validate storage.ValidateObjectFunc, cached runtime.Object, options storage.DeleteOptions,
 ) error {
@@ -71,7 +71,7 @@ func (t trackedStorage) Delete(ctx context.Context, key string, out runtime.Obje
 		if err := validate(ctx, object); err != nil {
 			return err
 		}
-		// Deleting is the way out of a full etcd.
+		// Go on if etcd is full, because deleting is how users free space.
 		if err := t.store.rememberDeletion(ctx, deleted.GetUID()); !errors.Is(err, rpctypes.ErrNoSpace) {
 			return err
 		}
@@ -92,5 +92,5 @@ func (s *Store) wasDeleted(ctx context.Context, uid types.UID) (bool, error) {
 	return err == nil && found.Count > 0, err
 }
 
-// deletionKey takes the UID as it is. It may come from a tenant's owner reference, so it must not act as a path.
+// deletionKey does not pass the UID through path.Join. It may come from a tenant's owner reference, and contain "..".
 func (s *Store) deletionKey(uid types.UID) string { return s.key("deleted") + "/" + string(uid) }

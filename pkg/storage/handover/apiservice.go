@@ -28,7 +28,7 @@ const APIServiceName = "v1." + appsv1.GroupName
 // APIServices is the host's resource of that name.
 var APIServices = schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
 
-// UID tells one installation from the next. It is the APIService's, which the chart may create after the first pod has started.
+// UID identifies the installation by its APIService's UID. It waits, because Helm may create the APIService after the first pod.
 func (i Installation) UID(ctx context.Context) (uid types.UID, err error) {
 	var missing error
 	err = wait.PollUntilContextTimeout(ctx, pollInterval, time.Minute, true, func(ctx context.Context) (bool, error) {
@@ -44,8 +44,8 @@ func (i Installation) UID(ctx context.Context) (uid types.UID, err error) {
 	return uid, nil
 }
 
-// LeaveWithNamespace deletes the APIService, after these others, as soon as the server's namespace is being deleted. While an APIService
-// has no server, the host finishes deleting no namespace, that one included. The admission policies lapse with it.
+// LeaveWithNamespace waits until the server's namespace is being deleted, and then deletes the other APIServices and the main one.
+// An APIService without a server would block the deletion of every namespace, this one included.
 func (i Installation) LeaveWithNamespace(ctx context.Context, others []string) {
 	own := cache.NewListWatchFromClient(i.Host.CoreV1().RESTClient(), "namespaces", metav1.NamespaceAll, fields.OneTermEqualSelector(metav1.ObjectNameField, i.Namespace))
 	_, err := watchtools.UntilWithSync(ctx, own, &corev1.Namespace{}, nil, func(event watch.Event) (bool, error) {
@@ -56,7 +56,7 @@ func (i Installation) LeaveWithNamespace(ctx context.Context, others []string) {
 	}
 	klog.FromContext(ctx).Info("Deleting the APIService, because the server's namespace is being deleted")
 	for _, name := range append(others, APIServiceName) {
-		_ = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) { // It too fails only then.
+		_ = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) { // It fails only when the server stops.
 			err := i.deleteAPIService(ctx, name)
 			if err != nil && !apierrors.IsNotFound(err) {
 				klog.FromContext(ctx).Error(err, "Cannot delete the APIService")
@@ -67,7 +67,7 @@ func (i Installation) LeaveWithNamespace(ctx context.Context, others []string) {
 	}
 }
 
-// deleteAPIService spares one that already points at a server in another namespace.
+// deleteAPIService skips an APIService that already points to a server in another namespace.
 func (i Installation) deleteAPIService(ctx context.Context, name string) error {
 	services := i.Dynamic.Resource(APIServices)
 	service, err := services.Get(ctx, name, metav1.GetOptions{})

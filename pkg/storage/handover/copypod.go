@@ -24,7 +24,7 @@ const (
 	dataVolume      = "data"
 )
 
-// HasClaim reports whether the embedded etcd's claim is there to be mounted.
+// HasClaim reports whether the embedded etcd's PersistentVolumeClaim exists and can be mounted.
 func (i Installation) HasClaim(ctx context.Context) (bool, error) {
 	claim, err := i.Host.CoreV1().PersistentVolumeClaims(i.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
@@ -62,7 +62,7 @@ func (i Installation) RunCopyPod(ctx context.Context) error {
 	return i.RemoveCopyPod(ctx)
 }
 
-// RemoveCopyPod returns once no copy runs. A replica that was killed leaves its copy pod behind.
+// RemoveCopyPod deletes the copy pod, which a killed replica may have left running, and waits until it is gone.
 func (i Installation) RemoveCopyPod(ctx context.Context) error {
 	return wait.PollUntilContextCancel(ctx, pollInterval/2, true, func(ctx context.Context) (bool, error) {
 		err := i.Host.CoreV1().Pods(i.Namespace).Delete(ctx, copyPodName, metav1.DeleteOptions{})
@@ -73,7 +73,7 @@ func (i Installation) RemoveCopyPod(ctx context.Context) error {
 	})
 }
 
-// copyOutcome looks at the container, since an injected sidecar would keep the pod running.
+// copyOutcome reads the container's state and not only the pod's phase, because an injected sidecar keeps the pod running.
 func copyOutcome(pod *corev1.Pod) (done bool, err error) {
 	for _, status := range pod.Status.ContainerStatuses {
 		if ended := status.State.Terminated; status.Name == serverContainer && ended != nil {
@@ -89,7 +89,7 @@ func copyOutcome(pod *corev1.Pod) (done bool, err error) {
 	return false, nil
 }
 
-// copyPod is a server's pod, so it has the same image, flags, keys, rights and placement, with the claim as its data folder.
+// copyPod builds the pod from the server's own template, so it has the same image, flags, keys, permissions and placement.
 func copyPod(deployment *kubeappsv1.Deployment) (*corev1.Pod, error) {
 	template := deployment.Spec.Template.DeepCopy()
 	spec := &template.Spec

@@ -1,5 +1,5 @@
-// Package handover deals with the server's own objects in the host: its Lease, its Deployment and its APIService.
-// Through them one store hands the configs over to another, with never two serving at once.
+// Package handover coordinates a change of store, so that two stores never serve at once.
+// It does so through the server's own objects in the host: its Leases, its Deployment and its APIService.
 package handover
 
 import (
@@ -15,17 +15,17 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-// name is that of the chart's Deployment, and of the embedded etcd's claim.
+// name is the name of the chart's Deployment, and of the embedded etcd's PersistentVolumeClaim.
 const name = "dc-apiserver"
 
-// Installation is the server in one namespace.
+// Installation gives access to the server's own objects, in the namespace where it is installed.
 type Installation struct {
 	Host      kubernetes.Interface
 	Dynamic   dynamic.Interface
 	Namespace string
 }
 
-// ClusterUID tells one cluster from another.
+// ClusterUID identifies the cluster by the UID of kube-system.
 func (i Installation) ClusterUID(ctx context.Context) (types.UID, error) {
 	system, err := i.Host.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {
@@ -46,7 +46,7 @@ const (
 
 var storageTypeFlag = regexp.MustCompile(`--storage-type[= ](\w+)`)
 
-// storeOf reads a server's flags from its pod.
+// storeOf returns the store that a server pod's flags choose.
 func storeOf(pod *corev1.PodSpec) StoreKind {
 	var words []string
 	for _, container := range pod.Containers {

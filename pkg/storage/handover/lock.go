@@ -12,7 +12,7 @@ import (
 // LockName is the Lease that a replica holds while it fills the cluster store.
 const LockName = "dc-apiserver-storage"
 
-// Locked runs work in one replica at a time. Its context ends if the lock is lost.
+// Locked runs work while it holds the Lease LockName. The context of work ends if the Lease is lost.
 func (i Installation) Locked(ctx context.Context, identity string, work func(context.Context) error) error {
 	election, resign := context.WithCancel(ctx)
 	held, ended := make(chan context.Context, 1), make(chan struct{})

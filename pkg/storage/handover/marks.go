@@ -18,18 +18,17 @@ const (
 	predecessorAnnotation = "dc-apiserver.io/predecessor-revision"
 )
 
-// Marks are what the cluster remembers about the store, outside it. They are annotations of the controllers' Lease,
-// which the server has always had the right to update.
+// Marks record outside the store which store is current. They are annotations on the leader election Lease.
 type Marks struct {
-	// Store served last. It is empty in a new namespace, and after the first release, which left no marks.
+	// Store is the store that served last. It is empty in a new namespace, and after release 0.1.0, which writes no marks.
 	Store StoreKind
 	// Checkpoint is the highest that an etcd store has reached. A store with a lower one is behind.
 	Checkpoint int64
-	// PredecessorRevision is the last revision of the Deployment with another kind of store that Store has caught up with.
+	// PredecessorRevision is the Predecessors.Revision at the time when Store last took over.
 	PredecessorRevision int64
 }
 
-// Marks reads them.
+// Marks reads the marks from the Lease.
 func (i Installation) Marks(ctx context.Context) (Marks, error) {
 	lease, err := i.Host.CoordinationV1().Leases(i.Namespace).Get(ctx, version.Component, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
@@ -49,11 +48,11 @@ func marksOf(lease *coordinationv1.Lease) Marks {
 }
 
 func numberIn(annotations map[string]string, key string) int64 {
-	number, _ := strconv.ParseInt(annotations[key], 10, 64) // Without one, it is 0.
+	number, _ := strconv.ParseInt(annotations[key], 10, 64) // A missing annotation counts as 0.
 	return number
 }
 
-// Mark writes them, but never lowers the checkpoint.
+// Mark writes the marks to the Lease. It never lowers the checkpoint.
 func (i Installation) Mark(ctx context.Context, marks Marks) error {
 	leases := i.Host.CoordinationV1().Leases(i.Namespace)
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }

@@ -22,18 +22,18 @@ const (
 
 // Predecessors are the Deployment's earlier servers that use another kind of store.
 type Predecessors struct {
-	// Revision is the Deployment's last one with such servers, even if they have stopped, or 0 if its history has none.
+	// Revision is the Deployment's last revision with such servers, even if they have stopped. It is 0 if there is none.
 	Revision int64
 
 	replicaSets []kubeappsv1.ReplicaSet
 	pods        []corev1.Pod
 }
 
-// Stopped says that none runs or is about to.
+// Stopped reports whether no predecessor is running or about to start.
 func (p Predecessors) Stopped() bool { return len(p.replicaSets)+len(p.pods) == 0 }
 
-// StopPredecessors returns once no server with another kind of store is left. A rolling update would keep them until
-// this one is ready, and this one must not be ready while they take writes.
+// StopPredecessors scales down the servers that use another kind of store, and waits until they are gone. A rolling
+// update would keep them until this server is ready, and this server must not be ready while they take writes.
 func (i Installation) StopPredecessors(ctx context.Context, own StoreKind) error {
 	logged := false
 	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
@@ -45,7 +45,7 @@ func (i Installation) StopPredecessors(ctx context.Context, own StoreKind) error
 			klog.FromContext(ctx).Info("Waiting for the servers that use another store to stop", "pods", len(found.pods))
 			logged = true
 		}
-		// The first release marks nothing itself, and once it has stopped nothing shows that its store is the current one.
+		// Mark the predecessor's store as current before stopping it, because release 0.1.0 writes no marks itself.
 		if serving := slices.IndexFunc(found.pods, isReady); serving >= 0 {
 			if err := i.Mark(ctx, Marks{Store: storeOf(&found.pods[serving].Spec)}); err != nil {
 				return false, err
@@ -61,7 +61,7 @@ func (i Installation) StopPredecessors(ctx context.Context, own StoreKind) error
 	})
 }
 
-// Predecessors finds none for a server that the chart did not install, or whose own template has been replaced.
+// Predecessors finds them. It finds none if there is no Deployment, or if the Deployment has since changed to another store.
 func (i Installation) Predecessors(ctx context.Context, own StoreKind) (found Predecessors, err error) {
 	deployment, err := i.Host.AppsV1().Deployments(i.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {

@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// WithCacher returns the registry's hook for opening a resource's storage: records, behind the standard watch cache.
-// The registry supplies the Resource, KeyPrefix, Transformer and New of the config.
+// WithCacher returns a StorageDecorator that opens records behind the standard watch cache.
+// The registry supplies the config's Resource, KeyPrefix, Transformer and New.
 func WithCacher(config Config) generic.StorageDecorator {
 	return func(backend *storagebackend.ConfigForResource, keyPrefix string, keyOf func(runtime.Object) (string, error), newObject, newList func() runtime.Object,
 		attributes storage.AttrFunc, triggers storage.IndexerFuncs, indexers *cache.Indexers,
@@ -45,11 +45,12 @@ func WithCacher(config Config) generic.StorageDecorator {
 // configureCacher changes the two settings that the library has only as globals.
 var configureCacher = sync.OnceValue(func() error {
 	storagefeature.DefaultFeatureSupportChecker = withProgress{storagefeature.DefaultFeatureSupportChecker}
-	// The check would list every record every five minutes.
+	// The cache's consistency check would list every record every five minutes.
 	return utilfeature.DefaultMutableFeatureGate.SetFromMap(map[string]bool{string(features.DetectCacheInconsistency): false})
 })
 
-// withProgress lets the watch cache serve consistent and streaming lists. The library learns that only from an etcd.
+// withProgress declares support for watch progress requests, which consistent and streaming lists from the watch cache need.
+// The library would otherwise detect that only from an etcd's version.
 type withProgress struct {
 	storagefeature.FeatureSupportChecker
 }

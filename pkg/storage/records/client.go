@@ -34,7 +34,7 @@ func receive[T record | recordList](ctx context.Context, request *restclient.Req
 	if err := result.Error(); err != nil {
 		return nil, err
 	}
-	body, _ := result.Raw() // Error has reported its failure.
+	body, _ := result.Raw() // result.Error has returned the same error.
 	received := new(T)
 	return received, json.Unmarshal(body, received)
 }
@@ -66,7 +66,7 @@ func (c client) put(ctx context.Context, r *record) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// The answer need not repeat the payload, and the host need not check it for repeated fields.
+	// Save the host work: it skips the check for duplicate fields, and responds with the metadata only.
 	written, err := receive[record](ctx, request.Param("fieldValidation", metav1.FieldValidationIgnore).
 		SetHeader("Content-Type", runtime.ContentTypeJSON).
 		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").Body(body))
@@ -76,7 +76,7 @@ func (c client) put(ctx context.Context, r *record) (string, error) {
 	return written.Metadata.ResourceVersion, nil
 }
 
-// patch sets the payload whatever the record's version.
+// patch sets the payload without a resource version precondition.
 func (c client) patch(ctx context.Context, id types.NamespacedName, content payload) error {
 	body, err := json.Marshal(content)
 	if err != nil {

@@ -27,7 +27,7 @@ var (
 	DefinitionName = Resource.GroupResource().String()
 )
 
-// ErrDefinitionLost says that the records are gone, or are going, without their objects having been deleted.
+// ErrDefinitionLost says that the CustomResourceDefinition was deleted, which deletes every record.
 var ErrDefinitionLost = errors.New("the CustomResourceDefinition " + DefinitionName + " was deleted; the server restarts to rebuild the configs from their revisions")
 
 //go:embed definition.yaml
@@ -40,7 +40,7 @@ type Definition struct {
 	records     client
 	definitions metadata.ResourceInterface
 	uid         types.UID
-	// progressRecord is a record that holds no object. Writing it moves every watch of records on.
+	// progressRecord holds no object. Writing it sends every watch of records an event with a new resource version.
 	progressRecord types.NamespacedName
 
 	lost     context.Context
@@ -67,8 +67,8 @@ func Find(ctx context.Context, host *restclient.Config, namespace string) (*Defi
 	return d, nil
 }
 
-// Ensure creates the definition if need be, and returns once the host serves records. It waits out a deletion.
-// The server does this, and not the chart, so that no uninstall or prune removes the records.
+// Ensure creates the definition if it is missing, and waits until the host serves records. If it is being deleted, that finishes first.
+// The server creates it, and not the chart, so that no uninstall or prune deletes the records.
 func Ensure(ctx context.Context, host *restclient.Config, namespace string) (d *Definition, err error) {
 	objects, err := dynamic.NewForConfig(host)
 	if err != nil {
@@ -100,7 +100,7 @@ func Ensure(ctx context.Context, host *restclient.Config, namespace string) (d *
 	return d, nil
 }
 
-// Lost is closed once the definition is known to be deleted. Every call of its stores fails from then on.
+// Lost is closed once the definition is known to be deleted. From then on, every call to its stores fails.
 func (d *Definition) Lost() <-chan struct{} { return d.lost.Done() }
 
 // Origin is empty until SetOrigin has declared the records complete.
@@ -112,16 +112,16 @@ func (d *Definition) Origin(ctx context.Context) (types.UID, error) {
 	return types.UID(live.Annotations[originAnnotation]), nil
 }
 
-// SetOrigin names the installation for which the records are complete, or none.
+// SetOrigin declares the records complete for the installation with this UID. An empty UID declares them stale.
 func (d *Definition) SetOrigin(ctx context.Context, origin types.UID) error {
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:%q}}}`, d.uid, originAnnotation, origin)
 	_, err := d.definitions.Patch(ctx, DefinitionName, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }
 
-// check must follow any answer of the host that says a record is absent. Deleting the definition deletes every record,
-// and the garbage collector would then delete what the served objects own. The host marks the definition before it
-// deletes the first record, so a check that passes afterwards proves that the absence was real.
+// check fails if the definition is gone or being deleted. Call it whenever the host says that a record is absent:
+// reporting every object as deleted would make the garbage collector delete their dependents. The host sets the
+// definition's deletionTimestamp before it deletes any record, so a check that passes proves that the absence is real.
 func (d *Definition) check(ctx context.Context) error {
 	if _, err := d.read(ctx); err != nil {
 		return apierrors.NewServiceUnavailable(err.Error())

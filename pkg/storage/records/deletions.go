@@ -9,7 +9,7 @@ import (
 // deletionEventTimeout bounds the wait for a deletion's event, in case the watch is just reconnecting.
 const deletionEventTimeout = time.Second
 
-// deletions tells Delete the version of its deletion. The host's answer has none, but the watch event does.
+// deletions passes the resource version of a deletion from the watch to Delete. The host's response to a DELETE lacks it.
 type deletions struct {
 	lock sync.Mutex
 	// watches counts the open watches. Without one, no event will come.
@@ -30,7 +30,7 @@ func (d *deletions) watching(change int) {
 	d.watches += change
 }
 
-// expect must come before the request, whose event may arrive before its answer.
+// expect registers a deletion. Call it before the request, because the event may arrive before the response.
 func (d *deletions) expect(at location, deleted uint64) *deletion {
 	d.lock.Lock()
 	defer d.lock.Unlock()
@@ -45,7 +45,7 @@ func (d *deletions) expect(at location, deleted uint64) *deletion {
 	return expected
 }
 
-// observe reports whether this process asked for the deletion.
+// observe passes a DELETED event's version to the calls that wait for it, and reports whether there were any.
 func (d *deletions) observe(at location, version uint64) (asked bool) {
 	d.lock.Lock()
 	defer d.lock.Unlock()

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apiserver/pkg/storage"
 )
 
-// translateError turns an error of the host into one about the served object. Only a NotFound that names the record,
-// while the definition stands, means that the object is absent. Whatever is not the client's doing becomes a 503.
+// translateError turns the host's error about a record into one about the served object. The object is absent only if
+// a NotFound names its record and the definition still exists. Any error that the client did not cause becomes a 503.
 func (s *Store) translateError(ctx context.Context, err error, at location) error {
 	switch {
 	case ctx.Err() != nil:
@@ -44,7 +44,7 @@ func (s *Store) translateError(ctx context.Context, err error, at location) erro
 	return apierrors.NewServiceUnavailable(fmt.Sprintf("cannot reach the stored %s: %v", s.Resource, err))
 }
 
-// isNotFound tells a missing object from a missing route, which is a 404 too.
+// isNotFound reports whether this very object is missing. A URL that the host does not serve gives a 404 too.
 func isNotFound(err error, resource schema.GroupResource, name string) bool {
 	var status apierrors.APIStatus
 	if !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) || !errors.As(err, &status) {

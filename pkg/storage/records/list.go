@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// pageSize bounds the records that are in memory undecoded.
+	// pageSize bounds how many undecoded records are in memory at once.
 	pageSize = 500
 	// latestVersion in a continue token asks for the rest of a list as it is now.
 	latestVersion = -1
@@ -27,7 +27,7 @@ type page struct {
 	last *location
 }
 
-// GetList reads the host's current or exact version, and filters in this process: the host cannot see into payloads.
+// GetList lists at the host's current version, or at an exact one. It filters in this process, because payloads are opaque to the host.
 func (s *Store) GetList(ctx context.Context, key string, options storage.ListOptions, list runtime.Object) error {
 	scope, err := s.locate(key, options.Recursive)
 	if err != nil {
@@ -67,8 +67,8 @@ func (s *Store) GetList(ctx context.Context, key string, options storage.ListOpt
 	return s.versioner.UpdateList(list, found.version, token, nil)
 }
 
-// firstQuery restates a client's request for the host. The watch cache issues continue tokens too,
-// so a token names a served object, and this builds the host's token for that object's record.
+// firstQuery turns a client's list request into one for the host. Our continue tokens name a served object,
+// because the watch cache issues them too. So this builds the host's token for that object's record.
 func (s *Store) firstQuery(scope location, version int64, start string) (query metav1.ListOptions, err error) {
 	if scope.Name != "" {
 		query.FieldSelector = nameSelector(s.recordID(scope).Name)
@@ -90,7 +90,7 @@ func (s *Store) firstQuery(scope location, version int64, start string) (query m
 func (s *Store) readPage(ctx context.Context, scope location, query metav1.ListOptions, predicate storage.SelectionPredicate) (found page, err error) {
 	query.Limit = pageSize
 	if predicate.Limit > 0 && predicate.Empty() {
-		// The extra one tells whether the list goes on.
+		// Ask for one more, to learn whether the list continues.
 		query.Limit = min(predicate.Limit+1, pageSize)
 	}
 	var last location
@@ -131,7 +131,7 @@ func (s *Store) readPage(ctx context.Context, scope location, query metav1.ListO
 	}
 }
 
-// expiredContinue offers the rest of a list whose version the host has compacted, as the host does for its own lists.
+// expiredContinue returns a 410 with a token that continues the list at the latest version, as kube-apiserver does after a compaction.
 func expiredContinue(fromHost error, startKey, prefix string) error {
 	token, err := storage.EncodeContinue(startKey, prefix, latestVersion)
 	if err != nil {

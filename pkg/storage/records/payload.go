@@ -27,7 +27,7 @@ const (
 
 // payload is an encoded object: compressed if large, then transformed (encrypted), then in base64.
 type payload struct {
-	// Data is no []byte, so that one record with bad base64 does not fail the decoding of a whole list.
+	// Data is a string and not a []byte, so that bad base64 in one record does not fail the decoding of a whole list.
 	Data string `json:"data"`
 	Gzip bool   `json:"gzip,omitempty"`
 }
@@ -93,7 +93,7 @@ func (s *Store) unpack(ctx context.Context, at location, r *record) (stored, err
 	if err != nil {
 		return s.salvage(ctx, at, r, version, err)
 	}
-	// A missing encryption key is no damage. Salvaging then would overwrite every object.
+	// Do not salvage here: the encryption key may only be missing, and then every object would be overwritten.
 	if found.encoded, found.stale, err = s.Transformer.TransformFromStorage(ctx, data, s.authenticatedData(at)); err != nil {
 		return stored{}, storage.NewInternalError(fmt.Errorf("%s: %w", at, err))
 	}
@@ -139,7 +139,7 @@ func decompress(data []byte) ([]byte, error) {
 	return data, err
 }
 
-// checkName catches a payload that decodes but is another object's. The watch cache would file it under that name.
+// checkName fails for a payload that holds another object. The watch cache would store it under that object's name.
 func checkName(object runtime.Object, at location) error {
 	accessor, err := meta.Accessor(object)
 	if err == nil && (accessor.GetNamespace() != at.Namespace || accessor.GetName() != at.Name) {

@@ -21,7 +21,7 @@ func (s *Store) GetCurrentResourceVersion(ctx context.Context) (uint64, error) {
 	return s.versioner.ParseResourceVersion(list.Metadata.ResourceVersion)
 }
 
-// RequestWatchProgress writes the marker, whose event becomes a bookmark. The host sends its own only once a minute.
+// RequestWatchProgress writes the progress record, whose event becomes a bookmark. The host sends bookmarks only once a minute.
 func (s *Store) RequestWatchProgress(ctx context.Context) error {
 	records, progressRecord, content := s.Definition.records, s.Definition.progressRecord, payload{Data: cryptorand.Text()}
 	err := records.patch(ctx, progressRecord, content)
@@ -31,7 +31,7 @@ func (s *Store) RequestWatchProgress(ctx context.Context) error {
 	return err
 }
 
-// checkNotAhead fails if a client asks for a version that the host has yet to reach. known is one that it has reached.
+// checkNotAhead fails if a client asks for a resource version that the host has not reached. known is one that it has reached.
 func (s *Store) checkNotAhead(ctx context.Context, asked string, known uint64) error {
 	minimum, err := s.versioner.ParseResourceVersion(asked)
 	if err != nil {

@@ -30,10 +30,10 @@ type Config struct {
 	// Transformer, if set, encrypts the payloads.
 	Transformer value.Transformer
 	New         func() runtime.Object
-	// Salvage, if set, returns a stand-in for an object whose record is damaged, which the next write stores.
-	// Without it such a record fails every list that has it. It never looks absent.
+	// Salvage, if set, returns a stand-in for an object whose record is damaged. The next write stores the stand-in.
+	// Without Salvage, a damaged record fails every list that includes it. In neither case does the object look absent.
 	Salvage func(context.Context, Damage) (runtime.Object, error)
-	// Compact, if set, may replace parts of a listed or watched object with equal ones that are shared. The watch cache keeps those objects.
+	// Compact, if set, is called on objects bound for the watch cache. It may replace their parts with equal, shared ones to save memory.
 	Compact func(runtime.Object)
 }
 
@@ -46,7 +46,7 @@ type Damage struct {
 	Cause           error
 }
 
-// StandInUID is the same on every replica, and is not the record's.
+// StandInUID derives a UID from the record's, so that every replica gives the stand-in the same one.
 func (d Damage) StandInUID() types.UID {
 	return types.UID(uuid.NewSHA1(uuid.NameSpaceOID, []byte(d.RecordUID)).String())
 }
@@ -106,7 +106,7 @@ func (s *Store) recordID(at location) types.NamespacedName {
 	return types.NamespacedName{Namespace: at.Namespace, Name: s.Resource.Resource + "." + at.Name}
 }
 
-// locationOf undoes recordID. It is false for the records of other resources, and for the marker.
+// locationOf undoes recordID. It returns false for the records of other resources, and for the progress record.
 func (s *Store) locationOf(r *record) (location, bool) {
 	name, ours := strings.CutPrefix(r.Metadata.Name, s.Resource.Resource+".")
 	return location{Namespace: r.Metadata.Namespace, Name: name}, ours
@@ -121,7 +121,7 @@ func (*Store) ReadinessCheck() error { return nil }
 // CompactRevision is 0, because the host does not tell how far it has compacted.
 func (*Store) CompactRevision() int64 { return 0 }
 
-// Get reads an object from the host's etcd, so it is never older than asked for.
+// Get does a live read, so the result is never older than the resource version asked for.
 func (s *Store) Get(ctx context.Context, key string, options storage.GetOptions, into runtime.Object) error {
 	at, err := s.locate(key, false)
 	if err != nil {

@@ -13,10 +13,10 @@ import (
 	"k8s.io/apiserver/pkg/storage"
 )
 
-// IsWatchListSemanticsUnSupported has the watch cache fill itself by a list, and then a watch.
+// IsWatchListSemanticsUnSupported makes the watch cache list and then watch, instead of using a streaming list.
 func (*Store) IsWatchListSemanticsUnSupported() bool { return true }
 
-// Watch feeds the watch cache, which serves the clients' watches. So it needs no selectors and no initial events.
+// Watch supports neither selectors nor initial events. Only the watch cache calls it, and that serves the clients' watches.
 func (s *Store) Watch(ctx context.Context, key string, options storage.ListOptions) (watch.Interface, error) {
 	scope, err := s.locate(key, options.Recursive)
 	if err != nil {
@@ -38,7 +38,7 @@ func (s *Store) Watch(ctx context.Context, key string, options storage.ListOptio
 		}
 		return nil, s.translateError(ctx, err, scope)
 	}
-	// The stream may be of a new definition, which would say nothing of the records that went with the old one.
+	// The definition may have been recreated. A watch of the new one would never report the records lost with the old one.
 	if err := s.Definition.check(ctx); err != nil {
 		defer cancel()
 		return nil, errors.Join(err, stream.Close())

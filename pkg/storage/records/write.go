@@ -90,13 +90,13 @@ func (s *Store) Delete(ctx context.Context, key string, out runtime.Object, prec
 	})
 }
 
-// attempt is how far a change got from one version of an object.
+// attempt is the outcome of trying a change on one version of an object.
 type attempt int
 
 const (
-	// unwritten is a refusal, or a change that changes nothing. It stands only if the version was the current one.
+	// unwritten means that the change was refused or changed nothing. That holds only if the version was the current one.
 	unwritten attempt = iota
-	// overtaken says that the host has another version.
+	// overtaken means that the host has another version, so the change must be tried again.
 	overtaken
 	final
 )
@@ -108,7 +108,7 @@ func failedWrite(err error) (attempt, error) {
 	return final, err
 }
 
-// compareAndSwap tries a change on the cached object, and then on the live one until nobody writes in between.
+// compareAndSwap tries a change on the cached object first, and then on live reads until there is no conflict.
 func (s *Store) compareAndSwap(ctx context.Context, at location, cached runtime.Object, ignoreNotFound bool, change func(stored) (attempt, error)) error {
 	var (
 		refused        error

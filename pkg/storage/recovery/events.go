@@ -21,11 +21,11 @@ const (
 // warningEvent is a warning about a config, for its events and for the server's log.
 type warningEvent struct {
 	reason, message string
-	// once, if set, names the occasion. There is one event for it, however many replicas and reads come upon it.
+	// once, if set, fixes the event's name, so that it is created only once however many replicas and reads report it.
 	once string
 }
 
-// recordEvent writes the event itself, because a recorder drops what does not fit in its queue.
+// recordEvent creates the event directly, because an EventRecorder drops events when its queue is full.
 func recordEvent(ctx context.Context, host kubernetes.Interface, config *appsv1.DeploymentConfig, n warningEvent) {
 	now, name := metav1.Now(), metav1.ObjectMeta{GenerateName: config.Name + "-"}
 	if n.once != "" {

@@ -15,12 +15,12 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
 )
 
-// NamespaceUIDs has the UID that each namespace had when configs were stored in it.
-// An empty one is for a namespace that did not exist yet when its configs came from another cluster.
+// NamespaceUIDs holds the UID that each namespace had when configs were stored in it.
+// The UID is empty if the configs came from another cluster before their namespace existed here.
 type NamespaceUIDs map[string]types.UID
 
-// DropDeletedNamespaces removes the configs of namespaces that were deleted while no server could be told,
-// and returns the UIDs to remember for the namespaces that still have configs.
+// DropDeletedNamespaces removes the configs of namespaces that were deleted while no server was running.
+// It returns the UIDs to remember for the namespaces that still have configs.
 func (r Repairer) DropDeletedNamespaces(ctx context.Context, remembered NamespaceUIDs) (NamespaceUIDs, error) {
 	configs, err := r.Configs.List(ctx)
 	if err != nil {
@@ -48,17 +48,17 @@ func (r Repairer) DropDeletedNamespaces(ctx context.Context, remembered Namespac
 	return current, nil
 }
 
-// outlivedNamespace takes the zero Namespace for one that does not exist.
+// outlivedNamespace reports whether the config's namespace was deleted. live is the zero Namespace if none exists now.
 func outlivedNamespace(config *appsv1.DeploymentConfig, live corev1.Namespace, remembered NamespaceUIDs) bool {
 	if uid, known := remembered[config.Namespace]; known {
 		return uid != "" && uid != live.UID
 	}
-	// The first release remembered no UIDs. A config may be older than its namespace after a restore into
-	// a new cluster, so that alone proves nothing.
+	// Release 0.1.0 stored no UIDs, so compare ages. That alone proves nothing, because a config restored into
+	// a new cluster is older than its namespace too.
 	return live.UID == "" || config.CreationTimestamp.Before(&live.CreationTimestamp) && HadRevisions(config)
 }
 
-// dropUnlessRunning keeps a config that owns revisions, as it does when its namespace was restored from a backup.
+// dropUnlessRunning deletes a config unless it owns revisions, as it does if its namespace was restored from a backup.
 func (r Repairer) dropUnlessRunning(ctx context.Context, config *appsv1.DeploymentConfig) (bool, error) {
 	list, err := r.Host.CoreV1().ReplicationControllers(config.Namespace).List(ctx, metav1.ListOptions{LabelSelector: revision.ConfigLabel})
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package recovery rebuilds configs from their revisions. A store that lacks a config makes the garbage
-// collector delete its revisions and pods, and one that has an older form of it rolls the application back.
+// Package recovery rebuilds configs from their revisions before a store serves. If a store lacked a config, its revisions
+// and pods would be deleted. If it had an older version of one, the application would be rolled back.
 package recovery
 
 import (
@@ -18,11 +18,11 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
-// observed are what a recovery starts from. Stored is read before Controllers.
+// observed is what plan decides from. Stored must be read before Controllers.
 type observed struct {
 	Stored      []*appsv1.DeploymentConfig
 	Controllers []*corev1.ReplicationController
-	// SameCluster says that the store's content was written in this cluster, so that its configs had revisions here.
+	// SameCluster says that the store was written in this cluster. Only then do missing revisions show that a config was deleted.
 	SameCluster bool
 }
 
@@ -32,7 +32,7 @@ type repair struct {
 	Message     string
 }
 
-// plan lists what brings the store in line with the cluster. For a store that is up to date, that is nothing.
+// plan returns the repairs that bring the store in line with the cluster: none if the store is up to date.
 func plan(found observed) []repair {
 	owned := map[types.NamespacedName]revision.List{}
 	for _, rc := range found.Controllers {
@@ -58,7 +58,7 @@ func plan(found observed) []repair {
 	return repairs
 }
 
-// HadRevisions is false for a config whose first revision has yet to be made.
+// HadRevisions reports whether the config's status shows that a revision of it was created.
 func HadRevisions(config *appsv1.DeploymentConfig) bool {
 	reason := config.Status.Condition(appsv1.DeploymentProgressing).Reason
 	return config.Status.LatestVersion > 1 || config.Status.Replicas > 0 ||
@@ -95,7 +95,7 @@ func rebuild(found revision.List) *appsv1.DeploymentConfig {
 	config.CreationTimestamp = cmp.Or(config.CreationTimestamp, revisions[0].CreationTimestamp)
 	config.DeletionTimestamp, config.Generation = nil, max(config.Generation, 1)
 	config.Status.LatestVersion, config.Spec.Replicas = newest.Number, int32(runningReplicas(config, revisions))
-	// With no entry at all, the first server-side apply would find every field owned by someone else.
+	// Without any managed fields, the first server-side apply would conflict on every field.
 	config.ManagedFields = []metav1.ManagedFieldsEntry{{
 		Manager: version.Component, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: appsv1.SchemeGroupVersion.String(), Subresource: "status",
 		FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(`{"f:status":{"f:latestVersion":{}}}`),
@@ -104,14 +104,14 @@ func rebuild(found revision.List) *appsv1.DeploymentConfig {
 		config.Spec.MinReadySeconds = serving.Spec.MinReadySeconds
 	}
 	if state, _ := newest.State(); newest.Phase().Active() && newest.Phase() != revision.New {
-		// A gate opens at a later generation than the one that it paused.
+		// A gate opens when the config is resumed at a later generation than it was paused at, so the generation must not go back.
 		gate := ptr.Deref(state.Gate, revision.GateStop{})
 		config.Spec.Paused, config.Generation = state.Gate != nil || !state.PausedAt.IsZero() && !state.ScaledToZero, max(config.Generation, gate.PausedGeneration)
 	}
 	return config
 }
 
-// ofYoungestOwner sorts the revisions, less those of an earlier config of this name that have not been collected yet.
+// ofYoungestOwner sorts the revisions, and leaves out those of an earlier config of this name that await garbage collection.
 func ofYoungestOwner(found revision.List) revision.List {
 	youngest := slices.MaxFunc(found, func(a, b *revision.Revision) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Number, b.Number))
@@ -122,8 +122,8 @@ func ofYoungestOwner(found revision.List) revision.List {
 	return revisions
 }
 
-// drainedAfterFailure says that the sizes do not show the config's replicas. While the pods of a failed
-// Recreate rollout terminate, every revision has size 0, just as after a user has scaled the config to 0.
+// drainedAfterFailure reports whether the revisions' sizes cannot tell the config's replicas. While the pods of a
+// failed Recreate rollout terminate, every revision has size 0, just as if a user had scaled the config to 0.
 func drainedAfterFailure(revisions revision.List) bool {
 	newest, serving := revisions.Newest(), revisions.Serving()
 	return serving != nil && newest.Phase() == revision.Failed && serving.Size() == 0
@@ -139,12 +139,12 @@ func runningReplicas(config *appsv1.DeploymentConfig, revisions revision.List) i
 	case newest.Phase().Active() || serving == nil || config.Spec.Test || drainedAfterFailure(revisions):
 		return aim
 	case slices.ContainsFunc(revisions, func(r *revision.Revision) bool { return r != serving && !r.Idle() }):
-		return max(aim, serving.Size()) // It is still on its way back.
+		return max(aim, serving.Size()) // A failed rollout is still going back to the serving revision.
 	}
 	return serving.Size()
 }
 
-// fromLiveTemplate stands in for an encoded config that cannot be read: an older one, with the pods that run now.
+// fromLiveTemplate replaces an unreadable encoded config: it takes the newest readable one, with the newest revision's pod template.
 func fromLiveTemplate(revisions revision.List) *appsv1.DeploymentConfig {
 	config := &appsv1.DeploymentConfig{}
 	for _, r := range revisions {

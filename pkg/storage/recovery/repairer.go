@@ -26,19 +26,19 @@ type Repairer struct {
 	Configs configstore.Store
 	// SameCluster says that the store's content was written in this cluster.
 	SameCluster bool
-	// Deleted, if set, knows the configs that users deleted lately. Their revisions may still await the garbage collector.
+	// Deleted, if set, reports whether a user deleted this config recently. It is not rebuilt from revisions that await garbage collection.
 	Deleted func(context.Context, types.UID) (bool, error)
 }
 
-// RepairAll is for a store that is known to be behind. It also takes the replicas from the revisions,
-// and removes the configs whose revisions are gone.
+// RepairAll makes every repair, for a store that is known to be behind. Beyond what RebuildMissing does, it takes
+// the replicas from the revisions, and removes the configs whose revisions are gone.
 func (r Repairer) RepairAll(ctx context.Context) error {
 	_, err := r.run(ctx, func(repair) bool { return true })
 	return err
 }
 
-// RebuildMissing is for a store that should be current. It rebuilds only configs that have newer revisions than the store knows of,
-// and returns how many it found.
+// RebuildMissing rebuilds only the configs that have newer revisions than the store knows of, and returns their number.
+// It is safe on a store that is current.
 func (r Repairer) RebuildMissing(ctx context.Context) (int64, error) {
 	return r.run(ctx, func(change repair) bool {
 		stored, live := change.Remove, change.Put
@@ -90,7 +90,7 @@ func (r Repairer) run(ctx context.Context, wanted func(repair) bool) (int64, err
 	return changed.Load(), err
 }
 
-// eachNamespace holds only one namespace's revisions in memory at a time. The host lists them in that order.
+// eachNamespace visits one namespace's revisions at a time, to bound memory. It relies on the host listing by namespace.
 func eachNamespace(ctx context.Context, host kubernetes.Interface, visit func(string, []*corev1.ReplicationController)) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return host.CoreV1().ReplicationControllers(metav1.NamespaceAll).List(ctx, options)

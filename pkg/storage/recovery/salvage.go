@@ -15,7 +15,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
 )
 
-// Salvage returns what stands in for a config whose record is damaged: the config that its revisions describe.
+// Salvage returns the records.Config.Salvage for configs. It rebuilds a config with a damaged record from its revisions.
 func Salvage(host kubernetes.Interface) func(context.Context, records.Damage) (runtime.Object, error) {
 	return func(ctx context.Context, damage records.Damage) (runtime.Object, error) {
 		list, err := host.CoreV1().ReplicationControllers(damage.Object.Namespace).List(ctx, metav1.ListOptions{LabelSelector: revision.ConfigLabel})
@@ -43,7 +43,7 @@ func standIn(damage records.Damage, controllers []*corev1.ReplicationController)
 		return repair{Put: placeholder(damage), Message: "It has no revision to be rebuilt from; delete it, and apply its manifest again"}
 	}
 	if checkStorable(rebuilt[0].Put) != nil {
-		// Without their encoded configs, the revisions still have the template that runs.
+		// Rebuild from the revisions' pod templates instead of their encoded configs.
 		for _, rc := range controllers {
 			delete(rc.Annotations, revision.EncodedConfigAnnotation)
 		}
@@ -52,7 +52,7 @@ func standIn(damage records.Damage, controllers []*corev1.ReplicationController)
 	return rebuilt[0]
 }
 
-// placeholder starts no rollout. It is there to be seen and deleted, and is the same on every replica.
+// placeholder is an empty config for users to see and delete. It starts no rollout, and is the same on every replica.
 func placeholder(damage records.Damage) *appsv1.DeploymentConfig {
 	config := &appsv1.DeploymentConfig{
 		ObjectMeta: metav1.ObjectMeta{

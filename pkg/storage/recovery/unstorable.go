@@ -22,7 +22,7 @@ import (
 // maxRebuiltBytes is over four times what the server encodes into a revision, and fits every store.
 const maxRebuiltBytes = 1 << 20
 
-// checkStorable says why a rebuilt config cannot go into a store. Tenants write revisions, so one can hold anything.
+// checkStorable fails if a rebuilt config cannot be stored. Tenants can write revisions, so one may hold anything.
 func checkStorable(config *appsv1.DeploymentConfig) error {
 	if len(config.Name) > validation.MaxNameLength || len(utilvalidation.IsDNS1123Subdomain(config.Name)) > 0 {
 		return fmt.Errorf("%q is no valid name for a config", config.Name)
@@ -34,8 +34,8 @@ func checkStorable(config *appsv1.DeploymentConfig) error {
 	return err
 }
 
-// skip keeps the pods of a config that cannot be rebuilt. An older form of it in the store is paused, since it would
-// roll the application back. With none, its revisions lose their owner: the garbage collector would delete them.
+// skip protects the pods of a config that cannot be rebuilt. If the store has an older version, skip pauses it so that
+// it rolls nothing back. Otherwise it orphans the revisions so that they are not deleted.
 func (r Repairer) skip(ctx context.Context, change repair, reason error, controllers []*corev1.ReplicationController) error {
 	config := change.Put
 	message := fmt.Sprintf("Not rebuilt from %s: %v. Its pods keep running; apply the config's manifest again",

@@ -11,21 +11,21 @@ import (
 )
 
 const (
-	// memberDir is the embedded etcd's folder. It is below the volume's root, whose owner and mode are not ours to choose.
+	// memberDir is etcd's own folder. It is a subfolder because we cannot choose the owner and mode of the volume's root.
 	memberDir = "etcd"
-	// stagedDir replaces memberDir at the next start.
+	// stagedDir holds a restored snapshot, which replaces memberDir at the next start.
 	stagedDir = "etcd.staged"
-	// previousDir is the memberDir that stagedDir last replaced.
+	// previousDir keeps the data that the last restore replaced.
 	previousDir = "etcd.previous"
-	// restoredFile has every release recover before it serves this data. It is empty after the restore of a snapshot,
-	// and has a note after the configs have moved to another store.
+	// restoredFile makes a server of any release recover from the revisions before it serves this data.
+	// It is empty after a restore, and holds a note after the configs have moved to the cluster store.
 	restoredFile = "restored"
 	// endpointFile has the address of the running embedded etcd.
 	endpointFile = "endpoint"
 	lockFile     = "lock"
 )
 
-// LockDataDir fails at once where etcd's own lock would wait without a word.
+// LockDataDir fails if another server uses the folder. etcd's own lock would block forever, with no message.
 func LockDataDir(dir string) (io.Closer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func LockDataDir(dir string) (io.Closer, error) {
 	return lock, nil
 }
 
-// CopyDataDir copies what an etcd needs to start. Starting one on the original would write to it.
+// CopyDataDir copies the files that an etcd needs to start. Starting an etcd on the original would write to it.
 func CopyDataDir(from, to string) error {
 	for _, name := range []string{memberDir, stagedDir} {
 		if source := filepath.Join(from, name); fileutil.Exist(source) {
@@ -56,7 +56,8 @@ func CopyDataDir(from, to string) error {
 	return errors.Join(err, os.WriteFile(filepath.Join(to, restoredFile), nil, 0o600))
 }
 
-// MarkSuperseded keeps any release that is started on this folder later from serving it as if it were current.
+// MarkSuperseded marks the data as stale. It is all that protects the applications if release 0.1.0 is started on this
+// volume again: that server would otherwise serve outdated configs, and report newer ones as deleted.
 func MarkSuperseded(dir string) error {
 	file := filepath.Join(dir, restoredFile)
 	if fileutil.Exist(file) {

@@ -13,11 +13,11 @@ import (
 const (
 	defragmentPeriod = 10 * time.Minute
 	alarmPeriod      = 5 * time.Second
-	// leastGain is worth the moment for which a defragmentation blocks all requests.
+	// leastGain is the least free space for which to defragment, because defragmenting briefly blocks all requests.
 	leastGain = 64 << 20
 )
 
-// keepSmall gives back to the disk what the API server's compactions have freed, until etcd stops.
+// keepSmall returns the space that compactions have freed to the disk, and clears NOSPACE alarms, until etcd stops.
 func (s *Server) keepSmall() {
 	ctx := wait.ContextForChannel(s.etcd.Server.StoppingNotify())
 	routine, alarms := time.NewTicker(defragmentPeriod), time.NewTicker(alarmPeriod)

@@ -70,10 +70,10 @@ func start(ctx context.Context, dataDir string, quota int64) (_ *Server, err err
 	config.Dir, config.QuotaBackendBytes = filepath.Join(dataDir, memberDir), quota
 	config.ZapLoggerBuilder = etcdembed.NewZapLoggerBuilder(logger)
 	config.ListenClientUrls, config.ListenPeerUrls, config.EnableGRPCGateway = []url.URL{client}, nil, false
-	// The member's ID follows from this on a first start, and so differs between data folders.
+	// etcd derives the member ID from this token at its first start, so each data folder gets its own ID.
 	config.InitialClusterToken = string(uuid.NewUUID())
-	// Each log entry holds a whole config. A start reads all those since the last snapshot into memory,
-	// and the catch-up entries stay there for other members, of which there are none.
+	// Keep few Raft log entries, because each holds a whole config and stays in memory.
+	// Catch-up entries serve only other members, and there are none.
 	config.SnapshotCount, config.SnapshotCatchUpEntries = 100, 1
 	config.WatchProgressNotifyInterval = 5 * time.Second
 	if s.etcd, err = etcdembed.StartEtcd(config); err != nil {
@@ -95,7 +95,7 @@ func start(ctx context.Context, dataDir string, quota int64) (_ *Server, err err
 	}
 }
 
-// ID names the data, and stays the same across restarts.
+// ID identifies the data folder, and stays the same across restarts.
 func (s *Server) ID() string { return s.etcd.Server.MemberID().String() }
 
 // Close stops etcd and frees its folder.

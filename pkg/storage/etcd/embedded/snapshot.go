@@ -19,7 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 )
 
-// revisionBump puts a restored store ahead of every resource version that clients can have from after the snapshot.
+// revisionBump raises a restored etcd's revision above every resource version that clients saw after the snapshot.
 const revisionBump = 1_000_000_000
 
 // Save writes a snapshot of the server that runs on this folder, in etcd's own format.
@@ -50,7 +50,7 @@ func Save(ctx context.Context, dataDir string, out io.Writer) error {
 	return err
 }
 
-// Stage checks a snapshot and readies it for the next start. It leaves the present data alone.
+// Stage verifies a snapshot and unpacks it for the next start. It does not touch the current data.
 func Stage(dataDir string, in io.Reader) error {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return err
@@ -80,7 +80,7 @@ func Stage(dataDir string, in io.Reader) error {
 	return cmp.Or(os.RemoveAll(staged), os.Rename(filepath.Join(work, memberDir), staged))
 }
 
-// adoptStaged swaps a staged snapshot in. A crash at any point leaves it to the next start to finish.
+// adoptStaged replaces the data with a staged snapshot. After a crash at any point, the next start finishes the job.
 func adoptStaged(dataDir string) error {
 	in := func(name string) string { return filepath.Join(dataDir, name) }
 	if !fileutil.Exist(in(stagedDir)) {
