@@ -28,7 +28,7 @@ func (o *Options) controllers(host *hostCluster, config *genericapiserver.Recomm
 	observer := metrics.Register(legacyregistry.Registerer())
 	registries.Observe = observer.RegistryRequest
 	namespaces, accounts := config.SharedInformerFactory.Core().V1().Namespaces(), config.SharedInformerFactory.Core().V1().ServiceAccounts()
-	prometheus, err := checkcontroller.NewClient(o.prometheus, namespaces.Lister())
+	prometheus, err := checkcontroller.NewClient(o.Prometheus, namespaces.Lister())
 	if err != nil {
 		return nil, fmt.Errorf("--prometheus-ca-file: %w", err)
 	}

@@ -24,10 +24,10 @@ import (
 
 // optionalAPIServices returns the names of the APIServices of the optional groups that are turned on.
 func (o *Options) optionalAPIServices() (names []string) {
-	if o.serveImageStreams {
+	if o.ServeImageStreams {
 		names = append(names, "v1."+imagev1.GroupName)
 	}
-	if o.serveTemplates {
+	if o.ServeTemplates {
 		names = append(names, "v1."+templatev1.GroupName)
 	}
 	return names
@@ -41,7 +41,7 @@ func (o *Options) installOptional(server *genericapiserver.GenericAPIServer, hos
 		group.NegotiatedSerializer, group.VersionedResourcesStorageMap[version.Version] = requestlimit.WithShortErrors(group.NegotiatedSerializer), routes
 		return server.InstallAPIGroup(&group)
 	}
-	if o.serveTemplates {
+	if o.ServeTemplates {
 		routes, err := template.Routes(options, host.client.Discovery())
 		if err != nil {
 			return err
@@ -50,7 +50,7 @@ func (o *Options) installOptional(server *genericapiserver.GenericAPIServer, hos
 			return err
 		}
 	}
-	if !o.serveImageStreams {
+	if !o.ServeImageStreams {
 		return nil
 	}
 	storage, err := imagestream.NewStorage(options, controllers.Images, config.Authorization.Authorizer)

@@ -58,9 +58,9 @@ type Options struct {
 	ImageRegistry string
 	PollInterval  time.Duration
 
-	prometheus checkcontroller.Options
+	Prometheus checkcontroller.Options
 
-	serveImageStreams, serveTemplates bool
+	ServeImageStreams, ServeTemplates bool
 }
 
 // NewOptions returns the defaults.
@@ -77,7 +77,7 @@ func NewOptions() *Options {
 		Recommended: recommended, Logging: logsapi.NewLoggingConfiguration(),
 		Namespace: "dc-system", ServiceName: defaultName, StorageType: string(handover.Embedded),
 		CertificateLifetime: 365 * 24 * time.Hour, DefaultExecutor: string(extension.Controller), PollInterval: time.Minute,
-		prometheus: checkcontroller.Options{NamespaceLabel: checkcontroller.DefaultNamespaceLabel},
+		Prometheus: checkcontroller.Options{NamespaceLabel: checkcontroller.DefaultNamespaceLabel},
 	}
 }
 
@@ -111,12 +111,12 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.Images.DockerConfigNamespaces, "registry-config-namespaces", nil,
 		"The namespaces that may also read images' configuration and repositories' tags with --registry-config, or * for all. Others get only digests.")
 
-	flags.BoolVar(&o.serveImageStreams, "serve-image-streams", false, "Serve image.openshift.io/v1, and carry out image triggers on built-in workloads.")
-	flags.BoolVar(&o.serveTemplates, "serve-templates", false, "Serve template.openshift.io/v1.")
-	flags.StringVar(&o.prometheus.URL, "prometheus-url", "", "The Prometheus that the checks of release plans ask, unless a namespace names another.")
-	flags.StringVar(&o.prometheus.NamespaceLabel, "prometheus-namespace-label", o.prometheus.NamespaceLabel, "The label that has a series' namespace. Every query is confined by it.")
-	flags.StringVar(&o.prometheus.TokenFile, "prometheus-token-file", "", "A bearer token for --prometheus-url, and no other address. It is used if the file exists.")
-	flags.StringVar(&o.prometheus.CAFile, "prometheus-ca-file", "", "CAs of Prometheus servers, to trust beside the system's. They are used if the file exists.")
+	flags.BoolVar(&o.ServeImageStreams, "serve-image-streams", false, "Serve image.openshift.io/v1, and carry out image triggers on built-in workloads.")
+	flags.BoolVar(&o.ServeTemplates, "serve-templates", false, "Serve template.openshift.io/v1.")
+	flags.StringVar(&o.Prometheus.URL, "prometheus-url", "", "The Prometheus that the checks of release plans ask, unless a namespace names another.")
+	flags.StringVar(&o.Prometheus.NamespaceLabel, "prometheus-namespace-label", o.Prometheus.NamespaceLabel, "The label that has a series' namespace. Every query is confined by it.")
+	flags.StringVar(&o.Prometheus.TokenFile, "prometheus-token-file", "", "A bearer token for --prometheus-url, and no other address. It is used if the file exists.")
+	flags.StringVar(&o.Prometheus.CAFile, "prometheus-ca-file", "", "CAs of Prometheus servers, to trust beside the system's. They are used if the file exists.")
 }
 
 func addDataDirFlag(flags *pflag.FlagSet, dir *string) {
@@ -149,10 +149,10 @@ func (o *Options) Validate() error {
 	if _, err := reference.ParseNamed(strings.TrimSuffix(o.ImageRegistry, "/") + "/namespace/name"); o.ImageRegistry != "" && err != nil {
 		errs = append(errs, fmt.Errorf("--image-registry must be HOST[:PORT][/PATH]: %w", err))
 	}
-	if err := checkcontroller.CheckURL(o.prometheus.URL); o.prometheus.URL != "" && err != nil {
+	if err := checkcontroller.CheckURL(o.Prometheus.URL); o.Prometheus.URL != "" && err != nil {
 		errs = append(errs, fmt.Errorf("--prometheus-url %w", err))
 	}
-	if label := o.prometheus.NamespaceLabel; !model.UTF8Validation.IsValidLabelName(label) {
+	if label := o.Prometheus.NamespaceLabel; !model.UTF8Validation.IsValidLabelName(label) {
 		errs = append(errs, fmt.Errorf("--prometheus-namespace-label must be the name of a label, not %q", label))
 	}
 	if o.CertificateLifetime < certificate.MinLifetime {

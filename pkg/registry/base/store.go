@@ -1,4 +1,4 @@
-// Package base has the parts that the registries of image streams and Templates share.
+// Package base has the parts that the registries share.
 package base
 
 import (
@@ -24,8 +24,8 @@ type Strategy struct {
 	names.NameGenerator
 }
 
-// NewStrategy returns a Strategy for the optional groups' scheme.
-func NewStrategy() Strategy { return Strategy{optional.Scheme, names.SimpleNameGenerator} }
+// NewStrategy returns a Strategy for the types of a scheme.
+func NewStrategy(scheme *runtime.Scheme) Strategy { return Strategy{scheme, names.SimpleNameGenerator} }
 
 // NamespaceScoped is true.
 func (Strategy) NamespaceScoped() bool { return true }
@@ -47,7 +47,7 @@ func (Strategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object
 	return nil
 }
 
-// NewStore opens the standard registry store for a resource.
+// NewStore opens the standard registry store for an optional resource.
 func NewStore(s optional.StoredResource, options generic.RESTOptionsGetter, strategy rest.RESTCreateUpdateStrategy, table rest.TableConvertor) (*genericregistry.Store, error) {
 	store := &genericregistry.Store{
 		NewFunc: s.New, NewListFunc: s.NewList, TableConvertor: table,

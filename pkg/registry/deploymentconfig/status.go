@@ -19,36 +19,16 @@ import (
 )
 
 type statusREST struct {
-	subresource
+	*base.StatusREST
 	table
-	store *genericregistry.Store
 }
 
-var _ rest.Patcher = (*statusREST)(nil)
-
 func newStatusREST(storage *Storage) *statusREST {
-	store, onlyStatus := *storage.Store, statusStrategy{storage.serverStore.UpdateStrategy.(serverStrategy)}
-	store.UpdateStrategy, store.ResetFieldsStrategy = onlyStatus, onlyStatus
+	store := *storage.Store
 	store.BeginUpdate = func(_ context.Context, object, _ runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
 		return base.NothingToFinish, apierror.ManyInMetadata(appsv1.ConfigKind.GroupKind(), object)
 	}
-	return &statusREST{store: &store}
-}
-
-func (*statusREST) New() runtime.Object { return &apps.DeploymentConfig{} }
-
-func (r *statusREST) Get(ctx context.Context, name string, options *metav1.GetOptions) (runtime.Object, error) {
-	return r.store.Get(ctx, name, options)
-}
-
-func (r *statusREST) Update(ctx context.Context, name string, update rest.UpdatedObjectInfo, validateCreate rest.ValidateObjectFunc,
-	validateUpdate rest.ValidateObjectUpdateFunc, _ bool, options *metav1.UpdateOptions,
-) (runtime.Object, bool, error) {
-	return r.store.Update(ctx, name, update, validateCreate, validateUpdate, false, options)
-}
-
-func (r *statusREST) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
-	return r.store.GetResetFields()
+	return &statusREST{StatusREST: base.NewStatusREST(store, statusStrategy{storage.serverStore.UpdateStrategy.(serverStrategy)})}
 }
 
 // WriteStatus writes the status for the config controller, and fails if the config has changed since it was read.
@@ -69,7 +49,7 @@ func (s *Storage) WriteStatus(ctx context.Context, config *appsv1.DeploymentConf
 type statusStrategy struct{ serverStrategy }
 
 func (statusStrategy) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
-	return resetFields(fieldpath.MakePathOrDie("spec"), fieldpath.MakePathOrDie("metadata"))
+	return base.ResetFields(appsv1.SchemeGroupVersion, "spec", "metadata")
 }
 
 // PrepareForUpdate keeps the annotations as well as the spec, because some annotations are settings.

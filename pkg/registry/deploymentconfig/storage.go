@@ -14,7 +14,6 @@ import (
 	"k8s.io/apiserver/pkg/registry/generic"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
-	"k8s.io/apiserver/pkg/storage/names"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
@@ -63,7 +62,7 @@ var (
 
 // NewStorage opens the store.
 func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolver, intact func(context.Context) error) (*Storage, error) {
-	users := strategy{ObjectTyper: Scheme, NameGenerator: names.SimpleNameGenerator, host: host}
+	users := strategy{Strategy: base.NewStrategy(Scheme), host: host}
 	store := &genericregistry.Store{
 		NewFunc:                   func() runtime.Object { return &apps.DeploymentConfig{} },
 		NewListFunc:               func() runtime.Object { return &apps.DeploymentConfigList{} },

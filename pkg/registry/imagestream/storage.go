@@ -44,7 +44,7 @@ var (
 // NewStorage opens the store.
 func NewStorage(options generic.RESTOptionsGetter, registries *image.Locator, access authorizer.UnconditionalAuthorizer) (_ *Storage, err error) {
 	s := &Storage{registries: registries, authorizer: access, details: lru.New(maxCachedImages)}
-	users := strategy{serverStrategy{base.NewStrategy()}, s}
+	users := strategy{serverStrategy{base.NewStrategy(optional.Scheme)}, s}
 	if s.Store, err = base.NewStore(optional.Streams, options, users, streamTable); err != nil {
 		return nil, err
 	}

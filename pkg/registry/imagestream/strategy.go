@@ -52,16 +52,8 @@ type strategy struct {
 	storage *Storage
 }
 
-func resetFields(names ...string) map[fieldpath.APIVersion]*fieldpath.Set {
-	set := fieldpath.NewSet()
-	for _, name := range names {
-		set.Insert(fieldpath.MakePathOrDie(name))
-	}
-	return map[fieldpath.APIVersion]*fieldpath.Set{fieldpath.APIVersion(imagev1.SchemeGroupVersion.String()): set}
-}
-
 func (strategy) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
-	return resetFields("status")
+	return base.ResetFields(imagev1.SchemeGroupVersion, "status")
 }
 
 func (s strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {

@@ -38,7 +38,7 @@ var parameterName = regexp.MustCompile(`^[a-zA-Z0-9_]+$`)
 
 // Routes opens the store, and maps the group's resources to what serves them.
 func Routes(options generic.RESTOptionsGetter, host discovery.DiscoveryInterface) (map[string]rest.Storage, error) {
-	store, err := base.NewStore(optional.Templates, options, strategy{base.NewStrategy()}, table)
+	store, err := base.NewStore(optional.Templates, options, strategy{base.NewStrategy(optional.Scheme)}, table)
 	return map[string]rest.Storage{"templates": store, "processedtemplates": &processREST{base.View{Singular: "processedtemplate"}, host}}, err
 }
 

@@ -43,8 +43,8 @@ func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (conte
 	return content, err
 }
 
-// Write encodes a backup. It writes nothing to out until the backup is complete.
-func Write(ctx context.Context, out io.Writer, backend configstore.Backend, content Content) error {
+// write encodes a backup. It writes nothing to out until the backup is complete.
+func write(ctx context.Context, out io.Writer, backend configstore.Backend, content Content) error {
 	empty := func(string) error { return nil }
 	return withScratchEtcd(ctx, backend, empty, func(scratch *etcd.Store, configs configstore.Store) error {
 		if err := configs.Mirror(ctx, content.Configs); err != nil {

@@ -99,7 +99,7 @@ func restoreMissing(ctx context.Context, saved []configstore.Object, sameCluster
 		key := configstore.Key(object)
 		var refusal error
 		switch existing := live[key]; {
-		case existing != nil && (configstore.SameObject(existing, object) || configstore.SameObject(existing, configstore.AsRestored(object))):
+		case existing != nil && (configstore.Same(existing, object) || configstore.Same(existing, configstore.AsRestored(object))):
 			continue
 		case existing != nil:
 			refusal = errors.New("it exists in another form; delete it first to get the backup's")

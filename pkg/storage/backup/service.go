@@ -35,7 +35,7 @@ func (s *Service) save(response http.ResponseWriter, request *http.Request) {
 	ctx, body := request.Context(), &countingWriter{ResponseWriter: response}
 	content, err := s.content(ctx)
 	if err == nil {
-		err = Write(ctx, body, s.Backend, content)
+		err = write(ctx, body, s.Backend, content)
 	}
 	if err != nil && body.written > 0 {
 		klog.FromContext(ctx).Error(err, "Cannot finish a backup")

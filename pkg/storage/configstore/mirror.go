@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/klog/v2"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -21,7 +21,7 @@ const Writers = 16
 // Mirror makes the store hold exactly these configs, and verifies that by reading them back.
 // It leaves out the configs of namespaces that are gone. It is safe to repeat after an interruption.
 func (s Store) Mirror(ctx context.Context, configs []*appsv1.DeploymentConfig) error {
-	return mirror(ctx, s, configs, Same)
+	return mirror(ctx, s, configs)
 }
 
 // swapper is a Store or a ResourceStore. The zero T means "no object".
@@ -30,7 +30,7 @@ type swapper[T Object] interface {
 	Swap(ctx context.Context, old, replacement T) error
 }
 
-func mirror[T Object](ctx context.Context, s swapper[T], objects []T, same func(a, b T) bool) error {
+func mirror[T Object](ctx context.Context, s swapper[T], objects []T) error {
 	before, err := s.List(ctx)
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func mirror[T Object](ctx context.Context, s swapper[T], objects []T, same func(
 		return err
 	}
 	for _, object := range after {
-		if source, found := written[Key(object)]; !found || !same(source, object) {
+		if source, found := written[Key(object)]; !found || !Same(source, object) {
 			return named(object, errors.New("it differs from its source after the copy"))
 		}
 	}
@@ -87,12 +87,14 @@ func mirror[T Object](ctx context.Context, s swapper[T], objects []T, same func(
 	return nil
 }
 
-// Same reports whether two configs are equal apart from their resource versions, which differ between stores.
-func Same(a, b *appsv1.DeploymentConfig) bool {
-	first, second := *a, *b
-	first.TypeMeta, first.ResourceVersion = metav1.TypeMeta{}, ""
-	second.TypeMeta, second.ResourceVersion = metav1.TypeMeta{}, ""
-	return equality.Semantic.DeepEqual(&first, &second)
+// Same reports whether two objects are equal apart from their resource versions, which differ between stores.
+func Same(a, b Object) bool {
+	a, b = a.DeepCopyObject().(Object), b.DeepCopyObject().(Object)
+	for _, object := range []Object{a, b} {
+		object.SetResourceVersion("")
+		object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+	}
+	return equality.Semantic.DeepEqual(a, b)
 }
 
 func named(object Object, err error) error {

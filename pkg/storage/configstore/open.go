@@ -24,7 +24,7 @@ type Backend struct {
 // OpenEtcd opens the configs in the etcd at endpoint.
 func OpenEtcd(backend Backend, endpoint string) (_ Store, closeStore func(), _ error) {
 	backend.Transport, backend.CompactionInterval = storagebackend.TransportConfig{ServerList: []string{endpoint}}, 0
-	opened, closeStore, err := generic.NewRawStorage(&backend.ConfigForResource, NewObject, NewList, KeyPrefix)
+	opened, closeStore, err := generic.NewRawStorage(&backend.ConfigForResource, newConfig, newConfigList, KeyPrefix)
 	return Store{opened}, closeStore, err
 }
 
@@ -36,7 +36,7 @@ func InRecords(definition *records.Definition, salvage func(context.Context, rec
 	// Protobuf keeps a config at half the size of JSON, and decodes several times as fast.
 	encoder := codecs.EncoderForVersion(protobuf.NewSerializer(scheme, scheme), appsv1.SchemeGroupVersion)
 	return records.Config{
-		Definition: definition, Resource: Resource, KeyPrefix: KeyPrefix, New: NewObject, Salvage: salvage,
+		Definition: definition, Resource: Resource, KeyPrefix: KeyPrefix, New: newConfig, Salvage: salvage,
 		Codec: runtime.NewCodec(encoder, codecs.UniversalDecoder()),
 	}
 }

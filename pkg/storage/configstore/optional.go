@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -87,7 +86,7 @@ func (o Optional) List(ctx context.Context) (Objects, error) {
 
 // Mirror is Store.Mirror for these objects.
 func (o Optional) Mirror(ctx context.Context, objects Objects) error {
-	return o.Each(func(store ResourceStore) error { return mirror(ctx, store, objects[store.Resource], SameObject) })
+	return o.Each(func(store ResourceStore) error { return mirror(ctx, store, objects[store.Resource]) })
 }
 
 // MirrorFrom makes this store hold exactly the objects of source.
@@ -115,7 +114,7 @@ func (o Optional) MarkRestored(ctx context.Context) error {
 	return o.Each(func(store ResourceStore) error {
 		stored, err := store.List(ctx)
 		for _, object := range stored {
-			if marked := AsRestored(object); err == nil && !SameObject(marked, object) {
+			if marked := AsRestored(object); err == nil && !Same(marked, object) {
 				if err = store.Swap(ctx, object, marked); errors.Is(err, ErrChanged) {
 					err = nil
 				}
@@ -162,14 +161,4 @@ func (s ResourceStore) Swap(ctx context.Context, old, replacement Object) error 
 		replacement.SetResourceVersion("")
 	}
 	return swap(ctx, s.storage, s.KeyPrefix(), s.New(), old, replacement)
-}
-
-// SameObject is Same for objects of any kind.
-func SameObject(a, b Object) bool {
-	a, b = a.DeepCopyObject().(Object), b.DeepCopyObject().(Object)
-	for _, object := range []Object{a, b} {
-		object.SetResourceVersion("")
-		object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
-	}
-	return equality.Semantic.DeepEqual(a, b)
 }

@@ -37,11 +37,8 @@ var (
 // Store gives direct access to the configs in an etcd or in records.
 type Store struct{ storage.Interface }
 
-// NewObject returns an empty config of the type that a storage holds.
-func NewObject() runtime.Object { return &apps.DeploymentConfig{} }
-
-// NewList returns an empty list of them.
-func NewList() runtime.Object { return &apps.DeploymentConfigList{} }
+func newConfig() runtime.Object     { return &apps.DeploymentConfig{} }
+func newConfigList() runtime.Object { return &apps.DeploymentConfigList{} }
 
 // Key is an object's namespace and name.
 func Key(object Object) types.NamespacedName {
@@ -91,7 +88,7 @@ func (s Store) Swap(ctx context.Context, old, replacement *appsv1.DeploymentConf
 		}
 		after = object.(Object)
 	}
-	return swap(ctx, s.Interface, KeyPrefix, NewObject(), before, after)
+	return swap(ctx, s.Interface, KeyPrefix, newConfig(), before, after)
 }
 
 func swap(ctx context.Context, store storage.Interface, keyPrefix string, scratch runtime.Object, old, replacement Object) (err error) {
