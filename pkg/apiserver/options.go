@@ -3,12 +3,12 @@ package apiserver
 import (
 	"errors"
 	"fmt"
-	"github.com/prometheus/common/model"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/distribution/reference"
+	"github.com/prometheus/common/model"
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,7 +22,7 @@ import (
 	checkcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/check"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
-	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
@@ -51,7 +51,7 @@ type Options struct {
 	CertificateLifetime time.Duration
 
 	DefaultExecutor string
-	Deployer        rollout.DeployerSettings
+	Deployer        podspec.DeployerSettings
 	DeployerEnv     []string
 
 	Images        image.Options
@@ -168,7 +168,7 @@ func (o *Options) hasCertificateFile() bool {
 	return o.Recommended.SecureServing.ServerCert.CertKey.CertFile != ""
 }
 
-func (o *Options) deployerSettings() rollout.DeployerSettings {
+func (o *Options) deployerSettings() podspec.DeployerSettings {
 	settings := o.Deployer
 	for _, variable := range o.DeployerEnv {
 		name, value, _ := strings.Cut(variable, "=")

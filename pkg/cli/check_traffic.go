@@ -2,13 +2,12 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
@@ -33,33 +32,33 @@ func (i *inspection) traffic(ctx context.Context) {
 	if plan.Route == "" {
 		return
 	}
-	route := &gatewayv1.HTTPRoute{}
-	switch err := i.fetchRoute(ctx, plan.Route, route); {
+	kind := plan.Router.Info()
+	switch route, err := i.fetchRoute(ctx, kind, plan.Route); {
 	case apierror.IsUnserved(err):
-		i.found("traffic", problem, "the plan names the HTTPRoute %s, and this cluster does not serve Gateway API", plan.Route)
+		i.found("traffic", problem, "the plan names the %s %s, and this cluster does not serve %s", kind.Kind, plan.Route, kind.API)
 	case apierrors.IsNotFound(err):
-		i.found("traffic", problem, "the HTTPRoute %s does not exist", plan.Route)
+		i.found("traffic", problem, "the %s %s does not exist", kind.Kind, plan.Route)
 	case err != nil:
-		i.found("traffic", doubt, "the HTTPRoute %s cannot be checked: %v", plan.Route, err)
+		i.found("traffic", doubt, "the %s %s cannot be checked: %v", kind.Kind, plan.Route, err)
+	case route.GetLabels()[traffic.ConfigLabel] != "":
+		// A rollout steers it, and has checked it.
 	default:
-		if route.Labels[traffic.ConfigLabel] != "" {
-			return // A rollout steers it, and has checked it.
-		}
-		if err := (traffic.Split{Namespace: i.Namespace, Service: plan.Service}).Check(plan.Route, route.Spec.Rules); err != nil {
+		if err := plan.Router.Check(traffic.Split{Namespace: i.Namespace, Service: plan.Service}, plan.Route, traffic.FieldOf(plan.Router, route)); err != nil {
 			i.found("traffic", problem, "%v", err)
 		}
 	}
 }
 
-func (i *inspection) fetchRoute(ctx context.Context, name string, into *gatewayv1.HTTPRoute) error {
-	if manifest := i.findBeside("HTTPRoute", name); manifest != nil {
-		return runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, into)
+func (i *inspection) fetchRoute(ctx context.Context, kind traffic.Info, name string) (*unstructured.Unstructured, error) {
+	if manifest := i.findBeside(kind.Kind, name); manifest != nil {
+		return &unstructured.Unstructured{Object: manifest.Object}, nil
 	}
-	result := i.kube.CoreV1().RESTClient().Get().AbsPath("/apis", traffic.Routes.Group, traffic.Routes.Version).
-		Namespace(i.Namespace).Resource(traffic.Routes.Resource).Name(name).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
+	result := i.kube.CoreV1().RESTClient().Get().AbsPath("/apis", kind.Resource.Group, kind.Resource.Version).
+		Namespace(i.Namespace).Resource(kind.Resource.Resource).Name(name).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
 	if err := result.Error(); err != nil {
-		return err
+		return nil, err
 	}
 	body, _ := result.Raw()
-	return json.Unmarshal(body, into)
+	route := &unstructured.Unstructured{}
+	return route, route.UnmarshalJSON(body)
 }

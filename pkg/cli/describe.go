@@ -132,11 +132,7 @@ func planRows(config *appsv1.DeploymentConfig) (rows [][]string) {
 		rows = append(rows, []string{fmt.Sprint("step ", i+1), steps.Describe(step, int(config.Spec.Replicas))})
 	}
 	for _, check := range plan.Checks {
-		if check.Run != nil {
-			rows = append(rows, []string{"check " + check.Name, fmt.Sprintf("run %q", check.Run.Command)})
-		} else {
-			rows = append(rows, []string{"check " + check.Name, check.Query.Text})
-		}
+		rows = append(rows, []string{"check " + check.Name, check.Describe()})
 	}
 	for _, row := range [][]string{{"service", plan.Service}, {"route", plan.Route}, {"header", plan.Header}} {
 		if row[1] != "" {

@@ -21,7 +21,7 @@ func stepLines(m moment, left time.Duration) (lines [][]span) {
 		return nil
 	}
 	progress := steps.Of(m.target)
-	if !progress.Course.Steps {
+	if !progress.Options.Steps {
 		return nil
 	}
 	for i, step := range progress.Plan.Steps {

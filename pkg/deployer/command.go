@@ -14,6 +14,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
@@ -23,7 +24,7 @@ func NewCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "openshift-deploy",
 		Short: "Roll out a DeploymentConfig's revision from inside its deployer pod",
-		Long: "Rolls out the revision that " + rollout.NameVariable + " and " + rollout.NamespaceVariable + " name.\n" +
+		Long: "Rolls out the revision that " + podspec.NameVariable + " and " + podspec.NamespaceVariable + " name.\n" +
 			"A call that stops early with --until is continued by the next one, which repeats no hook.",
 		Example:       "  openshift-deploy --until=50% && ./smoke-test && openshift-deploy",
 		Version:       version.Get(),
@@ -31,18 +32,18 @@ func NewCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		RunE: func(command *cobra.Command, _ []string) error {
-			d := &Deployer{Namespace: os.Getenv(rollout.NamespaceVariable), Out: command.OutOrStdout(), Driver: rollout.Driver{
-				Revision: os.Getenv(rollout.NameVariable), PodUID: types.UID(os.Getenv(rollout.PodUIDVariable)),
+			d := &Deployer{Namespace: os.Getenv(podspec.NamespaceVariable), Out: command.OutOrStdout(), Call: rollout.DeployerCall{
+				Revision: os.Getenv(podspec.NameVariable), PodUID: types.UID(os.Getenv(podspec.PodUIDVariable)),
 			}}
 			var err error
-			if d.Driver.Until, err = rollout.ParseUntil(until); err != nil {
+			if d.Call.Until, err = rollout.ParseUntil(until); err != nil {
 				return fmt.Errorf("--until %w", err)
 			}
-			if d.Namespace == "" || d.Driver.Revision == "" {
-				return fmt.Errorf("%s and %s must be set, as they are in a deployer pod", rollout.NameVariable, rollout.NamespaceVariable)
+			if d.Namespace == "" || d.Call.Revision == "" {
+				return fmt.Errorf("%s and %s must be set, as they are in a deployer pod", podspec.NameVariable, podspec.NamespaceVariable)
 			}
-			if d.connectTimeout, err = time.ParseDuration(cmp.Or(os.Getenv(rollout.ConnectTimeoutVariable), "0")); err != nil {
-				return fmt.Errorf("%s: %w", rollout.ConnectTimeoutVariable, err)
+			if d.connectTimeout, err = time.ParseDuration(cmp.Or(os.Getenv(podspec.ConnectTimeoutVariable), "0")); err != nil {
+				return fmt.Errorf("%s: %w", podspec.ConnectTimeoutVariable, err)
 			}
 			if err := d.connect(); err != nil {
 				return err

@@ -14,43 +14,43 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 )
 
-// Controller drives one revision. Its loop has one worker.
+// Controller rolls out one revision. Its loop has one worker.
 type Controller struct {
-	Driver   rollout.Driver
+	Call     rollout.DeployerCall
 	Cache    *cache.Cache
 	Executor *executor.Executor
-	// Show gets each state of the revision, and End the verdict, once.
+	// Show gets each state of the revision, and End is called once.
 	Show func(*revision.Revision)
-	End  func(rollout.Verdict)
+	End  func(rollout.Exit)
 
 	over bool
 }
 
 var _ controller.Syncer = (*Controller)(nil)
 
-// Sync takes the next steps of the rollout.
+// Sync plans the rollout and carries out the actions.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	if c.over {
 		return 0, nil
 	}
 	if config := c.Cache.Config(key); config == nil || config.DeletionTimestamp != nil {
-		c.end(rollout.Verdict{Err: fmt.Errorf("the config %s does not exist", key)})
+		c.end(rollout.Exit{Err: fmt.Errorf("the config %s does not exist", key)})
 		return 0, nil
 	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
-		if target := in.Revisions.Newest(); target != nil && target.Name == c.Driver.Revision {
+		if target := in.Revisions.Newest(); target != nil && target.Name == c.Call.Revision {
 			c.Show(target)
 		}
-		plan, verdict := rollout.Drive(in, c.Driver)
-		// The verdict counts once nothing is left to write, so its last lines are stored and shown.
-		if verdict.Over && len(plan.Steps) == 0 {
-			c.end(verdict)
+		plan, exit := rollout.PlanInDeployer(in, c.Call)
+		// Exit only when nothing is left to write, so that the last lines of the log are stored and shown.
+		if exit.Now && len(plan.Actions) == 0 {
+			c.end(exit)
 		}
-		return plan.After, c.Executor.Run(ctx, in.Config, plan.Steps...)
+		return plan.After, c.Executor.Run(ctx, in.Config, plan.Actions...)
 	})
 }
 
-func (c *Controller) end(verdict rollout.Verdict) {
+func (c *Controller) end(exit rollout.Exit) {
 	c.over = true
-	c.End(verdict)
+	c.End(exit)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 )
 
 // outputGrace is how long the end of the rollout waits for the last of a hook's output.
@@ -31,27 +32,27 @@ type Deployer struct {
 	Host      kubernetes.Interface
 	Configs   versioned.Interface
 	Namespace string
-	Driver    rollout.Driver
+	Call      rollout.DeployerCall
 	Out       io.Writer
 
 	// connectTimeout is zero for our own deployer, whose silence the controller times out.
 	connectTimeout time.Duration
 }
 
-// Run returns when the rollout has succeeded, failed or come as far as Driver.Until. Errors of the API are retried.
+// Run returns when the rollout has succeeded, failed or come as far as Call.Until. Errors of the API are retried.
 func (d *Deployer) Run(ctx context.Context) error {
-	config, _, ok := revision.ParseName(d.Driver.Revision)
+	config, _, ok := revision.ParseName(d.Call.Revision)
 	if !ok {
-		return fmt.Errorf("%q is not the name of a revision, such as web-2", d.Driver.Revision)
+		return fmt.Errorf("%q is not the name of a revision, such as web-2", d.Call.Revision)
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
 	key := types.NamespacedName{Namespace: d.Namespace, Name: config}
 	watcher := cache.NewWatcher(d.Host, d.Configs, key)
-	verdicts, output := make(chan rollout.Verdict, 1), newOutput(ctx, d.Host.CoreV1().Pods(d.Namespace), d.Out)
+	exits, output := make(chan rollout.Exit, 1), newOutput(ctx, d.Host.CoreV1().Pods(d.Namespace), d.Out)
 	work := &Controller{
-		Driver: d.Driver, Cache: watcher.Cache, Show: output.show, End: func(verdict rollout.Verdict) { verdicts <- verdict },
+		Call: d.Call, Cache: watcher.Cache, Show: output.show, End: func(exit rollout.Exit) { exits <- exit },
 		Executor: &executor.Executor{
 			Host: d.Host, Configs: d.Configs.AppsV1(), Journal: watcher.Cache, Budget: writebudget.New(clock.RealClock{}),
 			Recorder: controller.NewRecorder(ctx, d.Host, "deployer"),
@@ -61,7 +62,7 @@ func (d *Deployer) Run(ctx context.Context) error {
 	watcher.Listen(func(cache.Kind, types.NamespacedName) { loop.Add(key) })
 	giveUp := time.AfterFunc(cmp.Or(d.connectTimeout, math.MaxInt64), func() {
 		stop(fmt.Errorf("cannot list %s and its pods from the API server for %s; check the network policies and the rights of the service account %s",
-			config, d.connectTimeout, rollout.DeployerAccount))
+			config, d.connectTimeout, podspec.DeployerAccount))
 	})
 	err := watcher.Start(ctx)
 	if giveUp.Stop(); err != nil {
@@ -73,12 +74,12 @@ func (d *Deployer) Run(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return errors.New("interrupted before the rollout ended")
-	case verdict := <-verdicts:
+	case exit := <-exits:
 		output.finish(outputGrace)
-		if verdict.Stopped {
-			_, err := fmt.Fprintf(d.Out, "--> Reached %s\n", d.Driver.Until)
+		if exit.AtUntil {
+			_, err := fmt.Fprintf(d.Out, "--> Reached %s\n", d.Call.Until)
 			return err
 		}
-		return verdict.Err
+		return exit.Err
 	}
 }

@@ -18,8 +18,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
-	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/valuecount"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/fields"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 )
 
 const (
@@ -28,15 +30,12 @@ const (
 	maxChecks = 10
 
 	defaultDrain = 10 * time.Second
-	defaultEvery = 30 * time.Second
 	longestDrain = time.Hour
-	longestWait  = 30 * 24 * time.Hour
 )
 
 var sizeLimit = valuecount.Count{Values: 2000, Objects: 500, LongestList: 500, TextBytes: 2 * maxBytes}
 
-// parser gathers the mistakes of one plan.
-type parser struct{ errs field.ErrorList }
+type parser struct{ fields.Parser }
 
 func parse(text string) (*Plan, field.ErrorList) {
 	if len(text) > maxBytes {
@@ -51,7 +50,8 @@ func parse(text string) (*Plan, field.ErrorList) {
 		return nil, field.ErrorList{field.Invalid(Path, field.OmitValueType{}, err.Error())}
 	}
 	p := &parser{}
-	return p.plan(document), p.errs
+	plan := p.plan(document)
+	return plan, p.Errors
 }
 
 // onlyDocument returns the text's one YAML document as JSON. Empty documents after it do not count.
@@ -73,37 +73,51 @@ func onlyDocument(text string) ([]byte, error) {
 func (p *parser) plan(document []byte) *Plan {
 	var written struct {
 		Service   string            `json:"service"`
-		Route     string            `json:"route"`
 		Header    string            `json:"header"`
 		OnFailure string            `json:"onFailure"`
 		Drain     *string           `json:"drain"`
 		Steps     []json.RawMessage `json:"steps"`
 		Checks    []json.RawMessage `json:"checks"`
 	}
-	if !p.decode(document, &written, Path) {
+	if !p.Decode(document, &written, Path, traffic.PlanKeys()...) {
 		return nil
 	}
 	plan := &Plan{
-		Service: written.Service, Route: written.Route, Header: written.Header, Holds: written.OnFailure == "hold",
-		Drain: p.duration(written.Drain, defaultDrain, 0, longestDrain, Path.Child("drain")),
+		Service: written.Service, Header: written.Header, Holds: written.OnFailure == "hold",
+		Drain: p.Duration(written.Drain, defaultDrain, 0, longestDrain, Path.Child("drain")),
 	}
-	p.name(plan.Service, utilvalidation.IsDNS1123Label, Path.Child("service"))
-	p.name(plan.Route, utilvalidation.IsDNS1123Subdomain, Path.Child("route"))
-	p.name(plan.Header, utilvalidation.IsHTTPHeaderName, Path.Child("header"))
+	p.Name(plan.Service, utilvalidation.IsDNS1123Label, Path.Child("service"))
+	p.route(document, plan)
+	p.Name(plan.Header, utilvalidation.IsHTTPHeaderName, Path.Child("header"))
 	if choices := []string{"back", "hold"}; written.OnFailure != "" && !slices.Contains(choices, written.OnFailure) {
-		p.add(field.NotSupported(Path.Child("onFailure"), written.OnFailure, choices))
+		p.Add(field.NotSupported(Path.Child("onFailure"), written.OnFailure, choices))
 	}
-	for i, step := range p.atMost(maxSteps, written.Steps, Path.Child("steps")) {
+	for i, step := range p.AtMost(maxSteps, written.Steps, Path.Child("steps")) {
 		plan.Steps = append(plan.Steps, p.step(step, plan, Path.Child("steps").Index(i)))
 	}
-	for i, check := range p.atMost(maxChecks, written.Checks, Path.Child("checks")) {
-		plan.Checks = append(plan.Checks, p.check(check, plan, Path.Child("checks").Index(i)))
+	for i, check := range p.AtMost(maxChecks, written.Checks, Path.Child("checks")) {
+		plan.Checks = append(plan.Checks, checks.Parse(&p.Parser, check, checks.Plan{Earlier: plan.Checks, HasService: plan.Service != ""}, Path.Child("checks").Index(i)))
 	}
-	p.require(plan.Route == "" || plan.Service != "", Path.Child("service"), "a route is steered through the backends that name this Service")
-	p.require(plan.Header == "" || plan.Route != "", Path.Child("route"), "only a route can match a header")
-	p.require(plan.Route == "" || plan.SteersTraffic() || len(p.errs) > 0, Path.Child("steps"), "a route is steered only by steps that set traffic")
-	p.require(len(written.Checks) == 0 || len(written.Steps) > 0, Path.Child("steps"), "checks run during steps; [{pods: 100%}] checks once, with all pods")
+	p.Require(plan.Route == "" || plan.Service != "", Path.Child("service"), "a route is steered through the backends that name this Service")
+	p.Require(plan.Header == "" || plan.Route != "", Path.Child("route"), "only a route can match a header")
+	p.Require(plan.Route == "" || plan.SteersTraffic() || len(p.Errors) > 0, Path.Child("steps"), "a route is steered only by steps that set traffic")
+	p.Require(len(written.Checks) == 0 || len(written.Steps) > 0, Path.Child("steps"), "checks run during steps; [{pods: 100%}] checks once, with all pods")
 	return plan
+}
+
+// route reads the key that names the object to steer, which also chooses the router.
+func (p *parser) route(document []byte, plan *Plan) {
+	for _, router := range traffic.Routers {
+		key, name := router.Info().PlanKey, ""
+		if raw := fields.Raw(document, key); raw == nil || !p.Decode(raw, &name, Path.Child(key)) || name == "" {
+			continue
+		}
+		if plan.Router != nil {
+			p.Add(field.Forbidden(Path.Child(key), "cannot be combined with "+plan.Router.Info().PlanKey))
+		}
+		p.Name(name, utilvalidation.IsDNS1123Subdomain, Path.Child(key))
+		plan.Route, plan.Router = name, router
+	}
 }
 
 func (p *parser) step(document []byte, plan *Plan, at *field.Path) (step Step) {
@@ -116,17 +130,17 @@ func (p *parser) step(document []byte, plan *Plan, at *field.Path) (step Step) {
 	if len(plan.Steps) > 0 {
 		step = plan.Steps[len(plan.Steps)-1]
 	}
-	if !p.decode(document, &written, at) {
+	if !p.Decode(document, &written, at) {
 		return step
 	}
-	step.For, step.Approve = p.duration(written.For, 0, 0, longestWait, at.Child("for")), written.Approve
-	p.require(written.Pods != nil || written.Traffic != nil || written.For != nil || written.Approve, at, "give pods, traffic, for or approve")
+	step.For, step.Approve = p.Duration(written.For, 0, 0, fields.LongestWait, at.Child("for")), written.Approve
+	p.Require(written.Pods != nil || written.Traffic != nil || written.For != nil || written.Approve, at, "give pods, traffic, for or approve")
 	if written.Pods != nil {
 		step.Pods = p.pods(written.Pods.String(), step.Pods, at.Child("pods"))
 	}
 	if written.Traffic != nil {
 		step.Traffic = new(p.traffic(written.Traffic.String(), ptr.Deref(step.Traffic, 0), plan, at.Child("traffic")))
-		p.require(*step.Traffic == 0 || step.Pods != Pods{} || written.Pods != nil, at.Child("pods"), "traffic needs pods to go to")
+		p.Require(*step.Traffic == 0 || step.Pods != Pods{} || written.Pods != nil, at.Child("pods"), "traffic needs pods to go to")
 	}
 	return step
 }
@@ -137,13 +151,13 @@ func (p *parser) pods(text string, before Pods, at *field.Path) Pods {
 	gates, err := extension.ParseGates(text)
 	switch {
 	case err != nil || len(gates) != 1:
-		p.add(field.Invalid(at, text, "must be a count from 1 up, or a percentage from 1% to 100%"))
+		p.Add(field.Invalid(at, text, "must be a count from 1 up, or a percentage from 1% to 100%"))
 	case gates[0].Percent && gates[0].Amount >= before.Percent:
 		before.Percent = gates[0].Amount
 	case !gates[0].Percent && gates[0].Amount >= before.Count && before.Percent < 100:
 		before.Count = gates[0].Amount
 	default:
-		p.add(field.Invalid(at, text, mustNotFall))
+		p.Add(field.Invalid(at, text, mustNotFall))
 	}
 	return before
 }
@@ -153,66 +167,15 @@ func (p *parser) traffic(text string, before int, plan *Plan, at *field.Path) in
 	percent, err := strconv.ParseUint(number, 10, 7)
 	switch {
 	case err != nil || !isPercentage || percent > 100:
-		p.add(field.Invalid(at, text, "must be a whole percentage from 0% to 100%"))
+		p.Add(field.Invalid(at, text, "must be a whole percentage from 0% to 100%"))
 	case int(percent) < before:
-		p.add(field.Invalid(at, text, mustNotFall))
+		p.Add(field.Invalid(at, text, mustNotFall))
 	case plan.Service == "":
-		p.add(field.Invalid(at, text, "needs the plan to name a service"))
+		p.Add(field.Invalid(at, text, "needs the plan to name a service"))
 	case plan.Route == "" && percent%100 != 0:
-		p.add(field.Invalid(at, text, "needs the plan to name a route; a Service alone gives only 0% and 100%"))
+		p.Add(field.Invalid(at, text, "needs the plan to name a route; a Service alone gives only 0% and 100%"))
 	default:
 		return int(percent)
 	}
 	return before
-}
-
-func (p *parser) check(document []byte, plan *Plan, at *field.Path) Check {
-	var written struct {
-		Name       string                 `json:"name"`
-		Run        *appsv1.ExecNewPodHook `json:"run"`
-		Prometheus *json.RawMessage       `json:"prometheus"`
-	}
-	if !p.decode(document, &written, at) {
-		return Check{}
-	}
-	check := Check{Name: written.Name, Run: written.Run}
-	p.require(check.Name != "", at.Child("name"), "")
-	p.name(check.Name, utilvalidation.IsDNS1123Label, at.Child("name"))
-	switch {
-	case check.Name == PodsCheck:
-		p.add(field.Invalid(at.Child("name"), check.Name, "is the name of the built-in check"))
-	case check.Name != "" && slices.ContainsFunc(plan.Checks, func(c Check) bool { return c.Name == check.Name }):
-		p.add(field.Duplicate(at.Child("name"), check.Name))
-	}
-	switch {
-	case (written.Run == nil) == (written.Prometheus == nil):
-		p.add(field.Invalid(at, field.OmitValueType{}, "must have exactly one of run and prometheus"))
-	case written.Prometheus != nil:
-		check.Query = p.query(*written.Prometheus, at.Child("prometheus"))
-	case plan.Service == "" && strings.Contains(strings.Join(check.Run.Command, " "), HostVariable):
-		p.add(field.Invalid(at.Child("run", "command"), field.OmitValueType{}, HostVariable+" is set only if the plan names a service"))
-	}
-	return check
-}
-
-func (p *parser) query(document []byte, at *field.Path) *Query {
-	var written struct {
-		Query    string   `json:"query"`
-		Min      *float64 `json:"min"`
-		Max      *float64 `json:"max"`
-		Every    *string  `json:"every"`
-		Tolerate uint16   `json:"tolerate"`
-	}
-	if !p.decode(document, &written, at) {
-		return nil
-	}
-	p.require(strings.TrimSpace(written.Query) != "", at.Child("query"), "")
-	p.require(written.Min != nil || written.Max != nil, at, "give min, max or both")
-	if written.Min != nil && written.Max != nil && *written.Min > *written.Max {
-		p.add(field.Invalid(at.Child("min"), *written.Min, "must not be above max"))
-	}
-	return &Query{
-		Text: written.Query, Min: written.Min, Max: written.Max, Tolerate: int(written.Tolerate),
-		Every: p.duration(written.Every, defaultEvery, time.Second, longestWait, at.Child("every")),
-	}
 }

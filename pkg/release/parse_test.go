@@ -9,7 +9,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
-	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 )
 
 const example = `
@@ -28,15 +29,15 @@ checks:
 
 func TestParse(t *testing.T) {
 	want := &Plan{
-		Service: "web", Route: "web", Header: "X-Canary", Holds: true, Drain: 10 * time.Second,
+		Service: "web", Route: "web", Router: traffic.HTTPRoute{}, Header: "X-Canary", Holds: true, Drain: 10 * time.Second,
 		Steps: []Step{
 			{Pods: Pods{Count: 2}, Traffic: new(5), For: 2 * time.Minute},
 			{Pods: Pods{Count: 2, Percent: 50}, Traffic: new(5), Approve: true},
 			{Pods: Pods{Count: 2, Percent: 50}, Traffic: new(100)},
 		},
-		Checks: []Check{
-			{Name: "smoke", Run: &appsv1.ExecNewPodHook{Command: []string{"probe", "$REVISION_HOST"}}},
-			{Name: "errors", Query: &Query{Text: "up", Max: new(0.01), Every: 30 * time.Second, Tolerate: 2}},
+		Checks: []checks.Check{
+			{Name: "smoke", Command: &checks.Run{Command: []string{"probe", "$REVISION_HOST"}}},
+			{Name: "errors", Metric: &checks.Prometheus{Query: "up", Max: new(0.01), Repeats: checks.Schedule{Every: 30 * time.Second, Tolerate: 2}}},
 		},
 	}
 	asJSON, err := yaml.YAMLToJSON([]byte(example))

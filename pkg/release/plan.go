@@ -3,7 +3,6 @@ package release
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -11,23 +10,28 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 )
 
 // Plan is the value of extension.ReleaseAnnotation. Plans are shared, so nothing may change one.
 type Plan struct {
-	// Service is the user's Service, after which each new revision's own is made.
+	// Service is the user's Service, from which each new revision's own Service copies its ports.
 	Service string
-	// Route is an HTTPRoute, and Header the request header that reaches the new revision through it.
-	Route, Header string
+	// Route names the object that divides the requests, and Router steers it. Router is nil without a Route.
+	Route  string
+	Router traffic.Router
+	// Header is the request header that reaches the new revision through the route.
+	Header string
 	// Holds says that a failed check or a timeout keeps the pods instead of going back.
 	Holds bool
 	// Drain is how long pods keep running after the traffic has left them.
 	Drain  time.Duration
 	Steps  []Step
-	Checks []Check
+	Checks []checks.Check
 }
 
-// Step is one stop of a rollout. Pods and Traffic include what it takes over from the steps before.
+// Step is one stop of a rollout. Pods and Traffic are inherited from the previous step if it does not set them.
 type Step struct {
 	Pods Pods
 	// Traffic is the new revision's percentage of the requests, or nil while the number of pods decides.
@@ -42,40 +46,9 @@ type Pods struct{ Count, Percent int }
 // Of rounds up, and never exceeds the replicas.
 func (p Pods) Of(replicas int) int { return min(max(p.Count, (p.Percent*replicas+99)/100), replicas) }
 
-// Check has either Run or Query.
-type Check struct {
-	Name  string
-	Run   *appsv1.ExecNewPodHook
-	Query *Query
-}
-
-// Query is a check of a Prometheus metric.
-type Query struct {
-	Text     string
-	Min, Max *float64
-	Every    time.Duration
-	// Tolerate is how many values of one step may be out of range.
-	Tolerate int
-}
-
-const (
-	// PodsCheck is the name of the built-in check.
-	PodsCheck = "pods"
-	// HostVariable gives a check's pod the cluster IP of the revision's own Service.
-	HostVariable = "REVISION_HOST"
-)
-
 // SteersTraffic reports whether a step sets traffic.
 func (p *Plan) SteersTraffic() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Traffic != nil })
-}
-
-// Expand fills in the query's variables. Their values are names of objects, which need no quoting.
-func (q *Query) Expand(namespace, revisionName, previousName string) string {
-	return strings.NewReplacer(
-		"$NAMESPACE", namespace, "${NAMESPACE}", namespace, "$REVISION", revisionName, "${REVISION}", revisionName,
-		"$PREVIOUS", previousName, "${PREVIOUS}", previousName,
-	).Replace(q.Text)
 }
 
 // Path is the annotation's place in a config.

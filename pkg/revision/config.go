@@ -83,7 +83,7 @@ func executorFor(config *appsv1.DeploymentConfig, fallback extension.Executor) e
 	return cmp.Or(extension.Executor(config.Annotations[extension.ExecutorAnnotation]), fallback)
 }
 
-// Encode returns the config as a revision keeps it: JSON, without the parts that are large or fleeting.
+// Encode returns the config as a revision keeps it: JSON, without managed fields, the last applied configuration and most of the status.
 func Encode(config *appsv1.DeploymentConfig) (string, error) {
 	kept := *config
 	kept.SetGroupVersionKind(appsv1.ConfigKind)

@@ -12,7 +12,7 @@ const (
 	crashLogAnnotation = extension.Prefix + "sealed-crash-log"
 	// plainCrashLogAnnotation is where release 0.2 kept it. SealPlainCrashLog moves it.
 	plainCrashLogAnnotation = extension.Prefix + "crash-log"
-	// maxCrashLogBytes is, once encrypted, what the encoded config and the state leave of the room for annotations.
+	// maxCrashLogBytes keeps the encrypted log within the room for annotations that the encoded config and the state leave.
 	maxCrashLogBytes = 3 << 10
 )
 
@@ -69,7 +69,7 @@ func (r *Revision) SealPlainCrashLog(key Sealer) {
 	r.SetCrashLog(key, heading, output)
 }
 
-// ForgetCrashLog makes room for that of a new try.
+// ForgetCrashLog removes the log of an earlier attempt.
 func (r *Revision) ForgetCrashLog() {
 	delete(r.Annotations, crashLogAnnotation)
 	delete(r.Annotations, plainCrashLogAnnotation)

@@ -15,7 +15,7 @@ import (
 // firstReleaseFields are those that a deployer of the first release keeps. Never add to them.
 var firstReleaseFields = strings.Fields(`Format Stage First StartedAt EndedAt ProgressAt GrewAt PausedAt PausedFor Resumed Leaving
 	Best.NewAsked Best.NewAvailable Best.OldLeft Hook.Pod Hook.PodUID Hook.Runs Hook.Retries Hook.NotBefore Hook.Tags Hook.Tagged.Written
-	Hook.Tagged.Failure Hook.LastFailure Gate.Gates Gate.PausedGeneration PassedGates IgnoredHooks DeployerUID Driven Refusal Failure Expired Log`)
+	Hook.Tagged.Failure Hook.LastFailure Gate.Gates Gate.PausedGeneration PassedGates IgnoredHooks DeployerUID DeployerResizes Refusal Failure Expired Log`)
 
 func TestOnlyAStateWithALaterFieldHasALaterFormat(t *testing.T) {
 	filler := randfill.NewWithSeed(1).NilChance(0).NumElements(1, 1)
@@ -45,7 +45,9 @@ func leafFields(of reflect.Type, prefix string) (paths []string) {
 		if inner.Kind() == reflect.Pointer {
 			inner = inner.Elem()
 		}
-		if inner.Kind() == reflect.Struct && inner.PkgPath() == of.PkgPath() {
+		if field.Anonymous {
+			paths = append(paths, leafFields(inner, prefix)...)
+		} else if inner.Kind() == reflect.Struct && inner.PkgPath() == of.PkgPath() {
 			paths = append(paths, leafFields(inner, prefix+field.Name+".")...)
 		} else {
 			paths = append(paths, prefix+field.Name)

@@ -22,7 +22,7 @@ import (
 // List is a config's revisions, oldest first.
 type List []*Revision
 
-// Owned picks the config's revisions from the controllers of its namespace, less those being deleted.
+// Owned picks the config's revisions from the ReplicationControllers of its namespace, except those being deleted.
 func Owned(config *appsv1.DeploymentConfig, controllers []*corev1.ReplicationController) List {
 	var list List
 	for _, rc := range controllers {
@@ -49,7 +49,7 @@ func Fetch(ctx context.Context, client corev1client.ReplicationControllersGetter
 	return Owned(config, controllers), nil
 }
 
-// Watch shows see one of the config's revisions as it is and after each change, until see is done.
+// Watch calls see with the revision of this number, at first and after each change, until see returns done.
 // While the config has no revision of that number, see gets nil.
 func Watch(ctx context.Context, client corev1client.CoreV1Interface, config *appsv1.DeploymentConfig, number int64, see func(*Revision) (done bool, err error)) error {
 	source := cache.NewListWatchFromClient(client.RESTClient(), "replicationcontrollers", config.Namespace,
@@ -80,7 +80,7 @@ func (l List) Newest() *Revision {
 }
 
 // Serving returns the revision that runs outside a rollout, or nil: the newest Complete one. One that has
-// pods and an unreadable phase counts too, so that a slip with an annotation takes no application down.
+// pods and an unreadable phase counts too, so that a mistyped annotation does not scale the application down.
 func (l List) Serving() *Revision {
 	return l.NewestWhere(func(r *Revision) bool { return r.Phase() == Complete || r.Phase() == Unknown && r.Size() > 0 })
 }

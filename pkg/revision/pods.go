@@ -22,7 +22,7 @@ func (r *Revision) DeployerPodName() string { return r.Name + "-deploy" }
 // Runs reports whether the pod is one of the revision's application pods.
 func (r *Revision) Runs(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, r) }
 
-// HasHelper reports whether the pod is a deployer or hook pod of this very revision. A name proves nothing.
+// HasHelper reports whether the pod is a deployer or hook pod of this revision, by its owner's UID.
 func (r *Revision) HasHelper(pod *corev1.Pod) bool {
 	return pod.Labels[HelperLabel] == r.Name &&
 		slices.ContainsFunc(pod.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == r.UID })

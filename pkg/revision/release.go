@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Course says where a rollout's way differs from its strategy's. It is decided at the start.
-type Course struct {
+// Options say which stages a rollout adds to those of its strategy, and which it skips.
+type Options struct {
 	// Immediate says that it is an `undo --now`, which runs no hook and waits at no gate.
 	Immediate bool `json:"immediate,omitempty"`
 	// Preflight says that it begins with a preflight.
@@ -19,8 +19,8 @@ type Course struct {
 	Holds bool `json:"holds,omitempty"`
 }
 
-// HasCourse reports, at little cost, whether the revision's state has a Course.
-func (r *Revision) HasCourse() bool {
+// HasOptions reports, at little cost, whether the revision's state has any Options.
+func (r *Revision) HasOptions() bool {
 	return strings.Contains(r.Annotations[StateAnnotation], `"course":`)
 }
 
@@ -35,13 +35,13 @@ type Preflight struct {
 	WithResources bool `json:"withResources,omitempty"`
 }
 
-// Step is the step of the release plan at which a rollout stands.
+// Step is the step of the release plan that a rollout is at.
 type Step struct {
 	// Number counts from 1.
 	Number int `json:"number"`
 	// ReachedAt is when it had its pods and its traffic. The checks and the plan's `for` start then.
 	ReachedAt time.Time `json:"reachedAt,omitzero"`
-	// EndingAt is when nothing was left but the last value of each query.
+	// EndingAt is when the step began to wait only for one more measurement of each metric.
 	EndingAt time.Time `json:"endingAt,omitzero"`
 	// StuckSince is set while it waits for pods or a verdict, which timeoutSeconds bounds.
 	StuckSince     time.Time `json:"stuckSince,omitzero"`
@@ -112,7 +112,7 @@ func (v Verdict) Next(outcome CheckOutcome, detail string, at time.Time) Verdict
 	return v
 }
 
-// Approval is a person's word that a rollout may go on.
+// Approval records that a user has let a rollout go on.
 type Approval struct {
 	// Step is 0 outside the steps.
 	Step int       `json:"step,omitempty"`
@@ -129,7 +129,7 @@ func (s *State) Approve(approval Approval) {
 	s.Approvals = append(s.Approvals, approval)
 }
 
-// HeldBy is the failure that a rollout with onFailure: hold waits to be rid of, or empty.
+// HeldBy is the failure that holds a rollout with onFailure: hold, or empty.
 func (s State) HeldBy() string {
 	if s.Step != nil && s.Step.Failure != "" {
 		return s.Step.Failure
@@ -138,11 +138,11 @@ func (s State) HeldBy() string {
 }
 
 // Traffic is what a rollout asks of Services and its route, and the server's answers.
-// A deployer pod has no rights to either.
+// A deployer pod has no rights to Services or routes.
 type Traffic struct {
 	// Asked is the revision's percentage of the requests, or nil before the first step that sets traffic.
 	Asked *int `json:"asked,omitempty"`
-	// Promoted says that the old pods are going, so going back is no longer a switch.
+	// Promoted says that the old pods are going, so going back has to scale them up again.
 	Promoted bool `json:"promoted,omitempty"`
 	// HandBack asks to leave the user's Service and route as they were.
 	HandBack bool `json:"handBack,omitempty"`
@@ -154,14 +154,14 @@ type Traffic struct {
 	SteeredAt time.Time `json:"steeredAt,omitzero"`
 	// StandIn says that a superseded revision gets the other requests, since the serving one has no ready pod.
 	StandIn bool `json:"standIn,omitempty"`
-	// Withdrawn says that the rollout has ended, and that since SteeredAt no request goes to it, whatever its header.
+	// Withdrawn says that the rollout has ended, and that no request has gone to it since SteeredAt, not even by the header.
 	Withdrawn    bool      `json:"withdrawn,omitempty"`
 	HandedBackAt time.Time `json:"handedBackAt,omitzero"`
-	// Problem is why the server cannot do what is asked.
-	Problem string `json:"problem,omitempty"`
+	// WaitsFor is why the traffic controller cannot steer as asked yet.
+	WaitsFor string `json:"problem,omitempty"`
 }
 
-// Steers reports whether the user's Service and route may be other than the user wrote them.
+// Steers reports whether the user's Service and route may differ from what the user wrote.
 func (t *Traffic) Steers() bool { return t != nil && t.Asked != nil && t.HandedBackAt.IsZero() }
 
 // Traffic is that of the revision's state, or nil. It costs little for a revision that has none.

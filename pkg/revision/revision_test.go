@@ -59,10 +59,11 @@ func TestStateOfFormat1StaysReadable(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := revision.State{
-		Format: 1, Stage: "pre", First: true, PausedFor: 5, Best: revision.Marks{NewAsked: 1, NewAvailable: 2, OldLeft: 3},
-		Hook: &revision.HookAttempt{Pod: "web-1-hook-pre", PodUID: "u", Runs: 2, Retries: 1},
-		Gate: &revision.GateStop{Gates: []string{"1"}, PausedGeneration: 4}, PassedGates: []string{"50%"}, DeployerUID: "d",
-		Log: []revision.LogEntry{{Index: 1, At: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Text: "hello"}},
+		Format: 1, Start: revision.Start{First: true}, DeployerClaim: revision.DeployerClaim{DeployerUID: "d"},
+		Position: revision.Position{Stage: "pre", Gate: &revision.GateStop{Gates: []string{"1"}, PausedGeneration: 4}, PassedGates: []string{"50%"}},
+		Clocks:   revision.Clocks{PausedFor: 5, Best: revision.Marks{NewAsked: 1, NewAvailable: 2, OldLeft: 3}},
+		Requests: revision.Requests{Hook: &revision.HookAttempt{Pod: "web-1-hook-pre", PodUID: "u", Runs: 2, Retries: 1}},
+		Log:      []revision.LogEntry{{Index: 1, At: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Text: "hello"}},
 	}
 	if diff := gocmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -109,7 +110,7 @@ func TestCrashLogOpensOnlyOnItsRevision(t *testing.T) {
 
 func TestTimeInABackupCountsTowardsNoDeadline(t *testing.T) {
 	backedUp, r := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), fixture.Revision(fixture.Config("web"), 1, revision.Running, 1)
-	r.SetState(revision.State{StartedAt: backedUp.Add(-time.Minute), ProgressAt: backedUp})
+	r.SetState(revision.State{Start: revision.Start{StartedAt: backedUp.Add(-time.Minute)}, Clocks: revision.Clocks{ProgressAt: backedUp}})
 	r.CreationTimestamp.Time = backedUp.Add(24 * time.Hour)
 	for range 2 {
 		r.NoteAdoption()

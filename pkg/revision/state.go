@@ -23,71 +23,94 @@ const (
 )
 
 // State is what a rollout cannot derive from the cluster. With it, any process can carry on after any write.
+// The embedded structs group its fields by who writes them. In JSON, all fields are on one level.
 type State struct {
-	// Format is the version of this layout.
+	// Format is set by SetState.
 	Format int `json:"format"`
-	// Stage names the stage in hand. All earlier ones, and so their hooks, are over.
-	Stage string `json:"stage,omitempty"`
-	// First says that no revision was complete at the start.
-	First bool `json:"first,omitempty"`
+	Start
+	Position
+	Clocks
+	Ending
+	DeployerClaim
+	Requests
+	// Refusal is written by the executor. It says why the API server refuses to create a helper pod or to resize a revision.
+	Refusal string `json:"refusal,omitempty"`
+	// Approvals are written by the subresource approve.
+	Approvals []Approval `json:"approvals,omitempty"`
+	// Log is appended to by all of them.
+	Log []LogEntry `json:"log,omitempty"`
+}
 
-	StartedAt  time.Time `json:"startedAt,omitzero"`
-	EndedAt    time.Time `json:"endedAt,omitzero"`
-	ProgressAt time.Time `json:"progressAt,omitzero"`
-	GrewAt     time.Time `json:"grewAt,omitzero"`
-	// PausedAt is when the present pause began, and PausedFor the length of the earlier ones.
-	PausedAt  time.Time     `json:"pausedAt,omitzero"`
-	PausedFor time.Duration `json:"pausedNanoseconds,omitempty"`
-	// Resumed holds from the end of a pause to the next progress.
-	Resumed bool `json:"resumed,omitempty"`
-	// Best is the furthest that the pods have come, so that one that flaps is no progress.
-	Best Marks `json:"best,omitzero"`
+// Start is written once, by the deployment controller, when the rollout starts.
+type Start struct {
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	// First says that no revision was complete yet.
+	First   bool    `json:"first,omitempty"`
+	Options Options `json:"course,omitzero"`
+	// HookSidecars names the template's native sidecars that hook pods get.
+	HookSidecars []string `json:"hookSidecars,omitempty"`
+}
+
+// Position is how far the rollout has come. The planner writes it, in the controller or in a deployer pod.
+type Position struct {
+	// Stage names the current stage. All earlier stages, and so their hooks, are over.
+	Stage       string    `json:"stage,omitempty"`
+	Gate        *GateStop `json:"gate,omitempty"`
+	PassedGates []string  `json:"passedGates,omitempty"`
+	// IgnoredHooks names the stages whose hooks failed under the policy Ignore.
+	IgnoredHooks []string `json:"ignoredHooks,omitempty"`
 	// Leaving has the numbers of the older revisions that still had pods at the last line of the log.
 	Leaving []int64 `json:"leaving,omitempty"`
+	// ScaledToZero says that the config was scaled to zero during the rollout, which waits for replicas.
+	ScaledToZero bool `json:"scaledToZero,omitempty"`
+	// Restarts counts the container restarts that the built-in check has already seen.
+	Restarts int32 `json:"restarts,omitempty"`
+}
 
-	Hook        *HookAttempt `json:"hook,omitempty"`
-	Gate        *GateStop    `json:"gate,omitempty"`
-	PassedGates []string     `json:"passedGates,omitempty"`
-	// IgnoredHooks names the stages whose hooks failed under the policy Ignore.
-	IgnoredHooks []string  `json:"ignoredHooks,omitempty"`
-	DeployerUID  types.UID `json:"deployerUID,omitempty"`
+// Clocks is what the planner writes in order to enforce timeoutSeconds, activeDeadlineSeconds and updatePeriodSeconds.
+type Clocks struct {
+	// ProgressAt is the time of the last progress, and GrewAt of the last scale-up of the revision.
+	ProgressAt time.Time `json:"progressAt,omitzero"`
+	GrewAt     time.Time `json:"grewAt,omitzero"`
+	// Best is the furthest that the pods have come. A pod that flaps does not improve it, and so is no progress.
+	Best Marks `json:"best,omitzero"`
+	// PausedAt is set during a pause, and WaitingSince while the rollout is held or waits at a step.
+	// When either ends, its length is added to PausedFor.
+	PausedAt     time.Time     `json:"pausedAt,omitzero"`
+	WaitingSince time.Time     `json:"waitingSince,omitzero"`
+	PausedFor    time.Duration `json:"pausedNanoseconds,omitempty"`
+	// Resumed is true from the end of a pause until the next progress.
+	Resumed bool `json:"resumed,omitempty"`
+	// Held describes the timeout that holds a rollout with onFailure: hold. The next progress clears it.
+	Held string `json:"held,omitempty"`
+}
 
-	// Driven says that the deployer pod has taken over the sizing of the revisions.
-	Driven bool `json:"driven,omitempty"`
-
-	// Refusal is why the cluster will not create the deployer or hook pod, or resize a revision.
-	Refusal string `json:"refusal,omitempty"`
-	// Failure is why the rollout cannot succeed.
+// Ending is written by the planner when the rollout ends.
+type Ending struct {
+	EndedAt time.Time `json:"endedAt,omitzero"`
+	// Failure is why the rollout has failed. A deployer pod writes it before the controller sets EndedAt.
 	Failure string `json:"failure,omitempty"`
 	// Expired says that the failure was activeDeadlineSeconds.
 	Expired bool `json:"expired,omitempty"`
+}
 
-	Log []LogEntry `json:"log,omitempty"`
+// DeployerClaim is written by the deployer pod and by the deployer pod controller.
+type DeployerClaim struct {
+	DeployerUID types.UID `json:"deployerUID,omitempty"`
+	// DeployerResizes says that this pod, and no longer the controller, resizes the revisions.
+	DeployerResizes bool `json:"driven,omitempty"`
+}
 
-	// These need format 2.
-
-	// ScaledToZero says that the config lost its replicas during the rollout, which waits for their return.
-	ScaledToZero bool `json:"scaledToZero,omitempty"`
-	// HookSidecars names the template's native sidecars that hook pods get.
-	HookSidecars []string `json:"hookSidecars,omitempty"`
-
-	// These need format 3.
-
-	Course    Course     `json:"course,omitzero"`
-	Preflight *Preflight `json:"preflight,omitempty"`
-	Step      *Step      `json:"step,omitempty"`
-	Approvals []Approval `json:"approvals,omitempty"`
-	Traffic   *Traffic   `json:"traffic,omitempty"`
-	// Restarts counts the restarts of the revision's containers that are already judged.
-	Restarts int32 `json:"restarts,omitempty"`
-	// Held is the timeout that would have failed the rollout. The next progress ends it.
-	Held string `json:"held,omitempty"`
-	// WaitingSince is set while the rollout is held or stands at a step. That time is then added to PausedFor.
-	WaitingSince time.Time `json:"waitingSince,omitzero"`
+// Requests have two writers. The planner asks for work in them, and the controller named beside each records the answer.
+type Requests struct {
+	Hook      *HookAttempt `json:"hook,omitempty"`      // trigger, for tagImages
+	Preflight *Preflight   `json:"preflight,omitempty"` // preflight
+	Step      *Step        `json:"step,omitempty"`      // check
+	Traffic   *Traffic     `json:"traffic,omitempty"`   // traffic
 }
 
 func (s State) lowestFormat() int {
-	if s.Course != (Course{}) || s.Preflight != nil || s.Step != nil || len(s.Approvals) > 0 || s.Traffic != nil || s.Restarts != 0 || s.Held != "" || !s.WaitingSince.IsZero() {
+	if s.Options != (Options{}) || s.Preflight != nil || s.Step != nil || len(s.Approvals) > 0 || s.Traffic != nil || s.Restarts != 0 || s.Held != "" || !s.WaitingSince.IsZero() {
 		return latestFormat
 	}
 	if s.ScaledToZero || len(s.HookSidecars) > 0 || s.Gate != nil && (!s.Gate.UnavailableSince.IsZero() || s.Gate.UnavailableFor != 0) {
@@ -103,7 +126,7 @@ type Marks struct {
 	OldLeft      int `json:"oldLeft"`
 }
 
-// HookAttempt is the hook of the stage in hand. It is stored before its pod is created.
+// HookAttempt is the hook of the current stage. It is stored before its pod is created.
 type HookAttempt struct {
 	Pod string `json:"pod,omitempty"`
 	// PodUID is set once the pod has been seen. From then on a missing pod means a failed hook.
@@ -220,7 +243,7 @@ func (r *Revision) Milestone() string {
 	return fmt.Sprint(r.Phase(), " ", state.Stage, " ", state.StartedAt.UnixNano(), len(state.Approvals), len(state.PassedGates), r.Desired(), state.PausedAt.IsZero())
 }
 
-// NoteAdoption mends the state of an unfinished rollout for the config that adopts it, as after a restore.
+// NoteAdoption adjusts the state of an unfinished rollout for the config that adopts it, as after a restore.
 func (r *Revision) NoteAdoption() {
 	state, err := r.State()
 	if err != nil || !r.Phase().Active() {

@@ -7,8 +7,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// Step is one thing for the executor to do.
-type Step interface{ isStep() }
+// Action is one write or read for the executor to carry out.
+type Action interface{ isAction() }
 
 // UpdateRevision stores a revision. It fails if the revision has changed since the planner saw it.
 // If the cluster refuses, the executor notes why on the revision that is rolling out.
@@ -26,16 +26,16 @@ type CreatePod struct {
 // ProvideDeployerAccount makes sure that the namespace has the service account of deployer pods.
 type ProvideDeployerAccount struct{ Revision *revision.Revision }
 
-// ReleasePod removes HoldGate from this very pod.
-type ReleasePod struct{ Pod *corev1.Pod }
+// UngatePod removes the scheduling gate from the pod with this UID.
+type UngatePod struct{ Pod *corev1.Pod }
 
-// DeletePod deletes this very pod. Force does not wait for its node.
+// DeletePod deletes the pod with this UID. Force does not wait for its node.
 type DeletePod struct {
 	Pod   *corev1.Pod
 	Force bool
 }
 
-// StopPod sets this very pod's activeDeadlineSeconds, so that the kubelet stops it and keeps its logs.
+// StopPod sets the pod's activeDeadlineSeconds, so that the kubelet stops it and keeps its logs.
 type StopPod struct {
 	Pod             *corev1.Pod
 	DeadlineSeconds int64
@@ -53,13 +53,13 @@ type PauseConfig struct{}
 // Event tells the config's users what happened.
 type Event struct{ Type, Reason, Message string }
 
-func (UpdateRevision) isStep()         {}
-func (ConfirmRevision) isStep()        {}
-func (CreatePod) isStep()              {}
-func (ProvideDeployerAccount) isStep() {}
-func (ReleasePod) isStep()             {}
-func (StopPod) isStep()                {}
-func (DeletePod) isStep()              {}
-func (ConfirmPodGone) isStep()         {}
-func (PauseConfig) isStep()            {}
-func (Event) isStep()                  {}
+func (UpdateRevision) isAction()         {}
+func (ConfirmRevision) isAction()        {}
+func (CreatePod) isAction()              {}
+func (ProvideDeployerAccount) isAction() {}
+func (UngatePod) isAction()              {}
+func (StopPod) isAction()                {}
+func (DeletePod) isAction()              {}
+func (ConfirmPodGone) isAction()         {}
+func (PauseConfig) isAction()            {}
+func (Event) isAction()                  {}

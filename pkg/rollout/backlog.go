@@ -8,14 +8,14 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// AwaitsStart reports whether the config has a rollout that Input.Crowded would hold back.
+// AwaitsStart reports whether the config has a rollout that needs a start slot.
 func AwaitsStart(in Input) bool {
 	newest := in.Revisions.Newest()
 	return newest != nil && newest.Phase() == revision.New && !isImmediate(newest)
 }
 
-// Backlogged reports whether work for the config stands in one of the cluster's queues: the replication manager
-// has yet to act or to count, or no scheduler or node has looked at a pod. A pod that is merely slow to start is no backlog.
+// Backlogged reports whether work for the config is queued in the cluster: the replication manager has not
+// created or counted its pods, or no scheduler or kubelet has looked at one. A pod that is slow to start does not count.
 func Backlogged(in Input) bool {
 	if slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool {
 		return len(pod.Status.Conditions) == 0 && pod.DeletionTimestamp == nil && !revision.PodEnded(pod)

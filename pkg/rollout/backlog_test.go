@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
@@ -41,18 +42,18 @@ func TestBacklogged(t *testing.T) {
 
 func TestACrowdHoldsOnlyTheStart(t *testing.T) {
 	s := newStand(fixture.Replicas(2), fixture.Bounds("1", "0"))
-	s.Crowded = true
+	s.LacksStartSlot = true
 	s.edit(fixture.Replicas(3))
 	s.Now = s.Now.Add(24 * time.Hour)
 	if s.play(); !slices.Equal(s.lines, []string{"web-1=3"}) || !AwaitsStart(s.Input) {
 		t.Fatalf("it should only follow the scale, and did %v", s.lines)
 	}
-	s.Crowded = false
-	for _, step := range Plan(s.Input, DeployerSettings{}).Steps {
+	s.LacksStartSlot = false
+	for _, step := range Plan(s.Input, podspec.DeployerSettings{}).Actions {
 		s.take(step)
 	}
 	s.runPods()
-	s.Crowded = true
+	s.LacksStartSlot = true
 	if s.play(); s.Revisions.Newest().Phase() != revision.Complete {
 		t.Errorf("once started it should complete, and did %v", s.lines)
 	}

@@ -10,30 +10,30 @@ import (
 )
 
 // commit updates the other revisions before the target, so that the surge bound holds between the updates.
-func commit(f *facts, d *draft) Result {
+func commit(o *observed, d *draft) Result {
 	result := d.Result
-	resized := resizedRevisions(f.others, d.fleet.from)
-	if len(resized) > 0 && f.target != nil && f.target.Phase().Active() && (f.driver == nil && f.usesDeployerPod() || d.fleet.old().specReplicas > f.observed.old().specReplicas) {
+	resized := resizedRevisions(o.others, d.fleet.from)
+	if len(resized) > 0 && o.target != nil && o.target.Phase().Active() && (o.deployer == nil && o.usesDeployerPod() || d.fleet.old().specReplicas > o.counts.old().specReplicas) {
 		// The cache may not show yet that a deployer pod has taken over, or that the target has grown.
-		result.add(ConfirmRevision{f.target})
+		result.add(ConfirmRevision{o.target})
 	}
 	for _, other := range resized {
 		result.add(UpdateRevision{other})
 	}
-	if f.target != nil {
+	if o.target != nil {
 		d.target.SetSize(d.fleet.to.specReplicas)
-		if delay := writeDelay(f, d); delay > 0 {
+		if delay := writeDelay(o, d); delay > 0 {
 			result.requeueAfter(delay)
 			return result
 		}
-		if (d.state.Stage != "" || d.state.Failure != "") && !reflect.DeepEqual(d.state, f.stored) {
+		if (d.state.Stage != "" || d.state.Failure != "") && !reflect.DeepEqual(d.state, o.stored) {
 			d.target.SetState(d.state)
 		}
-		if differs(d.target, f.target) {
+		if differs(d.target, o.target) {
 			// Create the pod in the next pass, since a refused creation would keep this update from being made.
-			result.Steps = slices.DeleteFunc(result.Steps, createsPod)
-			// The host tracks the fields of every creation, so a revision that was created started needs this later.
-			if f.target.Phase().Active() && f.target.Generation == 1 {
+			result.Actions = slices.DeleteFunc(result.Actions, createsPod)
+			// A creation always gets managed fields, so they are cleared in the first update.
+			if o.target.Phase().Active() && o.target.Generation == 1 {
 				d.target.StopTrackingFields()
 			}
 			result.add(UpdateRevision{d.target})
@@ -48,28 +48,28 @@ func differs(a, b *revision.Revision) bool {
 	return a.Size() != b.Size() || a.Spec.MinReadySeconds != b.Spec.MinReadySeconds || !maps.Equal(a.Annotations, b.Annotations)
 }
 
-func createsPod(step Step) bool {
-	switch step.(type) {
+func createsPod(action Action) bool {
+	switch action.(type) {
 	case CreatePod, ProvideDeployerAccount:
 		return true
 	}
 	return false
 }
 
-// writeDelay is how long the target's update can be left to a later pass, which derives the same changes again.
-// That holds for progress, and for the log line of the last old pod once all new ones are available.
-func writeDelay(f *facts, d *draft) time.Duration {
-	if differs(d.target, f.target) || reflect.DeepEqual(d.state, f.stored) {
+// writeDelay is how long the target's update can be postponed, which saves writes. Only changes that a later pass
+// derives again are postponed: the time of progress, and the log line for the last old pod.
+func writeDelay(o *observed, d *draft) time.Duration {
+	if differs(d.target, o.target) || reflect.DeepEqual(d.state, o.stored) {
 		return 0
 	}
-	rest, stored := d.state, f.stored
+	rest, stored := d.state, o.stored
 	rest.Best, rest.ProgressAt, rest.Resumed = stored.Best, stored.ProgressAt, stored.Resumed
-	if len(stored.Leaving) > 0 && len(rest.Leaving) == 0 && d.fleet.to.available == f.replicas {
+	if len(stored.Leaving) > 0 && len(rest.Leaving) == 0 && d.fleet.to.available == o.replicas {
 		rest.Log, rest.Leaving = stored.Log, stored.Leaving
 	}
 	if !reflect.DeepEqual(rest, stored) {
 		return 0
 	}
-	// A rollout thus fails a twentieth of its timeout late at most.
-	return stored.ProgressAt.Add(f.timeout() / 20).Sub(f.Now)
+	// This delays a timeout by at most a twentieth of timeoutSeconds.
+	return stored.ProgressAt.Add(o.timeout() / 20).Sub(o.Now)
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
 )
 
 // crashLogWait is the longest that a failed revision keeps its pods so that their log can be read.
@@ -23,7 +24,7 @@ type CrashLogRequest struct {
 	crash    *corev1.ContainerStateTerminated
 }
 
-// MayAwaitCrashLog is false for a revision for which PendingCrashLog surely has no request.
+// MayAwaitCrashLog is a cheap test. If it is false, PendingCrashLog has no request for the revision.
 func MayAwaitCrashLog(r *revision.Revision) bool {
 	return r.Phase() == revision.Failed && r.Status.Replicas > 0 && !r.HasCrashLog()
 }
@@ -52,14 +53,14 @@ func PendingCrashLog(in Input) *CrashLogRequest {
 	return nil
 }
 
-// Answer returns the step that stores the end of the container's output.
-func (c *CrashLogRequest) Answer(key revision.Sealer, output string) Step {
+// Answer returns the action that stores the end of the container's output.
+func (c *CrashLogRequest) Answer(key revision.Sealer, output string) Action {
 	r := c.Revision.Copy()
-	r.SetCrashLog(key, fmt.Sprintf("--> The last lines of container %s in pod %s, which %s:", c.Container, c.Pod.Name, exited(c.crash)), output)
+	r.SetCrashLog(key, fmt.Sprintf("--> The last lines of container %s in pod %s, which %s:", c.Container, c.Pod.Name, diagnose.Exited(c.crash)), output)
 	return UpdateRevision{r}
 }
 
-// crashLogDelay is how long going back, or the next rollout, still waits for that answer.
+// crashLogDelay is how long the planner still waits for a crash log before it deletes the failed revision's pods.
 func crashLogDelay(in Input) time.Duration {
 	pending := PendingCrashLog(in)
 	if pending == nil {

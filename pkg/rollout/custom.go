@@ -14,7 +14,7 @@ func newCustom() strategy {
 	return custom{rolling{params: params}}
 }
 
-// restore switches at once to a revision that the program has vouched for, and goes back without losing capacity.
+// restore switches at once if the user's program has succeeded. After a failure it goes back without losing capacity.
 func (custom) restore(current fleet, replicas int, ended revision.Phase) fleet {
 	if ended == revision.Complete {
 		return rollingMove(current, bounds{replicas: replicas, unavailable: replicas}, replicas)

@@ -9,48 +9,48 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// Driver is a deployer pod at work on one revision.
-type Driver struct {
+// DeployerCall is one call of openshift-deploy, in a deployer pod.
+type DeployerCall struct {
 	Revision string
 	PodUID   types.UID
 	Until    Until
 }
 
-// Verdict is whether a deployer's work is over, once the steps that come with it are taken.
-type Verdict struct {
-	// Over says to exit: with an error if Err is set, and else with success.
-	Over bool
-	Err  error
-	// Stopped says that the success is only as far as Until.
-	Stopped bool
+// Exit says whether and how openshift-deploy exits, once the accompanying actions are done.
+type Exit struct {
+	// Now says to exit: with Err if that is set, and else with success.
+	Now bool
+	Err error
+	// AtUntil says that the rollout has stopped early, at --until.
+	AtUntil bool
 }
 
-// Drive is a deployer pod's view: it takes the same steps as Plan, for its own revision only.
-func Drive(in Input, driver Driver) (Result, Verdict) {
-	target := in.Revisions.NewestWhere(func(r *revision.Revision) bool { return r.Name == driver.Revision })
-	if err := driver.checkMayDrive(in, target); err != nil {
-		return Result{}, Verdict{Over: true, Err: err}
+// PlanInDeployer is Plan for a deployer pod. It plans only the rollout of the pod's own revision.
+func PlanInDeployer(in Input, call DeployerCall) (Result, Exit) {
+	target := in.Revisions.NewestWhere(func(r *revision.Revision) bool { return r.Name == call.Revision })
+	if err := call.checkMayRollOut(in, target); err != nil {
+		return Result{}, Exit{Now: true, Err: err}
 	}
-	f, err := loadRollout(in, target)
+	o, err := loadRollout(in, target)
 	if err != nil {
-		return Result{}, Verdict{Over: true, Err: err}
+		return Result{}, Exit{Now: true, Err: err}
 	}
-	if known := f.stored.DeployerUID; known != "" && known != driver.PodUID {
-		return Result{}, Verdict{} // MirrorDeployer has yet to record the loss of the previous pod.
+	if known := o.stored.DeployerUID; known != "" && known != call.PodUID {
+		return Result{}, Exit{} // MirrorDeployer has yet to record the loss of the previous pod.
 	}
-	f.driver = &driver
-	result, decided := runPass(f, claimAndRollOut)
+	o.deployer = &call
+	result, decided := runPass(o, claimAndRollOut)
 	if decided.kind == failing {
-		return result, Verdict{Over: true, Err: errors.New(revision.OneLine(decided.cause))}
+		return result, Exit{Now: true, Err: errors.New(revision.OneLine(decided.cause))}
 	}
-	return result, Verdict{Over: decided == reachedUntil || decided == completed || f.stored.Stage == stageDone, Stopped: decided == reachedUntil}
+	return result, Exit{Now: decided == reachedUntil || decided == completed || o.stored.Stage == stageDone, AtUntil: decided == reachedUntil}
 }
 
-func claimAndRollOut(f *facts, d *draft) outcome {
+func claimAndRollOut(o *observed, d *draft) outcome {
 	d.target.SetPhase(revision.Running)
-	claimed := d.state.Driven
+	claimed := d.state.DeployerResizes
 	if !claimed {
-		d.state.Driven, d.state.DeployerUID, d.state.Refusal = true, f.driver.PodUID, ""
+		d.state.DeployerResizes, d.state.DeployerUID, d.state.Refusal = true, o.deployer.PodUID, ""
 	}
 	switch {
 	case d.state.Failure != "":
@@ -58,12 +58,12 @@ func claimAndRollOut(f *facts, d *draft) outcome {
 	case !claimed:
 		return wait // The claim is an update of its own, so that the controller has stopped resizing before any pod moves.
 	}
-	return rollOut(f, d)
+	return rollOut(o, d)
 }
 
-func (d Driver) checkMayDrive(in Input, target *revision.Revision) error {
+func (c DeployerCall) checkMayRollOut(in Input, target *revision.Revision) error {
 	if target == nil {
-		return fmt.Errorf("%s is not a revision of %s", d.Revision, in.Config.Name)
+		return fmt.Errorf("%s is not a revision of %s", c.Revision, in.Config.Name)
 	}
 	serving, pod := in.Revisions.Serving(), in.helper(target, target.DeployerPodName())
 	switch {
@@ -75,7 +75,7 @@ func (d Driver) checkMayDrive(in Input, target *revision.Revision) error {
 		return fmt.Errorf("%s was cancelled", target.Name)
 	case target != in.Revisions.Newest():
 		return fmt.Errorf("%s is superseded by %s", target.Name, in.Revisions.Newest().Name)
-	case target.Phase() == revision.New || target.Ignored() || pod == nil || pod.UID != d.PodUID || pod.DeletionTimestamp != nil:
+	case target.Phase() == revision.New || target.Ignored() || pod == nil || pod.UID != c.PodUID || pod.DeletionTimestamp != nil:
 		return fmt.Errorf("only the pod %s that the server started may roll out %s", target.DeployerPodName(), target.Name)
 	}
 	return nil

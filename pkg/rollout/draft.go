@@ -9,33 +9,33 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// draft collects what one pass decides. Nothing in it takes effect until commit turns it into steps.
+// draft collects what one pass decides. Nothing in it takes effect until commit turns it into actions.
 type draft struct {
 	// target and state are copies of the stored ones, and fleet has the sizes to ask for.
 	target *revision.Revision
 	state  revision.State
 	fleet  fleet
-	// Result holds the steps that precede the revisions' updates, and events those that follow.
+	// Result holds the actions that precede the revisions' updates, and events those that follow.
 	Result
-	events []Step
+	events []Action
 	now    time.Time
 }
 
-func newDraft(f *facts) *draft {
-	d := &draft{fleet: f.observed, now: f.Now}
-	if f.target != nil {
-		d.target = f.target.Copy()
+func newDraft(o *observed) *draft {
+	d := &draft{fleet: o.counts, now: o.Now}
+	if o.target != nil {
+		d.target = o.target.Copy()
 	}
-	if f.stored.Stage != "" {
-		d.state, _ = f.target.State() // loadRollout has read it, and this is a copy.
+	if o.stored.Stage != "" {
+		d.state, _ = o.target.State() // loadRollout has read it, and this is a copy.
 	}
 	return d
 }
 
 // resize asks for the sizes of next, and logs the changes.
-func (d *draft) resize(f *facts, next fleet) {
+func (d *draft) resize(o *observed, next fleet) {
 	var leaving []int64
-	for i, old := range f.others {
+	for i, old := range o.others {
 		before := d.fleet.from[i].specReplicas
 		// An earlier pass scaled it to zero and postponed the log line: see writeDelay.
 		if before == 0 && slices.Contains(d.state.Leaving, old.Number) {
@@ -50,13 +50,13 @@ func (d *draft) resize(f *facts, next fleet) {
 	d.fleet = next
 }
 
-// resizeTo is resize for sizes that mostly stay as they are, and reports whether any changes.
-func (d *draft) resizeTo(f *facts, next fleet) bool {
+// resizeTo calls resize only if a size changes, and reports whether one did.
+func (d *draft) resizeTo(o *observed, next fleet) bool {
 	if next.sameSizes(d.fleet) {
 		return false
 	}
-	d.resize(f, next)
-	d.state.Refusal = "" // This is stored only along with the new sizes.
+	d.resize(o, next)
+	d.state.Refusal = "" // If the API server refuses the resize again, this is not stored either.
 	return true
 }
 

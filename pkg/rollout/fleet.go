@@ -36,7 +36,7 @@ func (f fleet) clone() fleet {
 	return f
 }
 
-// old sums the revisions that are on their way out.
+// old sums the counts of the from revisions.
 func (f fleet) old() replicaCounts {
 	var sum replicaCounts
 	for _, c := range f.from {
@@ -87,7 +87,7 @@ func (f fleet) arrived(goal, replicas int) bool {
 	return goal < replicas || f.to.statusReplicas == replicas && f.old().statusReplicas == 0
 }
 
-// countReplicas counts the pods of the move to one revision, which may be nil. It also returns the revisions behind from.
+// countReplicas counts the pods of the move to one revision, which may be nil. It also returns the other revisions, in the order of fleet.from.
 func countReplicas(in Input, to *revision.Revision) (fleet, revision.List) {
 	var f fleet
 	for _, pod := range in.Pods {
@@ -100,7 +100,7 @@ func countReplicas(in Input, to *revision.Revision) (fleet, revision.List) {
 	serving, ready := in.Revisions.Serving(), readyPodsByOwner(in.Pods)
 	for _, r := range in.Revisions {
 		c := replicaCounts{specReplicas: r.Size(), statusReplicas: int(r.Status.Replicas), serving: r == serving, unobserved: unobserved(r)}
-		// The status knows minReadySeconds, and the pods show a loss sooner. Believe the lower.
+		// Take the lower count: the status respects minReadySeconds, but the pods show lost readiness sooner.
 		c.available = min(c.specReplicas, int(r.Status.AvailableReplicas))
 		if r.Spec.Selector[revision.PodConfigLabel] == r.ConfigName {
 			c.available = min(c.available, ready[r.UID])

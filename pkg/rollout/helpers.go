@@ -3,14 +3,16 @@ package rollout
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 )
 
 // nodeSlack is how long past its grace period a deleted pod may wait for its node to confirm.
@@ -26,7 +28,7 @@ func helpersToRemove(in Input) []*corev1.Pod {
 		if owner == nil {
 			continue
 		}
-		running := !revision.PodEnded(withoutSidecars(pod))
+		running := !revision.PodEnded(diagnose.WithoutSidecars(pod))
 		switch phase := owner.Phase(); {
 		case phase == revision.New, phase == revision.Failed && owner.Cancelled():
 			found = append(found, pod)
@@ -41,34 +43,31 @@ func helpersToRemove(in Input) []*corev1.Pod {
 	return found
 }
 
-// helpersInTheWay lists those that a New revision waits for. One that runs no hook need not wait for hooks.
+// helpersInTheWay lists the helper pods that must be gone before a New revision starts. An `undo --now` waits only for deployer pods.
 func helpersInTheWay(in Input, target *revision.Revision) []*corev1.Pod {
 	found := helpersToRemove(in)
 	if len(found) > 0 && isImmediate(target) {
-		found = slices.DeleteFunc(found, func(pod *corev1.Pod) bool { return ownContainer(pod) != revision.DeployerContainer })
+		found = slices.DeleteFunc(found, func(pod *corev1.Pod) bool { return diagnose.OwnContainer(pod) != revision.DeployerContainer })
 	}
 	return found
 }
 
-// outlivesItsStage is for the pods of preflights and checks, whose type is the name of their stage. A check's log is kept.
+// outlivesItsStage reports whether a preflight or check pod is left over. Their type label is the name of their stage.
+// A check pod that has ended is kept for its log.
 func outlivesItsStage(owner *revision.Revision, pod *corev1.Pod, running bool) bool {
 	kind := pod.Labels[revision.HelperTypeLabel]
-	if kind == "" || isHookPod(pod) || !running && kind != steps.StagePreflight {
+	if kind == "" || podspec.IsHook(pod) || !running && kind != steps.StagePreflight {
 		return false
 	}
 	state, _ := owner.State()
 	return state.Stage != kind || owner.Phase().Finished()
 }
 
-func isHookPod(pod *corev1.Pod) bool {
-	return strings.HasPrefix(pod.Labels[revision.HelperTypeLabel], hookTypePrefix)
-}
-
-// helper returns the revision's deployer or hook pod of this name as our own container has left it, or nil.
+// helper returns the revision's helper pod of this name, with a phase that ignores injected sidecars, or nil.
 func (in Input) helper(owner *revision.Revision, name string) *corev1.Pod {
 	for _, pod := range in.Helpers {
 		if pod.Name == name && owner.HasHelper(pod) {
-			return withoutSidecars(pod)
+			return diagnose.WithoutSidecars(pod)
 		}
 	}
 	return nil
@@ -86,9 +85,9 @@ func nodeTimeLeft(pod *corev1.Pod, now time.Time) time.Duration {
 	return pod.DeletionTimestamp.Add(nodeSlack).Sub(now)
 }
 
-// mayStillRun reports whether a hook pod's node has failed to confirm its deletion, as a node does that is cut off.
+// mayStillRun reports whether a hook pod's node has failed to confirm its deletion, as happens in a network partition.
 func mayStillRun(pod *corev1.Pod, now time.Time) bool {
-	return isHookPod(pod) && pod.DeletionTimestamp != nil && !revision.PodEnded(withoutSidecars(pod)) && nodeTimeLeft(pod, now) <= 0
+	return podspec.IsHook(pod) && pod.DeletionTimestamp != nil && !revision.PodEnded(diagnose.WithoutSidecars(pod)) && nodeTimeLeft(pod, now) <= 0
 }
 
 func mayStillRunMessage(podName string) string {
@@ -109,30 +108,36 @@ func (r *Result) removePod(pod *corev1.Pod, now time.Time) {
 	}
 }
 
-// interrupted reports whether the cluster ended the pod, or is ending it, so that its exit code says nothing.
-func interrupted(pod *corev1.Pod) bool {
-	if pod.DeletionTimestamp != nil {
-		return true
+// ungatePod removes the scheduling gate once the pod's UID is stored on the revision.
+func (d *draft) ungatePod(pod *corev1.Pod, stored types.UID) {
+	if pod.UID == stored && podspec.HasGate(pod) && pod.DeletionTimestamp == nil {
+		d.add(UngatePod{pod})
 	}
-	if !revision.PodEnded(pod) || pod.Status.Reason == "DeadlineExceeded" {
-		return false
-	}
-	// The kubelet gives a pod a reason only when it evicts or rejects it.
-	if pod.Status.Reason != "" || revision.PodCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue {
-		return true
-	}
-	// The kubelet gives these reasons for a container that went missing, as in a reboot.
-	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
-		ended := status.State.Terminated
-		return ended != nil && (ended.Reason == "ContainerStatusUnknown" || ended.Reason == "Unknown")
-	})
 }
 
-func containerStatus(pod *corev1.Pod, container string) corev1.ContainerStatus {
-	for _, status := range pod.Status.ContainerStatuses {
-		if status.Name == container {
-			return status
+func podBuilder(o *observed, d *draft) podspec.Builder {
+	return podspec.Builder{Revision: o.target, Strategy: o.settings, Sidecars: d.state.HookSidecars}
+}
+
+// helpersToStop lists the deployer and hook pods that must stop but whose logs are wanted: those in which only
+// sidecars still run, and those of a rollout that has outlasted activeDeadlineSeconds.
+func helpersToStop(in Input) []*corev1.Pod {
+	var found []*corev1.Pod
+	for _, pod := range in.Helpers {
+		if revision.PodEnded(pod) || pod.DeletionTimestamp != nil || diagnose.StopRequested(pod) {
+			continue
+		}
+		if owner := in.ownerOfHelper(pod); owner != nil && (revision.PodEnded(diagnose.WithoutSidecars(pod)) || outlastedDeadline(owner, pod)) {
+			found = append(found, pod)
 		}
 	}
-	return corev1.ContainerStatus{}
+	return found
+}
+
+func outlastedDeadline(owner *revision.Revision, pod *corev1.Pod) bool {
+	if owner.Phase() != revision.Failed || pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil {
+		return false
+	}
+	state, _ := owner.State()
+	return state.Expired
 }

@@ -12,29 +12,23 @@ import (
 
 // hook is what the stages of both kinds of lifecycle hook share.
 type hook struct {
-	position
+	stageInfo
 	// point is pre, mid or post.
 	point  string
 	policy appsv1.LifecycleHookFailurePolicy
 }
-
-// hookStage is a stage that runs a lifecycle hook.
-type hookStage interface {
-	stage
-	isHook()
-}
-
-func (hook) isHook() {}
 
 // hookStages returns the stage for a hook, or none if action is nil.
 func hookStages(name, point string, at part, action *appsv1.LifecycleHook) []stage {
 	if action == nil {
 		return nil
 	}
-	shared := hook{position: position{name: name, part: at}, point: point, policy: action.FailurePolicy}
+	shared := hook{stageInfo: stageInfo{name: name, part: at, isHook: true, optional: true}, point: point, policy: action.FailurePolicy}
 	if action.ExecNewPod == nil && len(action.TagImages) > 0 {
-		return []stage{tagStage{shared, action.TagImages}}
+		shared.tags = action.TagImages
+		return []stage{tagStage{shared}}
 	}
+	shared.runsHookPod = true
 	return []stage{execStage{shared, action.ExecNewPod}}
 }
 
@@ -54,21 +48,21 @@ func (h hook) start(d *draft, attempt revision.HookAttempt, action string) outco
 }
 
 // succeed ends the pass, so that the hook's outcome is stored before anything that depends on it happens.
-func (h hook) succeed(f *facts, d *draft) outcome {
+func (h hook) succeed(o *observed, d *draft) outcome {
 	d.log("--> %s: Success", h.point)
 	d.event(corev1.EventTypeNormal, "HookSucceeded", "The %s hook of %s succeeded", h.point, d.target.Name)
-	enterNextStage(f, d)
+	enterNextStage(o, d)
 	return wait
 }
 
-func (h hook) fail(f *facts, d *draft, cause string) outcome {
+func (h hook) fail(o *observed, d *draft, cause string) outcome {
 	d.event(corev1.EventTypeWarning, "HookFailed", "The %s hook of %s failed: %s", h.point, d.target.Name, cause)
 	if h.policy != appsv1.LifecycleHookFailurePolicyIgnore {
 		return failed("the %s hook failed: %s", h.point, cause)
 	}
 	d.log("--> %s: Failed, and ignored: %s", h.point, cause)
 	d.state.IgnoredHooks = append(d.state.IgnoredHooks, h.name)
-	enterNextStage(f, d)
+	enterNextStage(o, d)
 	return wait
 }
 

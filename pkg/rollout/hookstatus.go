@@ -30,7 +30,7 @@ func Hooks(r *revision.Revision) []HookStatus {
 	var hooks []HookStatus
 	phase := HookDone
 	for _, s := range stages {
-		name, own := s.at().name, phase
+		name, own := s.info().name, phase
 		if name == state.Stage {
 			own, phase = HookWaiting, HookWaiting
 			if state.Hook != nil && r.Phase().Active() {
@@ -42,7 +42,7 @@ func Hooks(r *revision.Revision) []HookStatus {
 		if slices.Contains(state.IgnoredHooks, name) {
 			own = HookIgnored
 		}
-		if _, isHook := s.(hookStage); isHook {
+		if s.info().isHook {
 			hooks = append(hooks, HookStatus{name, own})
 		}
 	}

@@ -13,32 +13,32 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
-// provenRevisions is how many of the last complete revisions count as a way back, to which steps do not apply.
+// provenRevisions is how many of the last complete revisions a rollout can return to without taking the plan's steps.
 const provenRevisions = 3
 
-// decideCourse is for a New revision. skipped says why the plan's steps do not apply, if it has any.
-func decideCourse(f *facts, config *appsv1.DeploymentConfig) (course revision.Course, skipped string) {
-	course = revision.Course{Immediate: change.Of(config).Now, Holds: f.plan.Holds}
-	course.Preflight = config.Annotations[extension.PreflightAnnotation] == "true" && !course.Immediate && f.replicas > 0 && f.observed.old().specReplicas > 0
+// decideOptions chooses the options of a New revision. skipped says why the plan's steps do not apply, if it has any.
+func decideOptions(o *observed, config *appsv1.DeploymentConfig) (options revision.Options, skipped string) {
+	options = revision.Options{Immediate: change.Of(config).Now, Holds: o.plan.Holds}
+	options.Preflight = config.Annotations[extension.PreflightAnnotation] == "true" && !options.Immediate && o.replicas > 0 && o.counts.old().specReplicas > 0
 	switch {
-	case len(f.plan.Steps) == 0 || config.Spec.Strategy.Type != appsv1.DeploymentStrategyTypeRolling || course.Immediate:
-	case f.Revisions.Serving() == nil:
+	case len(o.plan.Steps) == 0 || config.Spec.Strategy.Type != appsv1.DeploymentStrategyTypeRolling || options.Immediate:
+	case o.Revisions.Serving() == nil:
 		skipped = "no revision serves yet"
-	case f.replicas == 0:
+	case o.replicas == 0:
 		skipped = "it has no replicas"
 	default:
-		if proven := provenAs(f, config); proven != nil {
-			return course, "it is the same as " + proven.Name + ", which was complete"
+		if proven := sameCompleteRevision(o, config); proven != nil {
+			return options, "it is the same as " + proven.Name + ", which was complete"
 		}
-		course.Steps = true
+		options.Steps = true
 	}
-	return course, skipped
+	return options, skipped
 }
 
-// provenAs returns the complete revision to which the target goes back, or nil.
-func provenAs(f *facts, config *appsv1.DeploymentConfig) *revision.Revision {
+// sameCompleteRevision returns a complete revision with the target's template and configuration, or nil.
+func sameCompleteRevision(o *observed, config *appsv1.DeploymentConfig) *revision.Revision {
 	backTo, seen := change.Of(config).BackTo, 0
-	return f.others.NewestWhere(func(r *revision.Revision) bool {
+	return o.others.NewestWhere(func(r *revision.Revision) bool {
 		if r.Phase() != revision.Complete {
 			return false
 		}
@@ -46,33 +46,33 @@ func provenAs(f *facts, config *appsv1.DeploymentConfig) *revision.Revision {
 			return false
 		}
 		earlier, err := r.Config()
-		return err == nil && revision.SameTemplate(config, earlier) && (r.Number == backTo || sameConfiguration(config, earlier, f.target, r))
+		return err == nil && revision.SameTemplate(config, earlier) && (r.Number == backTo || sameConfiguration(config, earlier, o.target, r))
 	})
 }
 
-// sameConfiguration compares the data of two revisions with one template: by the names of their copies, and else by what reload has seen.
+// sameConfiguration compares the ConfigMaps and Secrets of two revisions: by the names of their copies, or else by the reload digests.
 func sameConfiguration(config, earlier *appsv1.DeploymentConfig, target, r *revision.Revision) bool {
 	copies := references.Renames(config.Spec.Template, target.Spec.Template)
 	return maps.Equal(copies, references.Renames(earlier.Spec.Template, r.Spec.Template)) &&
 		!slices.ContainsFunc(trigger.ChangedSince(config, earlier), func(source references.Object) bool {
-			return copies[references.Object{Kind: references.Kind(source.Kind), Name: source.Name}] == ""
+			return copies[source] == ""
 		})
 }
 
-// stagesOf is the strategy's stages, with what the course adds and leaves out.
-func stagesOf(s strategy, plan *release.Plan, first bool, course revision.Course) []stage {
-	stages := s.stages(first)
-	if course.Immediate {
-		stages = slices.DeleteFunc(stages, func(s stage) bool { _, isHook := s.(hookStage); return isHook || s.at().name == stageProve })
+// stagesOf returns the stages of the config's strategy, with those that the options add and without those that they skip.
+func stagesOf(config *appsv1.DeploymentConfig, plan *release.Plan, first bool, options revision.Options) []stage {
+	stages := strategyOf(config).stages(first)
+	if options.Immediate {
+		stages = slices.DeleteFunc(stages, func(s stage) bool { return s.info().optional })
 	}
-	if _, isRolling := s.(rolling); isRolling && course.Steps {
+	if options.Steps && config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRolling {
 		shift, before, after := indexOfStage(stages, stageShift), stepStages(plan), []stage(nil)
 		if plan.SteersTraffic() {
 			before, after = append(before, newPromoteStage()), []stage{newHandBackStage()}
 		}
 		stages = slices.Concat(stages[:shift], before, stages[shift:shift+1], after, stages[shift+1:])
 	}
-	if course.Preflight {
+	if options.Preflight {
 		stages = slices.Insert(stages, 0, newPreflightStage())
 	}
 	return stages

@@ -40,12 +40,12 @@ func failed(format string, args ...any) outcome {
 }
 
 // rule is one decision of a pass.
-type rule func(*facts, *draft) outcome
+type rule func(*observed, *draft) outcome
 
 // applyRules applies rules in order until one ends the pass.
-func applyRules(f *facts, d *draft, rules ...rule) outcome {
+func applyRules(o *observed, d *draft, rules ...rule) outcome {
 	for _, apply := range rules {
-		if decided := apply(f, d); decided != proceed {
+		if decided := apply(o, d); decided != proceed {
 			return decided
 		}
 	}
@@ -54,21 +54,21 @@ func applyRules(f *facts, d *draft, rules ...rule) outcome {
 
 // recordOutcome ends the rollout if the pass has completed or failed it. A deployer sets no phase:
 // it exits, and MirrorDeployer takes the phase from its pod.
-func recordOutcome(f *facts, d *draft, decided outcome) {
+func recordOutcome(o *observed, d *draft, decided outcome) {
 	if decided.kind == failing && d.state.Failure == "" {
 		d.state.Failure = revision.OneLine(decided.cause)
 		d.log("--> Failed: %s", decided.cause)
 	}
 	switch {
-	case f.driver != nil:
+	case o.deployer != nil:
 	case decided.kind == failing:
-		d.state.EndedAt = f.Now
+		d.state.EndedAt = o.Now
 		d.target.SetPhase(revision.Failed)
 		d.target.SetReason(d.state.Failure)
 		d.event(corev1.EventTypeWarning, "RolloutFailed", "The rollout of %s failed: %s", d.target.Name, d.state.Failure)
 	case decided.kind == completing:
-		d.state.EndedAt, d.state.Failure = f.Now, ""
-		d.target.MarkComplete(f.replicas)
+		d.state.EndedAt, d.state.Failure = o.Now, ""
+		d.target.MarkComplete(o.replicas)
 		d.event(corev1.EventTypeNormal, "RolloutCompleted", "Rolled out %s", d.target.Name)
 	}
 }

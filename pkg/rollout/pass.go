@@ -1,33 +1,40 @@
 package rollout
 
-// runPass is the shape of every plan: from the facts, decide into a draft, and return the draft as steps.
-func runPass(f *facts, decide rule) (Result, outcome) {
-	d := newDraft(f)
-	decided := decide(f, d)
-	recordOutcome(f, d, decided)
-	return commit(f, d), decided
+// runPass makes every plan: it applies a rule to what is observed, collects the decisions in a draft, and returns them as actions.
+func runPass(o *observed, decide rule) (Result, outcome) {
+	d := newDraft(o)
+	decided := decide(o, d)
+	recordOutcome(o, d, decided)
+	return commit(o, d), decided
 }
 
 // rollOut takes the rollout through as many stages as the cluster's present state allows.
-func rollOut(f *facts, d *draft) outcome {
-	return applyRules(f, d, trackPause, trackWaiting, observeStage, enforceActiveDeadline, judgeStep, handleRefusal, followScale, awaitReplicas, advanceStages)
+func rollOut(o *observed, d *draft) outcome {
+	return applyRules(o, d, trackPause, trackWaiting, observeStage, enforceActiveDeadline, judgeStage, handleRefusal, followScale, awaitReplicas, advanceStages)
 }
 
-func observeStage(f *facts, d *draft) outcome {
-	return currentStage(f.stages, d.state).observe(f, d)
+func observeStage(o *observed, d *draft) outcome {
+	return currentStage(o.stages, d.state).observe(o, d)
 }
 
-func advanceStages(f *facts, d *draft) outcome {
+func judgeStage(o *observed, d *draft) outcome {
+	if o.deployer != nil {
+		return proceed
+	}
+	return currentStage(o.stages, d.state).judge(o, d)
+}
+
+func advanceStages(o *observed, d *draft) outcome {
 	for {
-		current := currentStage(f.stages, d.state)
-		switch at := current.at(); {
+		current := currentStage(o.stages, d.state)
+		switch at := current.info(); {
 		case at.runsWhilePaused:
-		case f.paused():
+		case o.paused():
 			return wait
-		case f.driver != nil && f.driver.Until.stopsBefore(at.part):
+		case o.deployer != nil && o.deployer.Until.stopsBefore(at.part):
 			return reachedUntil
 		}
-		if decided := current.advance(f, d); decided != proceed {
+		if decided := current.advance(o, d); decided != proceed {
 			return decided
 		}
 	}

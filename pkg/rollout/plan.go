@@ -11,6 +11,8 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 )
 
 // Input is everything that the planner knows. It changes none of it.
@@ -22,29 +24,34 @@ type Input struct {
 	// Pods are the application's pods and Helpers the deployer and hook pods, both sorted by name.
 	Pods    []*corev1.Pod
 	Helpers []*corev1.Pod
-	// Warnings holds the newest warning event of pods that are not ready. Only events tell of volumes.
+	// Warnings holds the newest warning event of pods that are not ready. Only events report trouble with volumes.
 	Warnings map[types.UID]string
-	// HookSeenStopping says that the pod of the hook in hand, even if it is gone now, was seen to end or to terminate gracefully.
+	// HookSeenStopping says that the current hook's pod was seen to end or to terminate gracefully. It may be gone by now.
 	HookSeenStopping bool
-	// Crowded says that a New revision has to wait for other rollouts to get their pods.
-	Crowded bool
-	// Since is when the planner's process started, or by when the cluster will have got over an outage.
+	// LacksStartSlot says that a New revision has to wait until other rollouts have their pods.
+	LacksStartSlot bool
+	// Since is when the planner's process started, or when the cluster is expected to have recovered from an outage.
 	// Timeouts count from then at the earliest, so that an outage fails no rollout.
 	Since time.Time
-	// UpdatedAt is when this process last wrote one of the revisions, or zero. Small steps of a large rollout keep their distance from it.
+	// UpdatedAt is when this process last wrote one of the revisions, or zero. A large rollout batches small resizes by it.
 	UpdatedAt time.Time
 	Now       time.Time
 }
 
+// Diagnosis explains the state of the config's pods.
+func (in Input) Diagnosis() diagnose.Workload {
+	return diagnose.Workload{Revisions: in.Revisions, Pods: in.Pods, Warnings: in.Warnings}
+}
+
 // Result is what to do now, and when to plan again if nothing changes.
 type Result struct {
-	// Steps are taken in order, and none after one that fails.
-	Steps []Step
+	// Actions are carried out in order, up to the first that fails.
+	Actions []Action
 	// After is zero if only a change in the cluster calls for another plan.
 	After time.Duration
 }
 
-func (r *Result) add(steps ...Step) { r.Steps = append(r.Steps, steps...) }
+func (r *Result) add(actions ...Action) { r.Actions = append(r.Actions, actions...) }
 
 func (r *Result) requeueAfter(delay time.Duration) {
 	if delay > 0 && (r.After == 0 || delay < r.After) {
@@ -52,23 +59,23 @@ func (r *Result) requeueAfter(delay time.Duration) {
 	}
 }
 
-// Plan is the deployment controller's view: it ends the rollouts that must end, advances the newest
-// revision or watches over its deployer pod, and outside a rollout keeps the serving revision at its size.
-func Plan(in Input, deployer DeployerSettings) Result {
+// Plan plans for the deployment controller. It fails cancelled and superseded rollouts, and advances the newest
+// revision or supervises its deployer pod. Outside a rollout it keeps the serving revision at spec.replicas.
+func Plan(in Input, deployer podspec.DeployerSettings) Result {
 	newest := in.Revisions.Newest()
 	if newest == nil || in.Config.DeletionTimestamp != nil {
 		return Result{}
 	}
-	if steps := cancelStaleRollouts(in); len(steps) > 0 {
-		return Result{Steps: steps}
+	if actions := cancelStaleRollouts(in); len(actions) > 0 {
+		return Result{Actions: actions}
 	}
 	var result Result
 	switch delay, steerer := crashLogDelay(in), traffic.Steerer(in.Revisions); {
 	case delay > 0:
-		// No pod is deleted by force meanwhile, since a New revision has to learn of that first.
+		// Skip removePod too: startStage has to see a hook pod that may still run before it is deleted by force.
 		return Result{After: delay}
 	case steerer != nil && !traffic.RollsOut(steerer):
-		result, _ = runPass(loadSteadyState(in), func(f *facts, d *draft) outcome { return returnTraffic(f, d, steerer) })
+		result, _ = runPass(loadSteadyState(in), func(o *observed, d *draft) outcome { return returnTraffic(o, d, steerer) })
 	case newest.Phase().Active():
 		result = planRollout(in, newest, deployer)
 	default:
@@ -78,15 +85,15 @@ func Plan(in Input, deployer DeployerSettings) Result {
 		result.removePod(pod, in.Now)
 	}
 	for _, pod := range helpersToStop(in) {
-		result.add(StopPod{Pod: pod, DeadlineSeconds: stopDeadline})
+		result.add(StopPod{Pod: pod, DeadlineSeconds: diagnose.StopDeadline})
 	}
 	return result
 }
 
-func planRollout(in Input, target *revision.Revision, deployer DeployerSettings) Result {
-	f, err := loadRollout(in, target)
+func planRollout(in Input, target *revision.Revision, deployer podspec.DeployerSettings) Result {
+	o, err := loadRollout(in, target)
 	if err != nil {
-		return Result{Steps: failUnreadable(in, target, err)}
+		return Result{Actions: failUnreadable(in, target, err)}
 	}
 	decide := rollOut
 	switch {
@@ -94,9 +101,9 @@ func planRollout(in Input, target *revision.Revision, deployer DeployerSettings)
 		decide = startStage{}.advance
 	case target.Ignored():
 		return Result{} // Another program has taken it past New.
-	case f.usesDeployerPod():
-		decide = func(f *facts, d *draft) outcome { return superviseDeployer(f, d, deployer) }
+	case o.usesDeployerPod():
+		decide = func(o *observed, d *draft) outcome { return superviseDeployer(o, d, deployer) }
 	}
-	result, _ := runPass(f, decide)
+	result, _ := runPass(o, decide)
 	return result
 }

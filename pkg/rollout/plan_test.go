@@ -14,12 +14,13 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
 var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// stand is a cluster that does at once whatever a plan asks, and keeps a line for each step.
+// stand is a cluster that does at once whatever a plan asks, and keeps a line for each action.
 type stand struct {
 	Input
 	// broken names the revisions whose pods never become ready.
@@ -54,32 +55,45 @@ func (s *stand) runPods() {
 // play plans until nothing is left to do. Hook pods end at once: with failure if their script says so.
 func (s *stand) play() {
 	for range 100 {
-		steps := Plan(s.Input, DeployerSettings{}).Steps
-		if len(steps) == 0 {
+		actions := Plan(s.Input, podspec.DeployerSettings{}).Actions
+		if len(actions) == 0 {
 			return
 		}
-		for _, step := range steps {
-			s.take(step)
+		for _, action := range actions {
+			s.take(action)
 		}
 		s.runPods()
 	}
 	s.lines = append(s.lines, "never came to rest")
 }
 
-func (s *stand) take(step Step) {
-	switch step := step.(type) {
+// playActs plays after each act, and returns the lines with a "|" between those of two acts.
+func (s *stand) playActs(acts []act) string {
+	for i, act := range acts {
+		if i > 0 {
+			s.lines = append(s.lines, "|")
+		}
+		act(s)
+		s.play()
+	}
+	return strings.Join(s.lines, " ")
+}
+
+func (s *stand) take(action Action) {
+	switch action := action.(type) {
 	case UpdateRevision:
-		next := step.Revision
+		next := action.Revision
 		before := s.Revisions.Get(next.Number)
 		if next.Size() != before.Size() {
 			s.lines = append(s.lines, fmt.Sprintf("%s=%d", next.Name, next.Size()))
 		}
+		s.lines = append(s.lines, releaseLines(before, next)...)
 		if next.Phase() != before.Phase() && next.Phase().Finished() {
 			s.lines = append(s.lines, string(next.Phase()))
 		}
 		s.Revisions[slices.Index(s.Revisions, before)] = next
 	case CreatePod:
-		pod := step.Pod
+		pod := action.Pod
 		pod.UID, pod.Status.Phase, pod.Spec.SchedulingGates = types.UID(pod.Name), corev1.PodSucceeded, nil
 		if slices.Contains(pod.Spec.Containers[0].Command, "exit 1") {
 			pod.Status.Phase = corev1.PodFailed
@@ -101,38 +115,34 @@ func TestPlan(t *testing.T) {
 	const abort, ignore = appsv1.LifecycleHookFailurePolicyAbort, appsv1.LifecycleHookFailurePolicyIgnore
 	type edits = []fixture.Edit
 	two, careful := fixture.Replicas(2), fixture.Bounds("1", "0")
-	breaks := func(s *stand) { s.broken["web-2"] = true; s.runPods() }
-	mends := func(s *stand) { s.broken["web-2"] = false; s.runPods() }
-	waits := func(span time.Duration) func(*stand) { return func(s *stand) { s.Now = s.Now.Add(span) } }
+	breaks, mends := breaksPods(true), breaksPods(false)
 	edit := func(e fixture.Edit) func(*stand) { return func(s *stand) { s.edit(e) } }
 	then := func(acts ...func(*stand)) []func(*stand) { return acts }
-	nothing := func(*stand) {}
 
-	// Each act is followed by as many plans as have something to do. A "|" stands between acts.
 	for name, c := range map[string]struct {
 		config edits
 		acts   []func(*stand)
 		want   string
 	}{
-		"Rolling":                 {edits{two, careful}, then(nothing), "web-2=1 web-1=1 web-2=2 web-1=0 Complete"},
-		"Rolling with no surge":   {edits{two, fixture.Bounds("0", "1")}, then(nothing), "web-1=1 web-2=1 web-1=0 web-2=2 Complete"},
-		"Rolling with no pods":    {edits{fixture.Replicas(0)}, then(nothing), "Complete"},
-		"Recreate proves one pod": {edits{fixture.Replicas(3), fixture.Recreate}, then(nothing), "web-1=0 web-2=1 web-2=3 Complete"},
+		"Rolling":                 {edits{two, careful}, then(idles), "web-2=1 web-1=1 web-2=2 web-1=0 Complete"},
+		"Rolling with no surge":   {edits{two, fixture.Bounds("0", "1")}, then(idles), "web-1=1 web-2=1 web-1=0 web-2=2 Complete"},
+		"Rolling with no pods":    {edits{fixture.Replicas(0)}, then(idles), "Complete"},
+		"Recreate proves one pod": {edits{fixture.Replicas(3), fixture.Recreate}, then(idles), "web-1=0 web-2=1 web-2=3 Complete"},
 		"Recreate's hooks": {
 			edits{fixture.Recreate, fixture.Hook("pre", abort, ""), fixture.Hook("mid", abort, ""), fixture.Hook("post", abort, "")},
-			then(nothing), "hook-pre web-1=0 hook-mid web-2=1 hook-post Complete",
+			then(idles), "hook-pre web-1=0 hook-mid web-2=1 hook-post Complete",
 		},
-		"a failed pre hook moves no pod": {edits{fixture.Hook("pre", abort, "exit 1")}, then(nothing), "hook-pre Failed"},
-		"an ignored failure":             {edits{fixture.Hook("pre", ignore, "exit 1")}, then(nothing), "hook-pre web-2=1 web-1=0 Complete"},
+		"a failed pre hook moves no pod": {edits{fixture.Hook("pre", abort, "exit 1")}, then(idles), "hook-pre Failed"},
+		"an ignored failure":             {edits{fixture.Hook("pre", ignore, "exit 1")}, then(idles), "hook-pre web-2=1 web-1=0 Complete"},
 		"Rolling goes back old pods first": {
-			edits{two, careful, fixture.Hook("post", abort, "exit 1")}, then(nothing),
+			edits{two, careful, fixture.Hook("post", abort, "exit 1")}, then(idles),
 			"web-2=1 web-1=1 web-2=2 web-1=0 hook-post Failed web-1=1 web-2=1 web-1=2 web-2=0",
 		},
 		"Recreate goes back new pods first": {
-			edits{fixture.Recreate}, then(breaks, waits(599*time.Second), waits(time.Second)), "web-1=0 web-2=1 | | Failed web-2=0 web-1=1",
+			edits{fixture.Recreate}, then(breaks, passes(599*time.Second), passes(time.Second)), "web-1=0 web-2=1 | | Failed web-2=0 web-1=1",
 		},
 		"a pause stops the clock": {
-			edits{careful}, then(breaks, edit(fixture.Paused(true)), waits(24*time.Hour), edit(fixture.Paused(false)), waits(600*time.Second)),
+			edits{careful}, then(breaks, edit(fixture.Paused(true)), passes(24*time.Hour), edit(fixture.Paused(false)), passes(600*time.Second)),
 			"web-2=1 | | | | Failed web-2=0",
 		},
 		"a restart gives a new timeout": {
@@ -145,58 +155,50 @@ func TestPlan(t *testing.T) {
 		"added replicas go to the old revision": {edits{two, careful}, then(breaks, edit(fixture.Replicas(5))), "web-2=1 | web-1=5"},
 		"a resume with another template approves nothing": {
 			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "50%")},
-			then(nothing, func(s *stand) { s.edit(fixture.Paused(false)); s.Config.Status.LatestVersion++ }), "web-2=1 web-1=1 pause |",
+			then(idles, func(s *stand) { s.edit(fixture.Paused(false)); s.Config.Status.LatestVersion++ }), "web-2=1 web-1=1 pause |",
 		},
 		"scaling while Recreate is paused before it drains": {
 			edits{two, fixture.Recreate}, then(func(s *stand) {
-				s.take(Plan(s.Input, DeployerSettings{}).Steps[0])
+				s.take(Plan(s.Input, podspec.DeployerSettings{}).Actions[0])
 				s.edit(fixture.Paused(true), fixture.Replicas(5))
 			}), "web-1=5",
 		},
 		"scaling to zero and back at a gate": {
-			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "50%")}, then(nothing, edit(fixture.Replicas(0)), func(s *stand) {
+			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "50%")}, then(idles, edit(fixture.Replicas(0)), func(s *stand) {
 				s.Revisions[0].Status.Replicas = 1
 				s.edit(fixture.Replicas(3))
 			}), "web-2=1 web-1=1 pause | web-1=0 web-2=0 | web-1=3 web-2=2 web-1=1",
 		},
 		"a failing canary gets its capacity back, and times out while paused": {
-			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "1")}, then(nothing, breaks, waits(599*time.Second), waits(time.Second)),
+			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "1")}, then(idles, breaks, passes(599*time.Second), passes(time.Second)),
 			"web-2=1 web-1=1 pause | web-1=2 | | Failed web-2=0",
 		},
 		"a canary's outages add up": {
 			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "1")},
-			then(nothing, breaks, waits(400*time.Second), mends, breaks, waits(200*time.Second)), "web-2=1 web-1=1 pause | web-1=2 | | web-1=1 | web-1=2 | Failed web-2=0",
+			then(idles, breaks, passes(400*time.Second), mends, breaks, passes(200*time.Second)), "web-2=1 web-1=1 pause | web-1=2 | | web-1=1 | web-1=2 | Failed web-2=0",
 		},
 		"until it has been whole for as long": {
 			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "1")},
-			then(nothing, breaks, waits(400*time.Second), mends, waits(600*time.Second), breaks, waits(599*time.Second)), "web-2=1 web-1=1 pause | web-1=2 | | web-1=1 | | web-1=2 |",
+			then(idles, breaks, passes(400*time.Second), mends, passes(600*time.Second), breaks, passes(599*time.Second)), "web-2=1 web-1=1 pause | web-1=2 | | web-1=1 | | web-1=2 |",
 		},
 		"zero proves nothing, and stops the clocks": {
-			edits{two, careful}, then(breaks, edit(fixture.Replicas(0)), waits(24*time.Hour), edit(two), waits(600*time.Second)),
+			edits{two, careful}, then(breaks, edit(fixture.Replicas(0)), passes(24*time.Hour), edit(two), passes(600*time.Second)),
 			"web-2=1 | web-1=0 web-2=0 | | web-1=2 web-2=1 | Failed web-2=0",
 		},
 		"a gate waits to be resumed": {
-			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "50%")}, then(nothing, waits(time.Hour), edit(fixture.Paused(false))),
+			edits{two, careful, fixture.Annotated(extension.PauseAtAnnotation, "50%")}, then(idles, passes(time.Hour), edit(fixture.Paused(false))),
 			"web-2=1 web-1=1 pause | | web-2=2 web-1=0 Complete",
 		},
 		"updatePeriodSeconds spaces scale-ups": {
 			edits{two, careful, func(c *appsv1.DeploymentConfig) { c.Spec.Strategy.RollingParams.UpdatePeriodSeconds = new(int64(5)) }},
-			then(nothing, waits(4*time.Second), waits(time.Second)), "web-2=1 web-1=1 | | web-2=2 web-1=0 Complete",
+			then(idles, passes(4*time.Second), passes(time.Second)), "web-2=1 web-1=1 | | web-2=2 web-1=0 Complete",
 		},
 		"a damaged state fails rather than repeats": {
 			edits{careful}, then(breaks, func(s *stand) { s.Revisions[1].Annotations[revision.StateAnnotation] = "{" }), "web-2=1 | Failed web-2=0",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newStand(c.config...)
-			for i, act := range c.acts {
-				if i > 0 {
-					s.lines = append(s.lines, "|")
-				}
-				act(s)
-				s.play()
-			}
-			if got := strings.Join(s.lines, " "); got != c.want {
+			if got := newStand(c.config...).playActs(c.acts); got != c.want {
 				t.Errorf("\n got: %s\nwant: %s", got, c.want)
 			}
 		})
@@ -204,16 +206,16 @@ func TestPlan(t *testing.T) {
 }
 
 func TestDeployerRefuses(t *testing.T) {
-	for want, prepare := range map[string]func(*stand, *Driver){
-		"is already finished": func(s *stand, _ *Driver) { s.Revisions[1].SetPhase(revision.Failed) },
-		"is older than web-2": func(s *stand, d *Driver) { s.Revisions[1].SetPhase(revision.Complete); d.Revision = "web-1" },
-		"is not a revision":   func(_ *stand, d *Driver) { d.Revision = "web-7" },
-		"only the pod":        func(s *stand, _ *Driver) { s.Revisions[1].SetPhase(revision.Running) },
+	for want, prepare := range map[string]func(*stand, *DeployerCall){
+		"is already finished": func(s *stand, _ *DeployerCall) { s.Revisions[1].SetPhase(revision.Failed) },
+		"is older than web-2": func(s *stand, d *DeployerCall) { s.Revisions[1].SetPhase(revision.Complete); d.Revision = "web-1" },
+		"is not a revision":   func(_ *stand, d *DeployerCall) { d.Revision = "web-7" },
+		"only the pod":        func(s *stand, _ *DeployerCall) { s.Revisions[1].SetPhase(revision.Running) },
 	} {
-		s, driver := newStand(), Driver{Revision: "web-2"}
-		prepare(s, &driver)
-		if plan, verdict := Drive(s.Input, driver); len(plan.Steps) > 0 || !strings.Contains(fmt.Sprint(verdict.Err), want) {
-			t.Errorf("got %d steps and the error %v, want none and %q", len(plan.Steps), verdict.Err, want)
+		s, call := newStand(), DeployerCall{Revision: "web-2"}
+		prepare(s, &call)
+		if plan, exit := PlanInDeployer(s.Input, call); len(plan.Actions) > 0 || !strings.Contains(fmt.Sprint(exit.Err), want) {
+			t.Errorf("got %d actions and the error %v, want none and %q", len(plan.Actions), exit.Err, want)
 		}
 	}
 }
@@ -225,8 +227,8 @@ func TestDeployerLeavesAStateOfALaterReleaseAlone(t *testing.T) {
 		target.SetPhase(revision.Running)
 		target.Annotations[revision.StateAnnotation] = state
 		s.Helpers = []*corev1.Pod{{ObjectMeta: target.HelperMeta(target.DeployerPodName(), &s.Config.Spec.Strategy)}}
-		if plan, verdict := Drive(s.Input, Driver{Revision: target.Name}); len(plan.Steps) > 0 || !strings.Contains(fmt.Sprint(verdict.Err), want) {
-			t.Errorf("got %d steps and the error %v, want none and %q", len(plan.Steps), verdict.Err, want)
+		if plan, exit := PlanInDeployer(s.Input, DeployerCall{Revision: target.Name}); len(plan.Actions) > 0 || !strings.Contains(fmt.Sprint(exit.Err), want) {
+			t.Errorf("got %d actions and the error %v, want none and %q", len(plan.Actions), exit.Err, want)
 		}
 	}
 }
@@ -250,7 +252,7 @@ func FuzzDamagedAnnotations(f *testing.F) {
 		s.play()
 		s.Revisions[which%2].Annotations[keys[int(key)%len(keys)]] = value
 		MirrorDeployer(s.Input)
-		Obstacle(s.Input, s.Revisions[1])
+		WaitsFor(s.Input, s.Revisions[1])
 		s.play()
 		if slices.Contains(s.lines, "never came to rest") {
 			t.Errorf("the planner loops: %v", s.lines)
@@ -262,7 +264,7 @@ func TestGoingBackWaitsForAnOlderDeployersSuccess(t *testing.T) {
 	s := newStand(fixture.Replicas(2), fixture.Annotated(extension.ExecutorAnnotation, string(extension.Pod)))
 	older := s.Revisions[0]
 	older.SetPhase(revision.Running)
-	older.SetState(revision.State{Stage: stageDone})
+	older.SetState(revision.State{Position: revision.Position{Stage: stageDone}})
 	s.Revisions[1].SetPhase(revision.Failed)
 	s.Helpers = []*corev1.Pod{{
 		ObjectMeta: older.HelperMeta(older.DeployerPodName(), &s.Config.Spec.Strategy), Status: corev1.PodStatus{Phase: corev1.PodSucceeded},

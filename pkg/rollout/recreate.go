@@ -24,11 +24,11 @@ const (
 func (s recreate) stages(first bool) []stage {
 	var prove []stage
 	if !first {
-		prove = []stage{moveStage{position: position{name: stageProve, part: shifting}, limit: new(1)}}
+		prove = []stage{moveStage{stageInfo: stageInfo{name: stageProve, part: shifting, optional: true}, limit: new(1)}}
 	}
 	return slices.Concat(
 		hookStages("pre", "pre", beforeShift, s.params.Pre),
-		[]stage{moveStage{position: position{name: stageDrain, part: betweenVersions}, limit: new(0)}},
+		[]stage{moveStage{stageInfo: stageInfo{name: stageDrain, part: betweenVersions}, limit: new(0)}},
 		hookStages("mid", "mid", betweenVersions, s.params.Mid),
 		prove,
 		[]stage{shiftStage(false)},
@@ -64,23 +64,23 @@ func (recreate) updatePeriod() time.Duration { return 0 }
 
 func (recreate) oldPodsLeft(f fleet) int { return f.old().specReplicas + f.otherPods }
 
-func (recreate) scaleUp(f *facts, at position, current fleet, before int) fleet {
+func (recreate) scaleUp(o *observed, at stageInfo, current fleet, before int) fleet {
 	switch {
 	case at.part == beforeShift || at.name == stageDrain && current.old().specReplicas > 0:
-		next, _ := scaleUpOld(current, f.replicas, before == 0 && current.total() == 0 && !f.Config.Spec.Test && onlyServingHasPods(f))
+		next, _ := scaleUpOld(current, o.replicas, before == 0 && current.total() == 0 && !o.Config.Spec.Test && onlyServingHasPods(o))
 		return next
 	case at.part >= shifting && at.name != stageProve && current.drained():
-		return scaleUpTarget(current, f.replicas)
+		return scaleUpTarget(current, o.replicas)
 	}
 	return current
 }
 
 // onlyServingHasPods is false while a pod of another revision may still run.
-func onlyServingHasPods(f *facts) bool {
-	serving := f.Revisions.Serving()
+func onlyServingHasPods(o *observed) bool {
+	serving := o.Revisions.Serving()
 	return serving != nil &&
-		!slices.ContainsFunc(f.observed.from, func(c replicaCounts) bool { return !c.serving && c.statusReplicas > 0 }) &&
-		!slices.ContainsFunc(f.Pods, func(pod *corev1.Pod) bool { return !serving.Runs(pod) && !revision.PodEnded(pod) })
+		!slices.ContainsFunc(o.counts.from, func(c replicaCounts) bool { return !c.serving && c.statusReplicas > 0 }) &&
+		!slices.ContainsFunc(o.Pods, func(pod *corev1.Pod) bool { return !serving.Runs(pod) && !revision.PodEnded(pod) })
 }
 
 func (recreate) restore(current fleet, replicas int, _ revision.Phase) fleet {

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
@@ -21,7 +22,7 @@ func TestAtRestOnlyWhileNothingIsToDo(t *testing.T) {
 		}
 		disturb(s)
 		s.runPods()
-		if steps := Plan(s.Input, DeployerSettings{}).Steps; len(steps) == 0 || AtRest(s.Config, s.Revisions) {
+		if steps := Plan(s.Input, podspec.DeployerSettings{}).Actions; len(steps) == 0 || AtRest(s.Config, s.Revisions) {
 			t.Errorf("%s: the plan has %d steps, and at rest is %t", name, len(steps), AtRest(s.Config, s.Revisions))
 		}
 	}

@@ -44,8 +44,8 @@ func innerHookName(point string, outer *appsv1.LifecycleHook) string {
 	return point
 }
 
-// From batchReplicas on, a step that moves fewer pods than are still starting waits for more of them, until batchTime after
-// the last update. A large rollout would otherwise make two updates for every pod, and collide with the replication manager's.
+// With batchReplicas or more, a resize of fewer pods than are still starting waits until batchTime after the last update.
+// A large rollout would otherwise make two updates for every pod, which conflict with the replication manager's.
 const (
 	batchReplicas = 20
 	batchTime     = time.Second
@@ -53,20 +53,20 @@ const (
 
 func (s rolling) move(current fleet, request moveRequest) move {
 	next := rollingMove(current, rollingBounds(s.params, request.replicas), request.goal)
-	var step move
+	var result move
 	if period := s.updatePeriod(); next.to.specReplicas > current.to.specReplicas && request.sinceScaleUp < period {
-		next.to, step.delay, step.paced = current.to, period-request.sinceScaleUp, true
+		next.to, result.delay, result.paced = current.to, period-request.sinceScaleUp, true
 	}
 	added, removed := next.to.specReplicas-current.to.specReplicas, current.old().specReplicas-next.old().specReplicas
 	small := request.replicas >= batchReplicas && removed > 0 && max(added, removed) < current.to.unavailable() && next.old().specReplicas > 0
 	if left := batchTime - request.sinceUpdate; small && left > 0 {
-		next, step.delay = current, min(cmp.Or(step.delay, left), left)
+		next, result.delay = current, min(cmp.Or(result.delay, left), left)
 	}
-	step.next, step.arrived = next, next.arrived(request.goal, request.replicas)
-	return step
+	result.next, result.arrived = next, next.arrived(request.goal, request.replicas)
+	return result
 }
 
-// rollingMove takes one step towards goal new pods: it removes the old pods that availability can
+// rollingMove makes one resize towards goal new pods: it removes the old pods that availability can
 // spare, and then asks for as many new ones as the surge allows.
 //
 // With 4 replicas, a surge of 1 and 1 unavailable, as old/new pods:
@@ -78,10 +78,10 @@ func (s rolling) move(current fleet, request moveRequest) move {
 func rollingMove(f fleet, b bounds, goal int) fleet {
 	f = f.clone()
 	f.to.shrink(f.to.specReplicas - b.replicas)
-	// Short of the whole, as at a gate, old pods make up the rest.
+	// If goal is below the replicas, as at a gate, old pods make up the rest.
 	keep := b.replicas - max(goal, f.to.specReplicas)
 
-	// What an abandoned rollout left unavailable serves nobody.
+	// The unavailable pods of failed and superseded revisions can go at once.
 	for i := range f.from {
 		if !f.from[i].serving {
 			f.from[i].shrink(min(f.from[i].unavailable(), f.old().specReplicas-keep))
@@ -124,23 +124,23 @@ func (s rolling) updatePeriod() time.Duration { return seconds(*s.params.UpdateP
 
 func (rolling) oldPodsLeft(f fleet) int { return f.old().specReplicas }
 
-// scaleUp gives added capacity to old pods while there are any: they are proven.
-func (s rolling) scaleUp(f *facts, at position, current fleet, before int) fleet {
+// scaleUp gives added capacity to old pods while there are any, because they are known to work.
+func (s rolling) scaleUp(o *observed, at stageInfo, current fleet, before int) fleet {
 	switch at.part {
 	case betweenVersions:
 		return current
 	case afterShift:
-		return scaleUpTarget(current, f.replicas)
+		return scaleUpTarget(current, o.replicas)
 	}
 	// Pods of the surge may never become available, so they do not count towards the added capacity.
 	surge := 0
 	if before >= 0 {
-		surge = min(max(current.total()-before, 0), current.to.unavailable(), rollingBounds(s.params, f.replicas).surge)
+		surge = min(max(current.total()-before, 0), current.to.unavailable(), rollingBounds(s.params, o.replicas).surge)
 	}
-	gateAhead := !f.stored.First && nextGate(f, f.stored).pods != noGate.pods || steps.Remain(f.stored)
-	next, grown := scaleUpOld(current, f.replicas+surge, (gateAhead || before == 0 && current.total() == 0) && !f.Config.Spec.Test)
+	gateAhead := !o.stored.First && nextGate(o, o.stored).pods != noGate.pods || steps.Remain(o.stored)
+	next, grown := scaleUpOld(current, o.replicas+surge, (gateAhead || before == 0 && current.total() == 0) && !o.Config.Spec.Test)
 	if !grown && !gateAhead && next.to.specReplicas > 0 {
-		next.to.specReplicas = max(next.to.specReplicas, f.replicas)
+		next.to.specReplicas = max(next.to.specReplicas, o.replicas)
 	}
 	return next
 }

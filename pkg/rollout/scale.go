@@ -7,54 +7,50 @@ import (
 )
 
 // followScale applies a change of spec.replicas at once, in whatever stage the rollout waits.
-func followScale(f *facts, d *draft) outcome {
+func followScale(o *observed, d *draft) outcome {
 	before := d.target.Desired()
-	if before == f.replicas {
+	if before == o.replicas {
 		return proceed
 	}
-	d.target.SetDesired(f.replicas)
+	d.target.SetDesired(o.replicas)
 	if d.state.ScaledToZero {
 		d.recordProgress()
 	}
-	d.state.Refusal, d.state.ScaledToZero = "", f.replicas == 0 && d.state.Stage != "" && d.state.Stage != stageDone
-	step, atStep := currentStage(f.stages, d.state).(stepStage)
-	switch {
-	case d.state.Gate != nil && f.replicas > 0:
-		holdCanary(f, d)
-	case atStep && d.state.Step.Reached() && f.replicas > 0:
-		d.resizeTo(f, step.standingFleet(f, d.fleet))
-	case d.state.Traffic.Steers() && d.state.Traffic.Promoted && f.replicas < before:
-		// The old pods get no requests any more.
-		next := d.fleet.clone()
-		next.to.shrink(next.to.specReplicas - f.replicas)
-		next.shrinkOld(next.old().specReplicas - max(f.replicas-next.to.available, 0))
-		d.resize(f, next)
-	case d.state.Traffic.Steers() && d.state.Traffic.Promoted:
-		d.resize(f, scaleUpTarget(d.fleet, f.replicas))
-	case d.state.Traffic.Steers() && f.replicas > 0:
-		canary := min(d.fleet.to.specReplicas, f.replicas)
-		if atStep {
-			canary = min(canary, step.Pods.Of(f.replicas))
-		}
-		d.resizeTo(f, besideServing(f, d.fleet, canary))
-	case f.replicas < before:
-		d.resize(f, scaleDown(d.fleet, f.replicas))
-	default:
-		d.resize(f, f.strategy.scaleUp(f, currentStage(f.stages, d.state).at(), d.fleet, before))
-	}
-	// Marks from another size would hide the progress at this one.
-	d.state.Best = marksOf(f, d.fleet)
+	d.state.Refusal, d.state.ScaledToZero = "", o.replicas == 0 && d.state.Stage != "" && d.state.Stage != stageDone
+	currentStage(o.stages, d.state).rescale(o, d, before)
+	// The marks of the previous size would hide progress at the new one.
+	d.state.Best = marksOf(o, d.fleet)
 	return wait
 }
 
-// awaitsReplicas reports whether a rollout was scaled to zero on its way. It must not complete then, or a broken
-// revision would serve. One that started at zero completes.
+// rescale is how most stages follow spec.replicas. While traffic is steered, the target keeps at most maxCanary pods.
+func rescale(o *observed, d *draft, at stageInfo, before, maxCanary int) {
+	switch {
+	case d.state.Traffic.Steers() && d.state.Traffic.Promoted && o.replicas < before:
+		// The old pods get no requests any more.
+		next := d.fleet.clone()
+		next.to.shrink(next.to.specReplicas - o.replicas)
+		next.shrinkOld(next.old().specReplicas - max(o.replicas-next.to.available, 0))
+		d.resize(o, next)
+	case d.state.Traffic.Steers() && d.state.Traffic.Promoted:
+		d.resize(o, scaleUpTarget(d.fleet, o.replicas))
+	case d.state.Traffic.Steers() && o.replicas > 0:
+		d.resizeTo(o, besideServing(o, d.fleet, min(d.fleet.to.specReplicas, maxCanary)))
+	case o.replicas < before:
+		d.resize(o, scaleDown(d.fleet, o.replicas))
+	default:
+		d.resize(o, o.strategy.scaleUp(o, at, d.fleet, before))
+	}
+}
+
+// awaitsReplicas reports whether a rollout was scaled to zero after it started. It must not complete then, or an untested
+// revision would serve. A rollout that started at zero does complete.
 func awaitsReplicas(in Input, state revision.State) bool {
 	return state.ScaledToZero && in.Config.Spec.Replicas == 0
 }
 
-func awaitReplicas(f *facts, d *draft) outcome {
-	if awaitsReplicas(f.Input, d.state) {
+func awaitReplicas(o *observed, d *draft) outcome {
+	if awaitsReplicas(o.Input, d.state) {
 		return wait
 	}
 	return proceed
@@ -70,7 +66,7 @@ func scaleDown(f fleet, replicas int) fleet {
 	if total := f.total(); total > replicas {
 		share := (f.to.specReplicas*replicas + total - 1) / total
 		if f.old().specReplicas > 0 {
-			// The new revision has not earned all the traffic yet.
+			// Keep an old pod, so that scaling does not send all requests to the new revision.
 			share = min(share, max(replicas-1, 0))
 		}
 		f.to.shrink(min(f.to.specReplicas-share, total-replicas))
@@ -79,8 +75,8 @@ func scaleDown(f fleet, replicas int) fleet {
 	return f
 }
 
-// scaleUpOld adds the missing pods to an old revision that already runs, best the serving one, and reports
-// whether there was one. With wake, a serving revision at zero will do.
+// scaleUpOld adds the missing pods to an old revision that already runs, preferably the serving one, and reports
+// whether there was one. With wake, it also scales up a serving revision that is at zero.
 func scaleUpOld(f fleet, replicas int, wake bool) (fleet, bool) {
 	f = f.clone()
 	chosen := slices.IndexFunc(f.from, func(c replicaCounts) bool {

@@ -12,16 +12,16 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// gateStage waits for approval. It interrupts the shift, whose name the state keeps meanwhile.
-type gateStage struct{ position }
+// gateStage waits for approval. It interrupts the stage shift, which State.Stage goes on naming.
+type gateStage struct{ stageInfo }
 
 func newGateStage(interrupted stage) stage {
-	at := interrupted.at()
+	at := interrupted.info()
 	at.runsWhilePaused = true
 	return gateStage{at}
 }
 
-// gate is the next stop of the pause-at list. Several entries may fall on one number of pods.
+// gate is the next stop of the pause-at list. Several entries may come to the same number of pods.
 type gate struct {
 	pods    int
 	entries []string
@@ -30,10 +30,10 @@ type gate struct {
 var noGate = gate{pods: math.MaxInt}
 
 // nextGate returns the lowest gate not yet passed.
-func nextGate(f *facts, state revision.State) gate {
+func nextGate(o *observed, state revision.State) gate {
 	next := noGate
-	list, set := f.Config.Annotations[extension.PauseAtAnnotation]
-	if !set || f.replicas == 0 || f.course.Immediate {
+	list, set := o.Config.Annotations[extension.PauseAtAnnotation]
+	if !set || o.replicas == 0 || o.options.Immediate {
 		return next
 	}
 	gates, _ := extension.ParseGates(list) // The API has refused what does not parse.
@@ -41,7 +41,7 @@ func nextGate(f *facts, state revision.State) gate {
 		if slices.Contains(state.PassedGates, entry.String()) {
 			continue
 		}
-		switch count := entry.Pods(f.replicas); {
+		switch count := entry.Pods(o.replicas); {
 		case count < next.pods:
 			next = gate{pods: count, entries: []string{entry.String()}}
 		case count == next.pods:
@@ -58,30 +58,38 @@ func reachGate(d *draft, reached gate) {
 	d.event(corev1.EventTypeNormal, "RolloutGateReached", "%s has %s available and waits to be resumed", d.target.Name, pods(d.fleet.to.available))
 }
 
-func (gateStage) observe(f *facts, d *draft) outcome { return enforceCanaryTimeout(f, d) }
+func (gateStage) observe(o *observed, d *draft) outcome { return enforceCanaryTimeout(o, d) }
 
-func (gateStage) advance(f *facts, d *draft) outcome {
-	decided := awaitApproval(f, d)
+func (s gateStage) rescale(o *observed, d *draft, before int) {
+	if o.replicas > 0 {
+		keepCanary(o, d)
+	} else {
+		s.stageInfo.rescale(o, d, before)
+	}
+}
+
+func (gateStage) advance(o *observed, d *draft) outcome {
+	decided := awaitApproval(o, d)
 	if decided == wait {
-		holdCanary(f, d)
+		keepCanary(o, d)
 	}
 	return decided
 }
 
 // awaitApproval pauses the config, and leaves the gate once it is resumed.
-func awaitApproval(f *facts, d *draft) outcome {
+func awaitApproval(o *observed, d *draft) outcome {
 	switch stop := d.state.Gate; {
-	case stop.PausedGeneration == 0 && f.driver != nil:
+	case stop.PausedGeneration == 0 && o.deployer != nil:
 		// A deployer pod has no right to patch configs, so the deployment controller pauses for it.
 	case stop.PausedGeneration == 0:
-		stop.PausedGeneration = f.Config.Generation
-		if !f.paused() {
+		stop.PausedGeneration = o.Config.Generation
+		if !o.paused() {
 			d.add(PauseConfig{})
 			stop.PausedGeneration++
 		}
-	case approved(f, stop):
+	case approved(o, stop):
 		d.state.PassedGates, d.state.Gate = append(d.state.PassedGates, stop.Gates...), nil
-		d.state.ProgressAt = f.Now
+		d.state.ProgressAt = o.Now
 		return proceed
 	}
 	return wait
@@ -89,16 +97,16 @@ func awaitApproval(f *facts, d *draft) outcome {
 
 // approved needs a config that is unpaused at a later generation than the paused one, so that neither a crash nor
 // a stale cache skips a gate. A resume that comes with another template approves nothing.
-func approved(f *facts, stop *revision.GateStop) bool {
-	config := f.Config
-	return !f.paused() && config.Generation > stop.PausedGeneration &&
-		config.Status.ObservedGeneration >= config.Generation && config.Status.LatestVersion <= f.target.Number
+func approved(o *observed, stop *revision.GateStop) bool {
+	config := o.Config
+	return !o.paused() && config.Generation > stop.PausedGeneration &&
+		config.Status.ObservedGeneration >= config.Generation && config.Status.LatestVersion <= o.target.Number
 }
 
-func (gateStage) obstacle(in Input, target *revision.Revision, state revision.State) string {
+func (gateStage) waitsFor(in Input, target *revision.Revision, state revision.State) string {
 	gates := strings.Join(state.Gate.Gates, ", ")
-	if trouble := Trouble(in, target); trouble != "" {
-		return fmt.Sprintf("it has reached the gate at %s, but lacks pods: %s", gates, trouble)
+	if why := in.Diagnosis().WhyUnavailable(target); why != "" {
+		return fmt.Sprintf("it has reached the gate at %s, but lacks pods: %s", gates, why)
 	}
 	return fmt.Sprintf("it has reached the gate at %s, and goes on when it is resumed", gates)
 }

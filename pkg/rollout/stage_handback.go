@@ -2,24 +2,26 @@ package rollout
 
 import "github.com/dc-apiserver/dc-apiserver/pkg/revision"
 
-// handBackStage waits until the user's Service and route are as they were, once no old pod is left for them to select.
-type handBackStage struct{ position }
+// handBackStage waits until the user's Service and route are restored. It comes after the last old pod is gone.
+type handBackStage struct{ stageInfo }
 
-func newHandBackStage() stage { return handBackStage{position{name: "hand-back", part: afterShift}} }
+func newHandBackStage() stage {
+	return handBackStage{stageInfo{name: "hand-back", part: afterShift, usesTraffic: true}}
+}
 
-func (handBackStage) advance(f *facts, d *draft) outcome {
+func (handBackStage) advance(o *observed, d *draft) outcome {
 	switch asked := d.state.Traffic; {
 	case !asked.Steers():
-		enterNextStage(f, d)
+		enterNextStage(o, d)
 		return proceed
 	case !asked.HandBack:
 		asked.HandBack = true
-		d.log("--> Handing back the Service %s", f.plan.Service)
+		d.log("--> Handing back the Service %s", o.plan.Service)
 		return wait
 	}
-	return waitUntilTimeout(f, d)
+	return waitUntilTimeout(o, d)
 }
 
-func (handBackStage) obstacle(_ Input, _ *revision.Revision, state revision.State) string {
-	return trafficObstacle(state.Traffic)
+func (handBackStage) waitsFor(_ Input, _ *revision.Revision, state revision.State) string {
+	return trafficWaitsFor(state.Traffic)
 }

@@ -10,7 +10,7 @@ import (
 
 // moveStage resizes the revisions by the strategy's rules until the target has its goal of available pods.
 type moveStage struct {
-	position
+	stageInfo
 	// limit, if set, keeps the goal below the replicas.
 	limit *int
 	// gated says that the config's pause-at list applies.
@@ -20,16 +20,16 @@ type moveStage struct {
 const stageShift = "shift"
 
 func shiftStage(gated bool) stage {
-	return moveStage{position: position{name: stageShift, part: shifting}, gated: gated}
+	return moveStage{stageInfo: stageInfo{name: stageShift, part: shifting}, gated: gated}
 }
 
-func (s moveStage) advance(f *facts, d *draft) outcome {
-	whole, gate := min(f.replicas, ptr.Deref(s.limit, f.replicas)), noGate
+func (s moveStage) advance(o *observed, d *draft) outcome {
+	whole, gate := min(o.replicas, ptr.Deref(s.limit, o.replicas)), noGate
 	if s.gated {
-		gate = nextGate(f, d.state)
+		gate = nextGate(o, d.state)
 	}
-	goal := min(whole, gate.pods, untilPods(f, s.part))
-	switch decided := moveTowards(f, d, goal); {
+	goal := min(whole, gate.pods, untilPods(o, s.part))
+	switch decided := moveTowards(o, d, goal); {
 	case decided != proceed:
 		return decided
 	case gate.pods == goal:
@@ -38,32 +38,32 @@ func (s moveStage) advance(f *facts, d *draft) outcome {
 	case goal < whole:
 		return reachedUntil
 	}
-	enterNextStage(f, d)
+	enterNextStage(o, d)
 	return proceed
 }
 
-// moveTowards takes the strategy's next step, and proceeds once the target has goal available pods.
-func moveTowards(f *facts, d *draft, goal int) outcome {
-	before, step := d.fleet, f.strategy.move(d.fleet, moveRequest{
-		replicas: f.replicas, goal: goal, sinceScaleUp: f.Now.Sub(d.state.GrewAt), sinceUpdate: f.Now.Sub(f.UpdatedAt),
+// moveTowards makes the strategy's next resize, and proceeds once the target has goal available pods.
+func moveTowards(o *observed, d *draft, goal int) outcome {
+	before, resize := d.fleet, o.strategy.move(d.fleet, moveRequest{
+		replicas: o.replicas, goal: goal, sinceScaleUp: o.Now.Sub(d.state.GrewAt), sinceUpdate: o.Now.Sub(o.UpdatedAt),
 	})
-	d.state.Refusal = "" // This is stored only along with the new sizes.
-	d.requeueAfter(step.delay)
-	d.resize(f, step.next)
-	if step.next.to.specReplicas > before.to.specReplicas {
-		d.state.GrewAt = f.Now
+	d.state.Refusal = "" // If the API server refuses the resize again, this is not stored either.
+	d.requeueAfter(resize.delay)
+	d.resize(o, resize.next)
+	if resize.next.to.specReplicas > before.to.specReplicas {
+		d.state.GrewAt = o.Now
 	}
-	resized := step.next.to.specReplicas != before.to.specReplicas || step.next.old().specReplicas != before.old().specReplicas
-	if !resized && step.arrived {
+	resized := resize.next.to.specReplicas != before.to.specReplicas || resize.next.old().specReplicas != before.old().specReplicas
+	if !resized && resize.arrived {
 		return proceed
 	}
-	if recordMarks(f, d); !resized && !step.paced {
-		return waitUntilTimeout(f, d)
+	if recordMarks(o, d); !resized && !resize.paced {
+		return waitUntilTimeout(o, d)
 	}
 	return wait
 }
 
-func (s moveStage) obstacle(in Input, target *revision.Revision, _ revision.State) string {
+func (s moveStage) waitsFor(in Input, target *revision.Revision, _ revision.State) string {
 	for _, pod := range in.Pods {
 		if s.part == betweenVersions && !target.Runs(pod) && !revision.PodEnded(pod) {
 			return fmt.Sprintf("old pod %s has yet to stop", pod.Name)

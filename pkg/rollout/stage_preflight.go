@@ -11,41 +11,42 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
 )
 
 // maxPreflightPods bounds a preflight's pods, of which there is one for each node.
 const maxPreflightPods = 20
 
 // preflightStage comes before any pod is stopped. Pods pull the new images, and the server verifies what the
-// template refers to. It is the controller's under both executors.
-type preflightStage struct{ position }
+// template refers to. The controller runs it under both executors.
+type preflightStage struct{ stageInfo }
 
 func newPreflightStage() stage {
-	return preflightStage{position{name: steps.StagePreflight, part: beforeShift}}
+	return preflightStage{stageInfo{name: steps.StagePreflight, part: beforeShift}}
 }
 
 func preflightPodName(r *revision.Revision, index int) string {
 	return fmt.Sprintf("%s-preflight-%d", r.Name, index+1)
 }
 
-func (preflightStage) advance(f *facts, d *draft) outcome {
+func (preflightStage) advance(o *observed, d *draft) outcome {
 	if d.state.Preflight == nil {
 		d.state.Preflight = &revision.Preflight{}
 		d.log("--> preflight: Pulling the images, and looking for what the pods refer to ...")
 	}
 	progress := d.state.Preflight
-	// A LimitRange may refuse a pod that asks for nothing.
+	// A LimitRange may refuse a pod with zero requests. The API server tells a quota from a LimitRange only by its message.
 	if refusal := d.state.Refusal; refusal != "" && !progress.WithResources && !strings.Contains(refusal, "exceeded quota") {
 		progress.WithResources, d.state.Refusal = true, ""
 	}
-	nodes, pulled := likelyNodes(f), 0
+	nodes, pulled := likelyNodes(o), 0
 	for i, node := range nodes {
-		switch pod := f.helper(f.target, preflightPodName(f.target, i)); {
+		switch pod := o.helper(o.target, preflightPodName(o.target, i)); {
 		case pod == nil:
-			d.add(CreatePod{Pod: preflightPod(f, preflightPodName(f.target, i), node, progress.WithResources), Revision: f.target})
-		case interrupted(pod):
-			d.removePod(pod, f.Now)
-		case hasPulled(pod):
+			d.add(CreatePod{Pod: podBuilder(o, d).Preflight(preflightPodName(o.target, i), node, progress.WithResources), Revision: o.target})
+		case diagnose.Interrupted(pod):
+			d.removePod(pod, o.Now)
+		case diagnose.HasPulled(pod):
 			pulled++
 		}
 	}
@@ -53,24 +54,24 @@ func (preflightStage) advance(f *facts, d *draft) outcome {
 		progress.Pulled = pulled
 		d.recordProgress()
 	}
-	if !slices.ContainsFunc(d.Steps, createsPod) {
+	if !slices.ContainsFunc(d.Actions, createsPod) {
 		d.state.Refusal = ""
 	}
 	switch {
 	case pulled == len(nodes) && progress.Verified:
 		d.log("--> preflight: Success")
 	case !steps.Skipped(d.state, 0):
-		return waitUntilTimeout(f, d)
+		return waitUntilTimeout(o, d)
 	}
 	d.state.Refusal = ""
-	enterNextStage(f, d)
+	enterNextStage(o, d)
 	return wait
 }
 
-// likelyNodes are those of the old pods: they suit the template, will have room, and hold its volumes. "" is any node.
-func likelyNodes(f *facts) []string {
+// likelyNodes returns the nodes of the old pods, which are likely to get the new ones. "" stands for any node.
+func likelyNodes(o *observed) []string {
 	nodes := sets.New[string]()
-	for _, pod := range f.Pods {
+	for _, pod := range o.Pods {
 		if pod.Spec.NodeName != "" && !revision.PodEnded(pod) {
 			nodes.Insert(pod.Spec.NodeName)
 		}
@@ -78,25 +79,16 @@ func likelyNodes(f *facts) []string {
 	if nodes.Len() == 0 {
 		return []string{""}
 	}
-	return sets.List(nodes)[:min(nodes.Len(), max(f.replicas, 1), maxPreflightPods)]
+	return sets.List(nodes)[:min(nodes.Len(), max(o.replicas, 1), maxPreflightPods)]
 }
 
-// hasPulled reports whether the kubelet has come as far as to create every container, which fails as it is meant to.
-func hasPulled(pod *corev1.Pod) bool {
-	statuses := pod.Status.ContainerStatuses
-	return pod.Status.Phase != corev1.PodPending && pod.Status.Phase != "" || len(statuses) > 0 && !slices.ContainsFunc(statuses, func(status corev1.ContainerStatus) bool {
-		waiting := status.State.Waiting
-		return waiting != nil && waiting.Reason != "RunContainerError" && waiting.Reason != "CreateContainerError"
-	})
-}
-
-func (preflightStage) obstacle(in Input, target *revision.Revision, state revision.State) string {
+func (preflightStage) waitsFor(in Input, target *revision.Revision, state revision.State) string {
 	if state.Preflight != nil && state.Preflight.Missing != "" {
 		return "the preflight has stopped no pod, because " + state.Preflight.Missing
 	}
 	for i := range maxPreflightPods {
 		pod := in.helper(target, preflightPodName(target, i))
-		if pod == nil || hasPulled(pod) {
+		if pod == nil || diagnose.HasPulled(pod) {
 			continue
 		}
 		var images []string
@@ -105,7 +97,7 @@ func (preflightStage) obstacle(in Input, target *revision.Revision, state revisi
 		for _, status := range pod.Status.ContainerStatuses {
 			images = append(images, status.Image)
 		}
-		return explained("the preflight pulls "+cmp.Or(strings.Join(images, ", "), "the images"), podTrouble(in, pod))
+		return explained("the preflight pulls "+cmp.Or(strings.Join(images, ", "), "the images"), in.Diagnosis().WhyPodFails(pod))
 	}
 	return ""
 }

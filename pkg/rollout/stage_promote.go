@@ -9,34 +9,36 @@ import (
 )
 
 // promoteStage follows steps that set traffic. It gives the target all pods and all requests, and lets the old pods drain.
-type promoteStage struct{ position }
+type promoteStage struct{ stageInfo }
 
-func newPromoteStage() stage { return promoteStage{position{name: "promote", part: shifting}} }
+func newPromoteStage() stage {
+	return promoteStage{stageInfo{name: "promote", part: shifting, usesTraffic: true}}
+}
 
-func (promoteStage) advance(f *facts, d *draft) outcome {
+func (promoteStage) advance(o *observed, d *draft) outcome {
 	if !d.state.Traffic.Steers() { // The steps were skipped before one had set traffic.
-		enterNextStage(f, d)
+		enterNextStage(o, d)
 		return proceed
 	}
-	if decided := moveUntil(f, d, growBesideServing, f.replicas); decided != proceed {
+	if decided := moveUntil(o, d, growBesideServing, o.replicas); decided != proceed {
 		return decided
 	}
-	if decided := askForTraffic(f, d, 100); decided != proceed {
+	if decided := askForTraffic(o, d, 100); decided != proceed {
 		return decided
 	}
-	if left := drainEnd(f.plan, d.state.Traffic).Sub(f.Now); left > 0 {
+	if left := drainEnd(o.plan, d.state.Traffic).Sub(o.Now); left > 0 {
 		d.requeueAfter(left)
 		return wait
 	}
-	// This is stored before an old pod goes, so that no cancel switches back to them.
+	// Store this before removing an old pod, so that a cancellation does not send all requests to too few pods.
 	d.state.Traffic.Promoted = true
-	enterNextStage(f, d)
+	enterNextStage(o, d)
 	return wait
 }
 
-func (promoteStage) obstacle(_ Input, _ *revision.Revision, state revision.State) string {
+func (promoteStage) waitsFor(_ Input, _ *revision.Revision, state revision.State) string {
 	if state.Traffic != nil && ptr.Deref(state.Traffic.Steered, 0) == 100 {
-		return cmp.Or(state.Traffic.Problem, "it has all the traffic, and the old pods drain")
+		return cmp.Or(state.Traffic.WaitsFor, "it has all the traffic, and the old pods drain")
 	}
-	return trafficObstacle(state.Traffic)
+	return trafficWaitsFor(state.Traffic)
 }

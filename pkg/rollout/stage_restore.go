@@ -9,23 +9,23 @@ import (
 
 // restoreStage follows every rollout: it gives the serving revision the replicas, and all others none.
 // After a failure that is going back, by the rules of the failed revision's strategy.
-type restoreStage struct{ position }
+type restoreStage struct{ stageInfo }
 
 var _ stage = restoreStage{}
 
-func (restoreStage) advance(f *facts, d *draft) outcome {
-	newest := f.Revisions.Newest()
-	if awaitsNewRevision(f.Input) || awaitsDeployerOutcome(f.Revisions) || deployerRuns(f.Input, newest) {
+func (restoreStage) advance(o *observed, d *draft) outcome {
+	newest := o.Revisions.Newest()
+	if awaitsNewRevision(o.Input) || awaitsDeployerOutcome(o.Revisions) || deployerRuns(o.Input, newest) {
 		return wait
 	}
-	if newest.Phase() == revision.Unknown && f.observed.old().specReplicas > 0 {
+	if newest.Phase() == revision.Unknown && o.counts.old().specReplicas > 0 {
 		return wait // Without its phase, nothing says whether to go back.
 	}
-	d.fleet = f.strategy.restore(f.observed, f.replicas, newest.Phase())
-	if f.target != nil {
-		d.target.Spec.MinReadySeconds = f.Config.Spec.MinReadySeconds
+	d.fleet = o.strategy.restore(o.counts, o.replicas, newest.Phase())
+	if o.target != nil {
+		d.target.Spec.MinReadySeconds = o.Config.Spec.MinReadySeconds
 	}
-	announceSizes(f, d)
+	announceSizes(o, d)
 	return wait
 }
 
@@ -34,23 +34,23 @@ func deployerRuns(in Input, r *revision.Revision) bool {
 	return deployer != nil && deployer.Status.Phase == corev1.PodRunning
 }
 
-// announceSizes sends events for the resizes outside a rollout, where no log takes them.
-func announceSizes(f *facts, d *draft) {
+// announceSizes sends events for resizes outside a rollout, which has no log to write them to.
+func announceSizes(o *observed, d *draft) {
 	announce := func(r *revision.Revision, size int) {
 		if r.Size() != size {
 			d.event(corev1.EventTypeNormal, "ReplicationControllerScaled", "Scaled %s from %d to %d", r.Name, r.Size(), size)
 		}
 	}
-	for i, other := range f.others {
+	for i, other := range o.others {
 		announce(other, d.fleet.from[i].specReplicas)
 	}
-	if f.target != nil {
-		announce(f.target, d.fleet.to.specReplicas)
+	if o.target != nil {
+		announce(o.target, d.fleet.to.specReplicas)
 	}
 }
 
-// awaitsNewRevision reports whether a new revision may be on its way. Replicas that came with the same
-// change are meant for that one.
+// awaitsNewRevision reports whether a new revision may be about to be created. If the same change raised
+// spec.replicas, the new revision is to get those pods.
 func awaitsNewRevision(in Input) bool {
 	config := in.Config
 	if config.Spec.Paused {

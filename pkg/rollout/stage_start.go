@@ -9,65 +9,66 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// startStage is a New revision's. It starts the rollout afresh, whatever an earlier try left on the revision.
-type startStage struct{ position }
+// startStage starts the rollout of a New revision. It discards the state of an earlier attempt.
+type startStage struct{ stageInfo }
 
-func (startStage) advance(f *facts, d *draft) outcome {
-	runsHookPods := slices.ContainsFunc(f.stages, func(s stage) bool { _, is := s.(execStage); return is })
-	for _, pod := range f.Helpers {
-		if runsHookPods && mayStillRun(pod, f.Now) && f.ownerOfHelper(pod) != nil && !f.target.Ignored() {
+func (startStage) advance(o *observed, d *draft) outcome {
+	runsHookPods := slices.ContainsFunc(o.stages, func(s stage) bool { return s.info().runsHookPod })
+	for _, pod := range o.Helpers {
+		if runsHookPods && mayStillRun(pod, o.Now) && o.ownerOfHelper(pod) != nil && !o.target.Ignored() {
 			return failed("%s%s", mayStillRunMessage(pod.Name), askToRetry)
 		}
 	}
 	// After a refusal the start is an update of its own, since timeoutSeconds counts only from then.
-	earlier, unreadable := f.target.State()
-	refused := earlier.Refusal != "" && !f.paused()
-	if awaitsDeployerOutcome(f.others) || !refused && followScale(f, d) != proceed {
+	earlier, unreadable := o.target.State()
+	refused := earlier.Refusal != "" && !o.paused()
+	if awaitsDeployerOutcome(o.others) || !refused && followScale(o, d) != proceed {
 		return wait
 	}
-	// The next revision may exist already, and have been created as started.
-	superseded := f.target.Number < f.Config.Status.LatestVersion
-	if superseded || f.Crowded || f.paused() || f.target.Ignored() || len(helpersInTheWay(f.Input, f.target)) > 0 {
+	// The next revision may already be Running, although the cache does not show it yet.
+	superseded := o.target.Number < o.Config.Status.LatestVersion
+	if superseded || o.LacksStartSlot || o.paused() || o.target.Ignored() || len(helpersInTheWay(o.Input, o.target)) > 0 {
 		return wait
 	}
 	d.state = revision.State{
-		Stage: f.stages[0].at().name, First: f.Revisions.Serving() == nil, StartedAt: f.Now, ProgressAt: f.Now, Best: marksOf(f, d.fleet),
-		Course: f.course,
+		Start:    revision.Start{StartedAt: o.Now, First: o.Revisions.Serving() == nil, Options: o.options},
+		Position: revision.Position{Stage: o.stages[0].info().name},
+		Clocks:   revision.Clocks{ProgressAt: o.Now, Best: marksOf(o, d.fleet)},
 	}
-	if f.course.Steps {
-		d.state.Restarts, _ = restartsOf(f)
+	if o.options.Steps {
+		d.state.Restarts, _ = restartsOf(o)
 	}
-	if runsHookPods || f.course.Steps {
-		d.state.HookSidecars, _ = extension.ParseHookSidecars(f.hookSidecars) // It is unset, or the API has checked it.
+	if runsHookPods || o.options.Steps {
+		d.state.HookSidecars, _ = extension.ParseHookSidecars(o.hookSidecars) // It is unset, or the API has checked it.
 	}
-	if _, hasState := f.target.Annotations[revision.StateAnnotation]; hasState && (unreadable != nil || !earlier.EndedAt.IsZero()) {
+	if _, hasState := o.target.Annotations[revision.StateAnnotation]; hasState && (unreadable != nil || !earlier.EndedAt.IsZero()) {
 		d.event(corev1.EventTypeNormal, "RolloutRetried", "Started the rollout of %s again", d.target.Name)
 	}
 	d.target.Uncancel()
 	d.target.ForgetDeployer()
 	d.target.ForgetCrashLog()
-	d.log("--> Rolling out %s with %s", d.target.Name, pods(f.replicas))
-	if f.course.Immediate {
+	d.log("--> Rolling out %s with %s", d.target.Name, pods(o.replicas))
+	if o.options.Immediate {
 		d.log("--> This is an immediate undo, without steps, gates, checks or hooks")
-	} else if f.stepsSkipped != "" {
-		d.log("--> Skipping the steps: %s", f.stepsSkipped)
+	} else if o.stepsSkipped != "" {
+		d.log("--> Skipping the steps: %s", o.stepsSkipped)
 	}
-	if f.usesDeployerPod() {
+	if o.usesDeployerPod() {
 		d.target.SetPhase(revision.Pending)
 		return wait
 	}
 	if d.target.SetPhase(revision.Running); !refused {
-		mergeFirstStep(f, d)
+		mergeFirstResize(o, d)
 	}
 	return wait
 }
 
-// mergeFirstStep saves an update by taking the first step along with the start, if that step resizes no other
-// revision: only an update of the target conflicts with a cancellation that the cache does not show yet.
-func mergeFirstStep(f *facts, d *draft) {
+// mergeFirstResize saves an update by making the first resize along with the start. It does so only if no other revision
+// is resized: their updates would succeed even if the target has been cancelled and the cache does not show it yet.
+func mergeFirstResize(o *observed, d *draft) {
 	ahead := *d
 	ahead.target, ahead.state.Log = d.target.Copy(), slices.Clone(d.state.Log)
-	if rollOut(f, &ahead) == wait && len(resizedRevisions(f.others, ahead.fleet.from)) == 0 {
+	if rollOut(o, &ahead) == wait && len(resizedRevisions(o.others, ahead.fleet.from)) == 0 {
 		*d = ahead
 	}
 }

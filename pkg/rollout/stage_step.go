@@ -13,10 +13,10 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// stepStage is a step of the release plan. advance belongs to whoever sizes the revisions, and brings the step its pods
-// and its traffic. What follows is judgeStep's, and so always the controller's.
+// stepStage is a step of the release plan. advance gives the step its pods and its traffic, in the controller or in a
+// deployer pod. judge then runs its checks and ends it, always in the controller.
 type stepStage struct {
-	position
+	stageInfo
 	release.Step
 	number int
 	plan   *release.Plan
@@ -24,24 +24,24 @@ type stepStage struct {
 
 func stepStages(plan *release.Plan) (stages []stage) {
 	for i, step := range plan.Steps {
-		stages = append(stages, stepStage{position{name: steps.StageName(i + 1), part: shifting}, step, i + 1, plan})
+		stages = append(stages, stepStage{stageInfo{name: steps.StageName(i + 1), part: shifting, usesTraffic: true}, step, i + 1, plan})
 	}
 	return stages
 }
 
 func (s stepStage) String() string { return fmt.Sprintf("step %d of %d", s.number, len(s.plan.Steps)) }
 
-func (s stepStage) advance(f *facts, d *draft) outcome {
+func (s stepStage) advance(o *observed, d *draft) outcome {
 	switch {
 	case d.state.Step == nil && steps.Skipped(d.state, s.number):
-		enterNextStage(f, d)
+		enterNextStage(o, d)
 		return proceed
 	case d.state.Step == nil:
 		d.state.Step = &revision.Step{Number: s.number}
-		d.log("--> Starting %s: %s", s, steps.Describe(s.Step, f.replicas))
+		d.log("--> Starting %s: %s", s, steps.Describe(s.Step, o.replicas))
 	case d.state.Step.Reached():
-		d.requeueAfter(drainEnd(f.plan, d.state.Traffic).Sub(f.Now))
-		d.resizeTo(f, s.standingFleet(f, d.fleet))
+		d.requeueAfter(drainEnd(o.plan, d.state.Traffic).Sub(o.Now))
+		d.resizeTo(o, s.standingFleet(o, d.fleet))
 		return wait
 	case d.state.Step.Failure != "":
 		return wait
@@ -49,61 +49,69 @@ func (s stepStage) advance(f *facts, d *draft) outcome {
 	if d.state.Traffic == nil && s.plan.Service != "" {
 		d.state.Traffic = &revision.Traffic{}
 	}
-	if decided := applyRules(f, d, s.startPods, s.awaitOwnService, s.steer); decided != proceed {
+	if decided := applyRules(o, d, s.startPods, s.awaitOwnService, s.steer); decided != proceed {
 		return decided
 	}
-	d.state.Step.ReachedAt = f.Now
+	d.state.Step.ReachedAt = o.Now
 	d.recordProgress()
-	d.event(corev1.EventTypeNormal, "RolloutStepReached", "%s has reached %s: %s", d.target.Name, s, steps.Describe(s.Step, f.replicas))
+	d.event(corev1.EventTypeNormal, "RolloutStepReached", "%s has reached %s: %s", d.target.Name, s, steps.Describe(s.Step, o.replicas))
 	return wait
 }
 
-func (s stepStage) startPods(f *facts, d *draft) outcome {
+func (s stepStage) startPods(o *observed, d *draft) outcome {
 	move := moveTowards
 	if s.Traffic != nil {
 		move = growBesideServing
 	}
-	return moveUntil(f, d, move, s.Pods.Of(f.replicas))
+	return moveUntil(o, d, move, s.Pods.Of(o.replicas))
 }
 
-// moveUntil stops short of the goal at a script's --until.
-func moveUntil(f *facts, d *draft, move func(*facts, *draft, int) outcome, goal int) outcome {
-	limit := untilPods(f, shifting)
-	decided := move(f, d, min(goal, limit))
+// moveUntil moves towards the goal, but stops at a script's --until.
+func moveUntil(o *observed, d *draft, move func(*observed, *draft, int) outcome, goal int) outcome {
+	limit := untilPods(o, shifting)
+	decided := move(o, d, min(goal, limit))
 	if decided == proceed && limit < goal {
 		return reachedUntil
 	}
 	return decided
 }
 
-func (s stepStage) awaitOwnService(f *facts, d *draft) outcome {
-	if d.state.Traffic != nil && d.state.Traffic.Host == "" && s.Pods.Of(f.replicas) > 0 {
-		return waitUntilTimeout(f, d)
+func (s stepStage) awaitOwnService(o *observed, d *draft) outcome {
+	if d.state.Traffic != nil && d.state.Traffic.Host == "" && s.Pods.Of(o.replicas) > 0 {
+		return waitUntilTimeout(o, d)
 	}
 	return proceed
 }
 
-func (s stepStage) steer(f *facts, d *draft) outcome {
+func (s stepStage) steer(o *observed, d *draft) outcome {
 	if s.Traffic == nil {
 		return proceed
 	}
-	return askForTraffic(f, d, *s.Traffic)
+	return askForTraffic(o, d, *s.Traffic)
 }
 
-// standingFleet is the sizes while the step waits. Without traffic they are those of a gate: see holdCanary.
-func (s stepStage) standingFleet(f *facts, current fleet) fleet {
-	if s.Traffic != nil {
-		return besideServing(f, current, s.Pods.Of(f.replicas))
+func (s stepStage) rescale(o *observed, d *draft, before int) {
+	if d.state.Step.Reached() && o.replicas > 0 {
+		d.resizeTo(o, s.standingFleet(o, d.fleet))
+	} else {
+		rescale(o, d, s.stageInfo, before, s.Pods.Of(o.replicas))
 	}
-	canary := s.Pods.Of(f.replicas)
-	next := sizeCanary(f, current, canary)
-	return fillWithServing(f, next, f.replicas-min(next.to.available, canary))
 }
 
-func (s stepStage) obstacle(in Input, target *revision.Revision, state revision.State) string {
+// standingFleet returns the sizes for a step that has been reached. Without traffic they are those of a gate: see keepCanary.
+func (s stepStage) standingFleet(o *observed, current fleet) fleet {
+	if s.Traffic != nil {
+		return besideServing(o, current, s.Pods.Of(o.replicas))
+	}
+	canary := s.Pods.Of(o.replicas)
+	next := sizeCanary(o, current, canary)
+	return fillWithServing(o, next, o.replicas-min(next.to.available, canary))
+}
+
+func (s stepStage) waitsFor(in Input, target *revision.Revision, state revision.State) string {
 	progress := state.Step
 	if !progress.Reached() {
-		return explained("it is on its way to "+s.String(), cmp.Or(Trouble(in, target), trafficObstacle(state.Traffic)))
+		return explained("it is on its way to "+s.String(), cmp.Or(in.Diagnosis().WhyUnavailable(target), trafficWaitsFor(state.Traffic)))
 	}
 	var waits []string
 	if end := progress.ReachedAt.Add(s.For); end.After(in.Now) {
@@ -120,7 +128,7 @@ func (s stepStage) obstacle(in Input, target *revision.Revision, state revision.
 			waits = append(waits, steps.DescribeVerdict(verdict))
 		}
 	}
-	if problem := trafficObstacle(state.Traffic); problem != "" {
+	if problem := trafficWaitsFor(state.Traffic); problem != "" {
 		waits = append(waits, problem)
 	}
 	return explained("it is at "+s.String(), strings.Join(waits, "; "))
@@ -129,7 +137,7 @@ func (s stepStage) obstacle(in Input, target *revision.Revision, state revision.
 func (s stepStage) lackOfPods(in Input, target *revision.Revision) string {
 	counts, _ := countReplicas(in, target)
 	if wanted := s.Pods.Of(int(in.Config.Spec.Replicas)); counts.to.available < wanted {
-		return cmp.Or(Trouble(in, target), fmt.Sprintf("%d of %s available", counts.to.available, pods(wanted)))
+		return cmp.Or(in.Diagnosis().WhyUnavailable(target), fmt.Sprintf("%d of %s available", counts.to.available, pods(wanted)))
 	}
 	return ""
 }

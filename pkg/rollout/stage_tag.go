@@ -11,19 +11,16 @@ import (
 
 // tagStage runs a tagImages hook. That needs the registry and the namespace's Secrets, to which a deployer pod has
 // no rights. So under both executors the state only asks, and the trigger controller records the answer.
-type tagStage struct {
-	hook
-	tags []appsv1.TagImageHook
-}
+type tagStage struct{ hook }
 
-func (s tagStage) advance(_ *facts, d *draft) outcome {
+func (s tagStage) advance(_ *observed, d *draft) outcome {
 	if d.state.Hook != nil {
 		return wait
 	}
 	return s.start(d, revision.HookAttempt{Tags: true}, "Tagging images")
 }
 
-func (s tagStage) observe(f *facts, d *draft) outcome {
+func (s tagStage) observe(o *observed, d *draft) outcome {
 	attempt := d.state.Hook
 	if attempt == nil || attempt.Tagged == nil {
 		return proceed
@@ -31,18 +28,18 @@ func (s tagStage) observe(f *facts, d *draft) outcome {
 	switch answer := attempt.Tagged; {
 	case answer.Failure == "":
 		d.log("--> %s: Tagged %s", s.point, answer.Written)
-		return s.succeed(f, d)
+		return s.succeed(o, d)
 	case s.retries():
 		attempt.Retries++
-		attempt.Tagged, attempt.LastFailure, attempt.NotBefore = nil, answer.Failure, f.Now.Add(hookBackoff(attempt.Retries))
+		attempt.Tagged, attempt.LastFailure, attempt.NotBefore = nil, answer.Failure, o.Now.Add(hookBackoff(attempt.Retries))
 		d.log("--> %s: Retrying (retry #%d): %s", s.point, attempt.Retries, answer.Failure)
 		return wait
 	default:
-		return s.fail(f, d, answer.Failure)
+		return s.fail(o, d, answer.Failure)
 	}
 }
 
-func (s tagStage) obstacle(_ Input, _ *revision.Revision, state revision.State) string {
+func (s tagStage) waitsFor(_ Input, _ *revision.Revision, state revision.State) string {
 	if state.Hook == nil {
 		return ""
 	}
@@ -71,18 +68,18 @@ func PendingTags(in Input) *TagRequest {
 		return nil
 	}
 	stages, state := storedStages(target)
-	current, tagging := currentStage(stages, state).(tagStage)
-	if !tagging || target.Ignored() {
+	tags := currentStage(stages, state).info().tags
+	if len(tags) == 0 || target.Ignored() {
 		return nil
 	}
 	return &TagRequest{
-		Revision: target, Tags: current.tags, NotBefore: state.Hook.NotBefore,
+		Revision: target, Tags: tags, NotBefore: state.Hook.NotBefore,
 		Try: fmt.Sprint(target.UID, state.StartedAt.UnixNano(), state.Stage, state.Hook.Retries),
 	}
 }
 
-// Answer returns the step that stores the outcome.
-func (t *TagRequest) Answer(result revision.TagResult) Step {
+// Answer returns the action that stores the outcome.
+func (t *TagRequest) Answer(result revision.TagResult) Action {
 	r := t.Revision.Copy()
 	state, _ := r.State()
 	state.Hook.Tagged = &revision.TagResult{Written: revision.OneLine(result.Written), Failure: revision.OneLine(result.Failure)}

@@ -11,17 +11,17 @@ import (
 type strategy interface {
 	// stages lists a rollout's stages in order. first says that no revision has completed before.
 	stages(first bool) []stage
-	// move returns the next step towards a number of available pods of the target.
+	// move returns the next resize towards a number of available pods of the target.
 	move(fleet, moveRequest) move
 	// updatePeriod is the least time between two scale-ups of the target.
 	updatePeriod() time.Duration
 	// oldPodsLeft counts what the rollout has yet to remove, as a measure of progress.
 	oldPodsLeft(fleet) int
 	// scaleUp adds the pods for a rise of spec.replicas from before, without advancing the rollout.
-	scaleUp(f *facts, at position, current fleet, before int) fleet
-	// restore returns the next step towards replicas pods of the serving revision, after the newest ended in this phase.
+	scaleUp(o *observed, at stageInfo, current fleet, before int) fleet
+	// restore returns the next resize towards replicas pods of the serving revision, after the newest ended in this phase.
 	restore(current fleet, replicas int, ended revision.Phase) fleet
-	// minAvailable is the number of available pods that it never goes below by choice.
+	// minAvailable is the number of available pods below which the strategy never scales.
 	minAvailable(replicas int) int
 }
 
@@ -34,7 +34,7 @@ type move struct {
 	next fleet
 	// arrived says that the goal is reached, if next changes no size.
 	arrived bool
-	// delay is set if the strategy has postponed a step, and paced if it did so for updatePeriodSeconds.
+	// delay is set if the strategy has postponed a resize, and paced if it did so for updatePeriodSeconds.
 	delay time.Duration
 	paced bool
 }
@@ -49,7 +49,7 @@ func strategyOf(config *appsv1.DeploymentConfig) strategy {
 	return newCustom()
 }
 
-// MinAvailable is the number of available pods that the config's strategy never goes below by choice.
+// MinAvailable is the number of available pods below which the config's strategy never scales.
 func MinAvailable(config *appsv1.DeploymentConfig) int32 {
 	return int32(strategyOf(config).minAvailable(int(config.Spec.Replicas)))
 }

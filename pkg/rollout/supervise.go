@@ -5,43 +5,45 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 )
 
-// superviseDeployer is the deployment controller's share of a rollout that a deployer pod runs: it creates the pod,
+// superviseDeployer does the deployment controller's part of a rollout that a deployer pod runs: it creates the pod,
 // enforces the deadlines, runs the preflight, judges steps, pauses the config at gates, and follows scaling while no deployer runs.
-func superviseDeployer(f *facts, d *draft, settings DeployerSettings) outcome {
-	pod := f.helper(f.target, f.target.DeployerPodName())
-	if pod != nil && revision.PodEnded(pod) && !interrupted(pod) {
+func superviseDeployer(o *observed, d *draft, settings podspec.DeployerSettings) outcome {
+	pod := o.helper(o.target, o.target.DeployerPodName())
+	if pod != nil && revision.PodEnded(pod) && !diagnose.Interrupted(pod) {
 		return wait // MirrorDeployer gives the revision its outcome.
 	}
-	if decided := applyRules(f, d, trackPause, trackWaiting, enforceActiveDeadline, judgeStep, enforceTrafficTimeout); decided != proceed {
+	if decided := applyRules(o, d, trackPause, trackWaiting, enforceActiveDeadline, judgeStage, enforceTrafficTimeout); decided != proceed {
 		return decided
 	}
 	if d.state.Gate != nil {
-		awaitApproval(f, d)
+		awaitApproval(o, d)
 	}
 	if pod != nil && pod.Status.Phase == corev1.PodRunning {
-		return enforceDeployerTimeout(f, d, pod)
+		return enforceDeployerTimeout(o, d, pod)
 	}
-	if d.state.Driven {
+	if d.state.DeployerResizes {
 		return wait
 	}
 	if d.state.Failure != "" {
 		return failed("%s", d.state.Failure)
 	}
-	if decided := applyRules(f, d, observeStage, handleRefusal, followScale, awaitReplicas); decided != proceed {
+	if decided := applyRules(o, d, observeStage, handleRefusal, followScale, awaitReplicas); decided != proceed {
 		return decided
 	}
 	switch {
 	case d.state.Gate != nil:
-		holdCanary(f, d)
-	case f.paused():
+		keepCanary(o, d)
+	case o.paused():
 	case d.state.Step.Reached() || d.state.Stage == steps.StagePreflight:
-		return currentStage(f.stages, d.state).advance(f, d)
+		return currentStage(o.stages, d.state).advance(o, d)
 	case pod == nil && d.state.DeployerUID == "":
-		d.add(ProvideDeployerAccount{f.target}, CreatePod{Pod: deployerPod(f, settings), Revision: f.target})
+		d.add(ProvideDeployerAccount{o.target}, CreatePod{Pod: podBuilder(o, d).Deployer(settings, o.timeout()), Revision: o.target})
 	case pod != nil && pod.UID == d.state.DeployerUID && pod.DeletionTimestamp == nil:
-		return waitUntilTimeout(f, d)
+		return waitUntilTimeout(o, d)
 	}
 	return wait
 }

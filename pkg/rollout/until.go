@@ -39,9 +39,9 @@ func (u Until) String() string { return u.text }
 func (u Until) stopsBefore(at part) bool { return u.text != "" && at >= u.stop }
 
 // untilPods is the number of new pods at which the deployer stops, or math.MaxInt.
-func untilPods(f *facts, at part) int {
-	if f.driver == nil || f.driver.Until.share == nil || at != shifting {
+func untilPods(o *observed, at part) int {
+	if o.deployer == nil || o.deployer.Until.share == nil || at != shifting {
 		return math.MaxInt
 	}
-	return f.driver.Until.share.Pods(f.replicas)
+	return o.deployer.Until.share.Pods(o.replicas)
 }

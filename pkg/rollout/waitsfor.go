@@ -9,8 +9,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// Obstacle says what an unfinished rollout waits for, or "" while it merely takes its time.
-func Obstacle(in Input, target *revision.Revision) string {
+// WaitsFor says what an unfinished rollout waits for, or "" if nothing is known to hold it up.
+func WaitsFor(in Input, target *revision.Revision) string {
 	if target.Ignored() {
 		return "the annotation " + revision.IgnoreAnnotation + " keeps it from being rolled out"
 	}
@@ -24,10 +24,10 @@ func Obstacle(in Input, target *revision.Revision) string {
 		return ""
 	}
 	stages, state := storedStages(target)
-	return revision.OneLine(obstacle(in, target, stages, state))
+	return revision.OneLine(waitsFor(in, target, stages, state))
 }
 
-func obstacle(in Input, target *revision.Revision, stages []stage, state revision.State) string {
+func waitsFor(in Input, target *revision.Revision, stages []stage, state revision.State) string {
 	if state.Refusal != "" {
 		return state.Refusal
 	}
@@ -35,9 +35,9 @@ func obstacle(in Input, target *revision.Revision, stages []stage, state revisio
 		return "it was scaled to zero, which proves nothing, and goes on when it has replicas again"
 	}
 	if pod := in.helper(target, target.DeployerPodName()); pod != nil && pod.Status.Phase == corev1.PodPending {
-		if trouble := podTrouble(in, pod); trouble != "" {
-			return trouble
+		if why := in.Diagnosis().WhyPodFails(pod); why != "" {
+			return why
 		}
 	}
-	return cmp.Or(currentStage(stages, state).obstacle(in, target, state), Trouble(in, target))
+	return cmp.Or(currentStage(stages, state).waitsFor(in, target, state), in.Diagnosis().WhyUnavailable(target))
 }

@@ -91,7 +91,7 @@ func started(name string) progress {
 
 func running(in rollout.Input, latest *revision.Revision, before appsv1.DeploymentCondition) progress {
 	state, _ := latest.State()
-	obstacle := rollout.Obstacle(in, latest)
+	obstacle := rollout.WaitsFor(in, latest)
 	says := func(what string) string { return explained(subject(latest.Name)+" "+what, obstacle) }
 	switch begun := latest.Phase() != revision.New; {
 	case begun && state.HeldBy() != "":
@@ -126,12 +126,12 @@ func failed(in rollout.Input, latest *revision.Revision) progress {
 	outlook := "; no revision has completed, so none serves"
 	if serving := in.Revisions.Serving(); serving != nil {
 		outlook = "; " + serving.Name + " serves"
-		if trouble := rollout.Trouble(in, serving); trouble != "" {
+		if trouble := in.Diagnosis().WhyUnavailable(serving); trouble != "" {
 			outlook += ", but lacks pods: " + trouble
 		}
 	}
 	if asked := latest.Traffic(); asked.Steers() {
-		outlook += explained("; the traffic is being handed back", asked.Problem)
+		outlook += explained("; the traffic is being handed back", asked.WaitsFor)
 	}
 	result := progress{status: corev1.ConditionFalse, stalled: true}
 	if latest.Cancelled() {
@@ -147,10 +147,10 @@ func failed(in rollout.Input, latest *revision.Revision) progress {
 func succeeded(in rollout.Input, latest *revision.Revision) progress {
 	result := progress{status: corev1.ConditionTrue, reason: appsv1.ReasonRevisionAvailable, message: subject(latest.Name) + " successfully rolled out"}
 	if status, want := &in.Config.Status, in.Config.Spec.SteadyReplicas(); status.Replicas != want || status.AvailableReplicas != want {
-		if failure := rollout.Failure(in, latest); failure != "" {
+		if failure := in.Diagnosis().WhyFailing(latest); failure != "" {
 			result.reconciling = &fault{health.ReasonPodsFailing, explained(fmt.Sprintf("%s has %d of %d pods available", latest.Name, status.AvailableReplicas, want), failure)}
 		} else {
-			result.reconciling = &fault{"Scaling", explained(fmt.Sprintf("%s is on its way to %d available pods", latest.Name, want), rollout.Trouble(in, latest))}
+			result.reconciling = &fault{"Scaling", explained(fmt.Sprintf("%s is on its way to %d available pods", latest.Name, want), in.Diagnosis().WhyUnavailable(latest))}
 		}
 	}
 	return result

@@ -31,8 +31,8 @@ func validateRelease(config *appsv1.DeploymentConfig) field.ErrorList {
 			"each revision gets a Service of its own name, and %s cannot name a Service: it must start with a letter and have no dot", name)))
 	}
 	for i, check := range plan.Checks {
-		if check.Run != nil && config.Spec.Template != nil {
-			errs = append(errs, validateRun(*check.Run, &config.Spec, release.Path.Child("checks").Index(i).Child("run"))...)
+		if check.Command != nil && config.Spec.Template != nil {
+			errs = append(errs, validateRun(*check.Command.Action(), &config.Spec, release.Path.Child("checks").Index(i).Child("run"))...)
 		}
 	}
 	return errs

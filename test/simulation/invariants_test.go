@@ -122,7 +122,7 @@ func (p *process) checkBounds(before, after capacity, resized *corev1.Replicatio
 		most = max(most, replicas+canary)
 	case state.Traffic.Steers() && !state.Traffic.Promoted && resized.UID == newest.UID:
 		most = after.asked // The old pods have their full size beside it, and checkRelease bounds it by its step.
-	case state.Course.Steps && state.Stage != "shift" && state.Stage != "post" && state.Stage != "confirm":
+	case state.Options.Steps && state.Stage != "shift" && state.Stage != "post" && state.Stage != "confirm":
 		// So they do at a step, where the serving revision also keeps its size for traffic, and replaces superseded pods.
 		most = max(most, replicas+1) + canary
 	case state.Stage == steps.StagePreflight && newest.Phase() != revision.New:

@@ -148,7 +148,7 @@ func asTyped[T corev1.Service | gatewayv1.HTTPRoute](object *unstructured.Unstru
 }
 
 func (c networkClient) Get(_ context.Context, _ string, object trafficcontroller.Object) (*unstructured.Unstructured, error) {
-	if object.Kind == trafficcontroller.Route {
+	if object.Kind == (traffic.HTTPRoute{}) {
 		return asUnstructured(c.route), nil
 	}
 	service, err := lookUp(c.services, object.Name, "")
@@ -170,10 +170,13 @@ func (c networkClient) Create(_ context.Context, object *unstructured.Unstructur
 }
 
 func (c networkClient) Update(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	kind := trafficcontroller.Kind(object.GetKind())
+	var kind traffic.Kind = traffic.HTTPRoute{}
+	if object.GetKind() == "Service" {
+		kind = traffic.Service{}
+	}
 	err := c.write(func() error {
 		c.note("%s: updates the %s %s to %v", c.name, kind, object.GetName(), object.Object["spec"])
-		if kind == trafficcontroller.Service {
+		if kind == (traffic.Service{}) {
 			c.storeService(asTyped[corev1.Service](object), false)
 			return nil
 		}
@@ -213,11 +216,11 @@ func (c networkClient) ReadyEndpoints(_ context.Context, _, service string) (set
 func (c networkClient) Labelled(types.NamespacedName) (found []trafficcontroller.Object) {
 	for _, service := range c.services {
 		if service.Labels[traffic.ConfigLabel] != "" {
-			found = append(found, trafficcontroller.Object{Kind: trafficcontroller.Service, Name: service.Name})
+			found = append(found, trafficcontroller.Object{Kind: traffic.Service{}, Name: service.Name})
 		}
 	}
 	if c.route.Labels[traffic.ConfigLabel] != "" {
-		found = append(found, trafficcontroller.Object{Kind: trafficcontroller.Route, Name: c.route.Name})
+		found = append(found, trafficcontroller.Object{Kind: traffic.HTTPRoute{}, Name: c.route.Name})
 	}
 	return found
 }

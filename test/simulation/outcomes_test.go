@@ -174,7 +174,7 @@ func (p *process) checkOutcome(before, after *revision.Revision) {
 		if healthy(after.ReplicationController) && !a.excused && !superseded && !earlierHookMayRun {
 			p.violate("%s is healthy and fails with no cause: %s", after.Name, after.Reason())
 		}
-		if state.Course.Holds && !after.Cancelled() && (strings.Contains(after.Reason(), "no progress") || strings.Contains(after.Reason(), "the check")) {
+		if state.Options.Holds && !after.Cancelled() && (strings.Contains(after.Reason(), "no progress") || strings.Contains(after.Reason(), "the check")) {
 			p.violate("%s fails, and should be held: %s", after.Name, after.Reason())
 		}
 		return
@@ -194,7 +194,7 @@ func (p *process) checkOutcome(before, after *revision.Revision) {
 	if gate, gated := p.gateOf(after); gated && !a.approved && after.Size() > max(before.Size(), gate.Pods(replicas)) && state.Stage == "shift" {
 		p.violate("%s grows past its gate to %d pods", after.Name, after.Size())
 	}
-	if usesNothingNew := state.Gate == nil && after.Desired() > 0 && state.Course == (revision.Course{}); usesNothingNew && state.Format != 1 {
+	if usesNothingNew := state.Gate == nil && after.Desired() > 0 && state.Options == (revision.Options{}); usesNothingNew && state.Format != 1 {
 		p.violate("%s has a state of format %d, which the first release's deployer refuses", after.Name, state.Format)
 	}
 	if len(state.PassedGates) > 0 && !a.approved {

@@ -31,6 +31,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 )
 
 type watchEvent struct {
@@ -83,7 +84,7 @@ func (w *world) newProcess(name string) (*process, *executor.Executor) {
 
 func (w *world) startServer() *process {
 	p, steps := w.newProcess(serverName)
-	deployments := &deployment.Controller{Cache: p.cache, Executor: steps}
+	deployments := &deployment.Controller{Cache: p.cache, Executor: steps, Wake: func(types.NamespacedName) {}}
 	keeper, namespaces := &configcopy.Keeper{Store: sourceStore{p}, Budget: steps.Budget}, toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, nil)
 	utilruntime.Must(namespaces.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace, UID: "namespace"}}))
 	if w.hasCopies {
@@ -111,9 +112,9 @@ func (w *world) startDeployer(pod *corev1.Pod, script []string) {
 	p, steps := w.newProcess(pod.Name)
 	p.pod, w.processes = pod.UID, append(w.processes, p)
 	p.loops = []*loop{{name: "deployer", due: true, delays: everyKindAtOnce, syncer: &deployer.Controller{
-		Driver: rollout.Driver{Revision: pod.Labels[revision.HelperLabel], PodUID: pod.UID, Until: until}, Cache: p.cache, Executor: steps,
+		Call: rollout.DeployerCall{Revision: pod.Labels[revision.HelperLabel], PodUID: pod.UID, Until: until}, Cache: p.cache, Executor: steps,
 		Show: func(*revision.Revision) {},
-		End: func(verdict rollout.Verdict) {
+		End: func(verdict rollout.Exit) {
 			w.note("%s exits: %v", p.name, verdict.Err)
 			w.stopDeployer(pod)
 			if current, _ := find(w.pods, pod.Name); verdict.Err != nil || len(script) == 1 {
@@ -181,8 +182,8 @@ func (p *process) checkRest() {
 	if !p.cache.AtRest(key) {
 		return
 	}
-	if plan := rollout.Plan(p.cache.Input(p.cache.Config(key)), rollout.DeployerSettings{}); len(plan.Steps) > 0 {
-		p.violate("the config counts as at rest, but the planner has %d steps for it, the first a %T", len(plan.Steps), plan.Steps[0])
+	if plan := rollout.Plan(p.cache.Input(p.cache.Config(key)), podspec.DeployerSettings{}); len(plan.Actions) > 0 {
+		p.violate("the config counts as at rest, but the planner has %d steps for it, the first a %T", len(plan.Actions), plan.Actions[0])
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/preflight"
 	trafficcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -96,6 +97,10 @@ func (w *world) releaseLoops(p *process, writer *executor.Executor) (loops []*lo
 	return loops
 }
 
+type fixedValues []float64
+
+func (v fixedValues) Values(context.Context, string, string) ([]float64, error) { return v, nil }
+
 // querier is the query controller without its goroutine, whose timing no seed could decide.
 type querier struct {
 	*process
@@ -105,7 +110,7 @@ type querier struct {
 
 func (q querier) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	return q.cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
-		asked := steps.NextQuery(in.Revisions, int(in.Config.Spec.Replicas), q.unstored)
+		asked := steps.NextMeasurement(in.Revisions, int(in.Config.Spec.Replicas), q.unstored)
 		if asked == nil {
 			return 0, nil
 		}
@@ -121,7 +126,7 @@ func (q querier) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 		default:
 			a.passedAt[checkAt{steps.Of(asked.Revision).Step.Number, asked.Check.Name}] = in.Now
 		}
-		outcome, detail := steps.Judge(asked.Check.Query, values)
+		outcome, detail := asked.Check.Metric.Measure(ctx, checks.Sources{Prometheus: fixedValues(values)}, asked.Subject)
 		stored, err := checkcontroller.Record(ctx, q.writer, asked, steps.Reading{Outcome: outcome, Detail: detail, At: in.Now})
 		if stored || err != nil {
 			return 0, err
@@ -213,17 +218,17 @@ func (p *process) checkRelease(before, after *revision.Revision, was, state revi
 		isUndo := slices.ContainsFunc(p.revisions(), func(r *revision.Revision) bool {
 			return r.Phase() == revision.Complete && revision.SameTemplate(p.attempts[r.UID].config, a.config)
 		})
-		if len(plan.Steps) > 0 && !state.Course.Steps && !a.immediate && !isUndo && replicas > 0 && p.cache.Input(p.cache.Config(key)).Revisions.Serving() != nil && !a.retried {
+		if len(plan.Steps) > 0 && !state.Options.Steps && !a.immediate && !isUndo && replicas > 0 && p.cache.Input(p.cache.Config(key)).Revisions.Serving() != nil && !a.retried {
 			p.violate("%s skips its steps for no reason", after.Name)
 		}
-		if a.immediate && state.Course != (revision.Course{Immediate: true, Holds: p.holds}) {
-			p.violate("%s is an immediate undo with the course %+v", after.Name, state.Course)
+		if a.immediate && state.Options != (revision.Options{Immediate: true, Holds: p.holds}) {
+			p.violate("%s is an immediate undo with the course %+v", after.Name, state.Options)
 		}
 	}
 	if was.Stage == steps.StagePreflight && state.Stage != was.Stage && !a.pulled && !a.overruled.Has(0) {
 		p.violate("%s ends its preflight without its image", after.Name)
 	}
-	if !state.Course.Steps {
+	if !state.Options.Steps {
 		return
 	}
 	if step, atStep := steps.Of(after).Current(); atStep && after.Size() > max(before.Size(), step.Pods.Of(replicas)) {
@@ -247,7 +252,7 @@ func (p *process) checkStepIsOver(r *revision.Revision, number int, plan *releas
 		p.violate("%s leaves step %d early or unapproved", r.Name, number)
 	}
 	for _, check := range plan.Checks {
-		if at, passed := a.passedAt[checkAt{number, check.Name}]; step.Pods != (release.Pods{}) && (!passed || check.Query != nil && at.Before(end)) {
+		if at, passed := a.passedAt[checkAt{number, check.Name}]; step.Pods != (release.Pods{}) && (!passed || check.Metric != nil && at.Before(end)) {
 			p.violate("%s leaves step %d without a pass of %s", r.Name, number, check.Name)
 		}
 	}

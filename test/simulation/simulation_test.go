@@ -122,7 +122,7 @@ func (w *world) comeToRest() {
 }
 
 func (w *world) pausedAtStep() bool {
-	return w.config.Spec.Paused && slices.ContainsFunc(w.revisions(), func(r *revision.Revision) bool { return traffic.RollsOut(r) && steps.MayQuery(r) })
+	return w.config.Spec.Paused && slices.ContainsFunc(w.revisions(), func(r *revision.Revision) bool { return traffic.RollsOut(r) && steps.MayMeasure(r) })
 }
 
 // isCalm reports that nothing moves, and that no sync is merely delayed.

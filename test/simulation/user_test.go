@@ -103,7 +103,7 @@ func (w *world) actAsUser() {
 		w.applyNetwork()
 	}
 	switch action := w.random.IntN(14); {
-	case latest != nil && steps.Of(latest).Course.Steps && latest.Phase().Active() && w.chance(3):
+	case latest != nil && steps.Of(latest).Options.Steps && latest.Phase().Active() && w.chance(3):
 		w.approve(latest, w.chance(4))
 	case action < 2:
 		w.editConfig("scales", fixture.Replicas(w.random.Int32N(6)))

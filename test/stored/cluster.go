@@ -11,7 +11,7 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
-	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 )
 
 // ServedConfigs lists the configs of all namespaces as the server sends them.
@@ -26,8 +26,8 @@ func ServedConfigs(ctx context.Context, cluster *restclient.Config) ([]unstructu
 // DeployerEnv lets a local openshift-deploy act as this deployer pod.
 func DeployerEnv(pod *corev1.Pod) []string {
 	return []string{
-		rollout.NamespaceVariable + "=" + pod.Namespace,
-		rollout.NameVariable + "=" + revision.HelperOf(pod),
-		rollout.PodUIDVariable + "=" + string(pod.UID),
+		podspec.NamespaceVariable + "=" + pod.Namespace,
+		podspec.NameVariable + "=" + revision.HelperOf(pod),
+		podspec.PodUIDVariable + "=" + string(pod.UID),
 	}
 }

@@ -27,7 +27,7 @@ const (
 	timeout = 10 * time.Second
 	// perNamespace is how many queries of one namespace may be open.
 	perNamespace = 4
-	// An answer past smallAnswerBytes is read only while it has one of largeAnswers places, of which a namespace gets one.
+	// At most largeAnswers answers over smallAnswerBytes are read at once, and only one for each namespace.
 	// That bounds the memory of all namespaces together, and a usual answer never waits for another namespace's.
 	smallAnswerBytes = 16 << 10
 	largeAnswers     = 8

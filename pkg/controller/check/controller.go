@@ -1,4 +1,4 @@
-// Package check asks Prometheus for the checks of a release plan, and records their verdicts on the revision.
+// Package check measures the metrics of a release plan's checks, and records their verdicts on the revision.
 package check
 
 import (
@@ -14,22 +14,18 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/request"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 )
 
-// Source answers queries. Client is the real one.
-type Source interface {
-	Values(ctx context.Context, namespace, query string) ([]float64, error)
-}
-
-// Controller runs one query of a config at a time.
+// Controller takes one measurement of a config at a time.
 type Controller struct {
 	Cache    *cache.Cache
 	Executor *executor.Executor
-	Source   Source
+	Sources  checks.Sources
 	// Wake requeues a config.
 	Wake func(types.NamespacedName)
 	// Observe hears the outcome of each query.
@@ -42,9 +38,9 @@ type Controller struct {
 
 var _ controller.Syncer = (*Controller)(nil)
 
-// Sync starts the query that is due, or stores its answer.
+// Sync starts the measurement that is due, or stores its result.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
-	mayAsk := c.Cache.Config(key) != nil && c.Cache.RollsOut(key, steps.MayQuery)
+	mayAsk := c.Cache.Config(key) != nil && c.Cache.RollsOut(key, steps.MayMeasure)
 	if !mayAsk {
 		c.unstored.Delete(key)
 	}
@@ -56,39 +52,35 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 func (c *Controller) pending(in rollout.Input) *request.Request[steps.Reading] {
 	key := cache.KeyOf(in.Config)
 	found, _ := c.unstored.LoadOrStore(key, &steps.Unstored{})
-	asked := steps.NextQuery(in.Revisions, int(in.Config.Spec.Replicas), found.(*steps.Unstored))
+	asked := steps.NextMeasurement(in.Revisions, int(in.Config.Spec.Replicas), found.(*steps.Unstored))
 	if asked == nil {
 		return nil
 	}
-	failed := func(err error) steps.Reading {
-		return steps.Reading{Outcome: revision.CheckError, Detail: err.Error(), At: in.Now}
-	}
 	return &request.Request[steps.Reading]{
-		ID: asked.ID, NotBefore: asked.NotBefore, Failed: failed,
-		Perform: func(ctx context.Context) (reading steps.Reading) {
-			if values, err := c.Source.Values(ctx, key.Namespace, asked.Text); err != nil {
-				reading = failed(err)
-			} else {
-				reading.Outcome, reading.Detail = steps.Judge(asked.Check.Query, values)
+		ID: asked.ID, NotBefore: asked.NotBefore,
+		Failed: func(err error) steps.Reading {
+			return steps.Reading{Outcome: revision.CheckError, Detail: err.Error(), At: in.Now}
+		},
+		Perform: func(ctx context.Context) steps.Reading {
+			outcome, detail := asked.Check.Metric.Measure(ctx, c.Sources, asked.Subject)
+			if ctx.Err() == nil {
+				c.Observe(outcome)
 			}
-			if reading.At = in.Now; ctx.Err() == nil {
-				c.Observe(reading.Outcome)
-			}
-			return reading
+			return steps.Reading{Outcome: outcome, Detail: detail, At: in.Now}
 		},
 		Record: func(ctx context.Context, reading steps.Reading) error {
 			stored, err := Record(ctx, c.Executor, asked, reading)
 			if !stored && err == nil {
-				c.Wake(key) // No write brings the next sync.
+				c.Wake(key) // Requeue: without a write, no event fires.
 			}
 			return err
 		},
 	}
 }
 
-// Record stores a reading if it matters enough for what the namespace has left of its write budget.
-// Only a failure that counts is worth an error and a retry: the next reading replaces any other.
-func Record(ctx context.Context, writer *executor.Executor, asked *steps.QueryRequest, reading steps.Reading) (stored bool, _ error) {
+// Record stores a reading, or drops it if it is unimportant or the namespace's write budget is used up.
+// Only a failure that counts towards tolerate is retried. The next reading replaces any other.
+func Record(ctx context.Context, writer *executor.Executor, asked *steps.Measurement, reading steps.Reading) (stored bool, _ error) {
 	news, r := asked.NewsOf(reading), asked.Revision
 	if news == steps.NoNews || news == steps.NewValue && !writer.Budget.HasSpare(r.Namespace, r.ReplicationController.Size()) {
 		asked.Drop(reading)

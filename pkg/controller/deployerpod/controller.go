@@ -5,7 +5,6 @@ package deployerpod
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -30,11 +29,8 @@ type Controller struct {
 
 var _ controller.Syncer = (*Controller)(nil)
 
-// Delays has the kinds whose changes call for a sync, and how long that sync is delayed.
+// Delays maps each watched kind to the delay between its change and the sync.
 var Delays = map[cache.Kind]time.Duration{cache.Config: 0, cache.Revision: 0, cache.Helper: 0}
-
-// Watches lists those kinds.
-var Watches = slices.Sorted(maps.Keys(Delays))
 
 // Sync looks after the deployer and hook pods that are named for a config, which need not exist.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
@@ -46,7 +42,7 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
 		plan := rollout.MirrorDeployer(in)
-		return plan.After, c.Executor.Run(ctx, in.Config, plan.Steps...)
+		return plan.After, c.Executor.Run(ctx, in.Config, plan.Actions...)
 	})
 }
 

@@ -5,8 +5,6 @@ package deployment
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,14 +14,15 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 )
 
 // Controller is the deployment controller.
 type Controller struct {
 	Cache    *cache.Cache
 	Executor *executor.Executor
-	Deployer rollout.DeployerSettings
-	// Wake, if set, requeues a config that has been given a start slot.
+	Deployer podspec.DeployerSettings
+	// Wake requeues a config that has been given a start slot.
 	Wake func(types.NamespacedName)
 
 	slots startSlots
@@ -31,14 +30,11 @@ type Controller struct {
 
 var _ controller.Syncer = (*Controller)(nil)
 
-// Delays has the kinds whose changes call for a sync, and how long that sync is delayed. Most pod events are followed
+// Delays maps each watched kind to the delay between its change and the sync. Most pod events are followed
 // by a status update of their ReplicationController, and each sync walks all of the config's pods.
 var Delays = map[cache.Kind]time.Duration{cache.Config: 0, cache.Revision: 0, cache.Helper: 0, cache.Pod: 100 * time.Millisecond}
 
-// Watches lists those kinds.
-var Watches = slices.Sorted(maps.Keys(Delays))
-
-// Sync takes the next steps of a config's rollout.
+// Sync plans a config's rollout and carries out the actions.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	if config := c.Cache.Config(key); config == nil || config.DeletionTimestamp != nil {
 		c.releaseSlot(key, c.Cache.Now())
@@ -47,16 +43,16 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 		return 0, nil
 	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
-		in.Crowded = rollout.AwaitsStart(in) && !c.slots.take(key, in.Now)
+		in.LacksStartSlot = rollout.AwaitsStart(in) && !c.slots.take(key, in.Now)
 		plan := rollout.Plan(in, c.Deployer)
-		err := c.Executor.Run(ctx, in.Config, plan.Steps...)
+		err := c.Executor.Run(ctx, in.Config, plan.Actions...)
 		switch {
-		case in.Crowded:
+		case in.LacksStartSlot:
 			// Requeue: no event fires when another config's start slot expires.
 			return min(cmp.Or(plan.After, slotLifetime), slotLifetime), err
 		case apierrors.IsConflict(err):
 			// Keep the slot: the retry follows at once.
-		case err == nil && len(plan.Steps) > 0:
+		case err == nil && len(plan.Actions) > 0:
 			c.slots.hold(key, in.Now)
 		case in.Config.Status.LatestVersion > 0 && in.Revisions.Get(in.Config.Status.LatestVersion) == nil:
 			// Start may have taken the slot for a revision that the cache does not show yet.
@@ -69,8 +65,6 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 
 func (c *Controller) releaseSlot(from types.NamespacedName, now time.Time) {
 	for _, next := range c.slots.leave(from, now) {
-		if c.Wake != nil {
-			c.Wake(next)
-		}
+		c.Wake(next)
 	}
 }

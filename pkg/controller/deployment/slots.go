@@ -27,7 +27,7 @@ type startSlots struct {
 	lock sync.Mutex
 	// holders has the time at which each slot expires.
 	holders map[types.NamespacedName]time.Time
-	// waiting has the names of the queued configs by namespace, and turns those namespaces in the order of their next slot.
+	// waiting has the names of the queued configs by namespace, and turns lists those namespaces in the order in which they get a slot.
 	waiting map[string][]string
 	turns   []string
 	// freeSince is when the first slot of the next wave was freed, or zero.
@@ -57,8 +57,8 @@ func (s *startSlots) take(config types.NamespacedName, now time.Time) bool {
 	return false
 }
 
-// hasRoom lends as many slots again to namespaces that others have crowded out: one to a namespace that has
-// just arrived, and more up to an even share. Beside one that holds all 32, another gets 16; beside 50 that queue, one.
+// hasRoom allows up to twice startSlotCount, so that one namespace cannot block the others. A namespace without a slot gets
+// one, and more up to an even share. If one namespace holds all 32, a second gets 16. If 50 namespaces queue, each gets one.
 func (s *startSlots) hasRoom(namespace string) bool {
 	if len(s.holders) < startSlotCount {
 		return true
@@ -107,7 +107,7 @@ func (s *startSlots) leave(config types.NamespacedName, now time.Time) (granted 
 	if s.awaitsWave(now) {
 		return nil
 	}
-	// A namespace that is crowded out passes its slot on to itself.
+	// While all slots are taken, a freed one goes to the same namespace's next config.
 	for len(s.turns) > 0 {
 		namespace := s.turns[0]
 		if len(s.waiting[config.Namespace]) > 0 && len(s.holders) >= startSlotCount {

@@ -15,17 +15,17 @@ func (c *Controller) Start(in rollout.Input, created *revision.Revision) (starte
 	if in.Revisions.Get(created.Number-1) == nil {
 		return nil, nil
 	}
-	// A creation has no resource version to conflict with a resize that Sync makes meanwhile, so there must be none to make.
-	// And a size that the serving revision has is one that admission rules for updates are known to allow.
+	// A creation cannot conflict with a concurrent resize by Sync, so require that no resize is due.
+	// Also require the serving revision's size, which admission rules for updates are known to allow.
 	serving := in.Revisions.Serving()
 	resizing := slices.ContainsFunc(in.Revisions, func(r *revision.Revision) bool { return r != serving && !r.Idle() })
 	if resizing || serving == nil || serving.Size() != int(in.Config.Spec.Replicas) || !c.slots.take(cache.KeyOf(in.Config), in.Now) {
 		return nil, nil
 	}
 	in.Revisions = append(slices.Clone(in.Revisions), created)
-	for _, step := range rollout.Plan(in, c.Deployer).Steps {
-		update, isUpdate := step.(rollout.UpdateRevision)
-		switch event, isEvent := step.(rollout.Event); {
+	for _, action := range rollout.Plan(in, c.Deployer).Actions {
+		update, isUpdate := action.(rollout.UpdateRevision)
+		switch event, isEvent := action.(rollout.Event); {
 		case isEvent:
 			events = append(events, event)
 		case isUpdate && update.Revision.Name == created.Name:

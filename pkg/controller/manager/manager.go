@@ -25,7 +25,7 @@ import (
 	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
-	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
@@ -47,7 +47,7 @@ type Manager struct {
 	Namespace, Identity string
 
 	DefaultExecutor extension.Executor
-	Deployer        rollout.DeployerSettings
+	Deployer        podspec.DeployerSettings
 
 	Metrics *metrics.Observer
 	// Health fails if this server holds the lease and has long stopped renewing it.

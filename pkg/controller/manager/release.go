@@ -13,13 +13,14 @@ import (
 	checkcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/check"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/preflight"
 	trafficcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/traffic"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 // releaseLoops answer what preflights and release plans ask for. A config that has neither never reaches their queues.
 func (t *term) releaseLoops(ctx context.Context) []*controller.Loop {
 	preflights := controller.NewLoop("preflight", &preflight.Controller{Cache: t.cache, Executor: t.executor, Sources: t.sources})
-	queries := &checkcontroller.Controller{Cache: t.cache, Executor: t.executor, Source: t.Prometheus, Observe: t.Metrics.QueryAnswered}
+	queries := &checkcontroller.Controller{Cache: t.cache, Executor: t.executor, Sources: checks.Sources{Prometheus: t.Prometheus}, Observe: t.Metrics.QueryAnswered}
 	queryLoop := controller.NewLoop("query", queries)
 	queries.Wake = queryLoop.Add
 	traffic := &trafficcontroller.Controller{Cache: t.cache, Executor: t.executor}
@@ -28,9 +29,9 @@ func (t *term) releaseLoops(ctx context.Context) []*controller.Loop {
 
 	atOnce := delays{cache.Config: 0, cache.Revision: 0}
 	watched := map[*controller.Loop]delays{preflights: atOnce, queryLoop: atOnce, trafficLoop: trafficcontroller.Delays}
-	hasCourse := func(rc *corev1.ReplicationController) bool { return revision.From(rc).HasCourse() }
+	hasOptions := func(rc *corev1.ReplicationController) bool { return revision.From(rc).HasOptions() }
 	t.watcher.Listen(func(kind cache.Kind, config types.NamespacedName) {
-		if !slices.ContainsFunc(t.cache.OutlinesOf(config), hasCourse) && len(traffic.Cluster.Labelled(config)) == 0 {
+		if !slices.ContainsFunc(t.cache.OutlinesOf(config), hasOptions) && len(traffic.Cluster.Labelled(config)) == 0 {
 			return
 		}
 		for loop, kinds := range watched {

@@ -16,7 +16,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
@@ -103,7 +103,7 @@ func (o *Observer) RevisionChanged(before, after *revision.Revision) {
 			}
 		}
 	}
-	if after.HasCourse() {
+	if after.HasOptions() {
 		o.countChecks(steps.Of(before), steps.Of(after))
 	}
 	if !after.Phase().Finished() {
@@ -124,9 +124,9 @@ func (o *Observer) countChecks(before, after steps.Progress) {
 	if after.Step == nil {
 		return
 	}
-	types := map[string]string{release.PodsCheck: "pods"}
+	types := map[string]string{checks.Pods: "pods"}
 	for _, check := range after.Plan.Checks {
-		if check.Run != nil {
+		if check.Command != nil {
 			types[check.Name] = "run"
 		}
 	}

@@ -2,16 +2,15 @@ package traffic
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -23,27 +22,29 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 )
 
-// Kind is what the controller writes.
-type Kind string
-
-// The kinds.
-const (
-	Service Kind = "Service"
-	Route   Kind = "HTTPRoute"
-)
-
-var resources = map[Kind]schema.GroupVersionResource{Service: corev1.SchemeGroupVersion.WithResource("services"), Route: traffic.Routes}
-
-// Object is a Service or an HTTPRoute of the config's namespace.
+// Object is a Service or a route in the config's namespace. The zero value stands for the route of a plan that has none.
 type Object struct {
-	Kind Kind
+	Kind traffic.Kind
 	Name string
 }
 
-func (o Object) String() string { return string(o.Kind) + " " + o.Name }
+func serviceNamed(name string) Object { return Object{traffic.Service{}, name} }
+
+func routeOf(plan *release.Plan) Object { return Object{plan.Router, plan.Route} }
+
+func (o Object) String() string { return o.Kind.Info().Kind + " " + o.Name }
+
+// kindOf is for objects that a Cluster has returned, so their kind is known.
+func kindOf(object *unstructured.Unstructured) traffic.Kind {
+	kinds := traffic.Kinds()
+	return kinds[slices.IndexFunc(kinds, func(kind traffic.Kind) bool { return kind.Info().Kind == object.GetKind() })]
+}
+
+func isService(object *unstructured.Unstructured) bool { return kindOf(object) == traffic.Service{} }
 
 // Cluster is where they are. They are read and written whole, so that no field is lost that this release does not know.
 type Cluster interface {
@@ -63,15 +64,15 @@ type HostCluster struct {
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
 	// informers hold the labelled objects. start runs one, once its resource is known to be served.
-	informers map[Kind]cache.SharedIndexInformer
-	start     map[Kind]func()
+	informers map[traffic.Kind]cache.SharedIndexInformer
+	start     map[traffic.Kind]func()
 }
 
 const byConfig = "config"
 
 // NewHostCluster calls changed for each change of a labelled object, until the context ends.
 func NewHostCluster(ctx context.Context, host kubernetes.Interface, objects dynamic.Interface, names metadata.Interface, changed func(types.NamespacedName)) *HostCluster {
-	c := &HostCluster{host: host, dynamic: objects, metadata: names, informers: map[Kind]cache.SharedIndexInformer{}, start: map[Kind]func(){}}
+	c := &HostCluster{host: host, dynamic: objects, metadata: names, informers: map[traffic.Kind]cache.SharedIndexInformer{}, start: map[traffic.Kind]func(){}}
 	configOf := func(object any) types.NamespacedName {
 		if tombstone, missed := object.(cache.DeletedFinalStateUnknown); missed {
 			object = tombstone.Obj
@@ -79,8 +80,8 @@ func NewHostCluster(ctx context.Context, host kubernetes.Interface, objects dyna
 		return types.NamespacedName{Namespace: object.(metav1.Object).GetNamespace(), Name: object.(metav1.Object).GetLabels()[traffic.ConfigLabel]}
 	}
 	tell := func(object any) { changed(configOf(object)) }
-	for kind, resource := range resources {
-		informer := metadatainformer.NewFilteredMetadataInformer(names, resource, metav1.NamespaceAll, 0,
+	for _, kind := range traffic.Kinds() {
+		informer := metadatainformer.NewFilteredMetadataInformer(names, kind.Info().Resource, metav1.NamespaceAll, 0,
 			cache.Indexers{byConfig: func(object any) ([]string, error) { return []string{configOf(object).String()}, nil }},
 			func(options *metav1.ListOptions) { options.LabelSelector = traffic.ConfigLabel }).Informer()
 		utilruntime.Must(informer.SetTransform(func(object any) (any, error) {
@@ -100,10 +101,11 @@ func NewHostCluster(ctx context.Context, host kubernetes.Interface, objects dyna
 	return c
 }
 
-// startIfServed finds what an earlier leader has left. Without Gateway API, or the rights, there is nothing, and the first Get that succeeds starts the informer.
-func (c *HostCluster) startIfServed(ctx context.Context, kind Kind) {
+// startIfServed starts the informer, which finds the objects that an earlier leader has steered.
+// If the kind is not served or not allowed, the first successful Get starts it.
+func (c *HostCluster) startIfServed(ctx context.Context, kind traffic.Kind) {
 	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) { // It fails only when the context ends.
-		_, err := c.metadata.Resource(resources[kind]).List(ctx, metav1.ListOptions{Limit: 1})
+		_, err := c.metadata.Resource(kind.Info().Resource).List(ctx, metav1.ListOptions{Limit: 1})
 		if err == nil {
 			c.start[kind]()
 		}
@@ -113,7 +115,7 @@ func (c *HostCluster) startIfServed(ctx context.Context, kind Kind) {
 
 // Get implements Cluster.
 func (c *HostCluster) Get(ctx context.Context, namespace string, object Object) (*unstructured.Unstructured, error) {
-	found, err := c.dynamic.Resource(resources[object.Kind]).Namespace(namespace).Get(ctx, object.Name, metav1.GetOptions{})
+	found, err := c.dynamic.Resource(object.Kind.Info().Resource).Namespace(namespace).Get(ctx, object.Name, metav1.GetOptions{})
 	if err == nil {
 		c.start[object.Kind]()
 	}
@@ -121,7 +123,7 @@ func (c *HostCluster) Get(ctx context.Context, namespace string, object Object) 
 }
 
 func (c *HostCluster) clientFor(object *unstructured.Unstructured) dynamic.ResourceInterface {
-	return c.dynamic.Resource(resources[Kind(object.GetKind())]).Namespace(object.GetNamespace())
+	return c.dynamic.Resource(kindOf(object).Info().Resource).Namespace(object.GetNamespace())
 }
 
 // Create implements Cluster.
@@ -158,7 +160,7 @@ func (c *HostCluster) ReadyEndpoints(ctx context.Context, namespace, service str
 
 // Labelled implements Cluster.
 func (c *HostCluster) Labelled(config types.NamespacedName) (found []Object) {
-	for _, kind := range []Kind{Service, Route} {
+	for _, kind := range traffic.Kinds() {
 		objects, err := c.informers[kind].GetIndexer().ByIndex(byConfig, config.String())
 		utilruntime.Must(err) // Only an unknown index fails.
 		for _, object := range objects {

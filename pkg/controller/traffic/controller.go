@@ -28,9 +28,9 @@ import (
 )
 
 const (
-	// No event tells of endpoints, or of an object that we have yet to label.
+	// Poll: no event fires for endpoints, or for a user's object that has no label of ours yet.
 	endpointsRecheck = 250 * time.Millisecond
-	problemRecheck   = 2 * time.Second
+	userRecheck      = 2 * time.Second
 )
 
 // Controller is the traffic controller.
@@ -42,22 +42,22 @@ type Controller struct {
 
 var _ controller.Syncer = (*Controller)(nil)
 
-// Delays has the kinds whose changes call for a sync, and how long that sync is delayed.
+// Delays maps each watched kind to the delay between its change and the sync.
 var Delays = map[cache.Kind]time.Duration{cache.Config: 0, cache.Revision: 0, cache.Pod: 100 * time.Millisecond}
 
-// obstacle is why the traffic cannot be as asked yet. The user gets to read it.
-type obstacle struct {
+// waitError says why the traffic cannot be steered yet. Its text is shown in the config's conditions.
+type waitError struct {
 	text    string
 	recheck time.Duration
 }
 
-func (o obstacle) Error() string { return o.text }
+func (o waitError) Error() string { return o.text }
 
-func problem(format string, args ...any) error {
-	return obstacle{fmt.Sprintf(format, args...), problemRecheck}
+func waitFor(format string, args ...any) error {
+	return waitError{fmt.Sprintf(format, args...), userRecheck}
 }
 
-// Sync serves the config's rollout, and clears up after any other. The config need not exist.
+// Sync steers for the config's current rollout, and cleans up after earlier ones. The config need not exist.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	if config := c.Cache.Config(key); config == nil || config.DeletionTimestamp != nil {
 		return c.sweep(ctx, key, nil)
@@ -79,15 +79,15 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 
 func (c *Controller) serve(ctx context.Context, p *pass) (recheck time.Duration, _ error) {
 	err := p.run(ctx)
-	var met obstacle
+	var met waitError
 	if apierror.IsRefusal(err) {
-		err = problem("%v", err)
+		err = waitFor("%v", err)
 	}
 	if errors.As(err, &met) {
 		err = nil
 	}
 	if err == nil {
-		p.answer.Problem = revision.OneLine(met.text)
+		p.answer.WaitsFor = revision.OneLine(met.text)
 	}
 	// What has changed is recorded even after an error, since the next pass finds it done.
 	writes := p.events
@@ -100,7 +100,7 @@ func (c *Controller) serve(ctx context.Context, p *pass) (recheck time.Duration,
 	return met.recheck, errors.Join(err, c.Executor.Run(ctx, p.Config, writes...))
 }
 
-// sweep hands back the user's objects that no rollout uses, and then removes such Services of revisions.
+// sweep hands back the user's objects that no rollout uses, and then deletes the unused Services of revisions.
 func (c *Controller) sweep(ctx context.Context, key types.NamespacedName, inUse []Object) (after time.Duration, _ error) {
 	var own []*unstructured.Unstructured
 	for _, object := range c.Cluster.Labelled(key) {
@@ -114,17 +114,17 @@ func (c *Controller) sweep(ctx context.Context, key types.NamespacedName, inUse 
 		case err != nil:
 			return 0, err
 		}
-		b := borrow(found)
-		restored := isRestoredOwnService(found) || b.record.UID != b.GetUID() && (b.record.UID != "" || restore.Labelled(b))
-		switch left := b.GetCreationTimestamp().Add(restore.LongestWait).Sub(c.Cache.Now()); {
-		case cmp.Or(b.record.Config, b.GetLabels()[traffic.ConfigLabel]) != key.Name:
+		u := asUserObject(found)
+		restored := isRestoredOwnService(found) || u.record.UID != u.GetUID() && (u.record.UID != "" || restore.Labelled(u))
+		switch left := u.GetCreationTimestamp().Add(restore.LongestWait).Sub(c.Cache.Now()); {
+		case cmp.Or(u.record.Config, u.GetLabels()[traffic.ConfigLabel]) != key.Name:
 		case restored && left > 0 && c.Cache.Config(key) == nil:
 			// Its config may be restored next. Handed back, it would send requests to a revision that awaits approval.
 			after = max(after, left)
-		case b.record.Config == "" && isOwnService(found), isRestoredOwnService(found):
+		case u.record.Config == "" && isOwnService(found), isRestoredOwnService(found):
 			own = append(own, found)
 		default:
-			if err := b.handBack(ctx, c.budgeted()); err != nil {
+			if err := u.handBack(ctx, c.budgeted()); err != nil {
 				return 0, err
 			}
 		}
@@ -141,14 +141,14 @@ func (c *Controller) sweep(ctx context.Context, key types.NamespacedName, inUse 
 
 func (c *Controller) budgeted() Cluster { return budgetedCluster{c.Cluster, c.Executor.Budget} }
 
-// budgetedCluster bounds the updates of an object that a webhook changes back each time. One to a new value never waits.
+// budgetedCluster bounds the updates of an object that a webhook changes back each time. An update to a new value never waits.
 type budgetedCluster struct {
 	Cluster
 	budget *writebudget.Budget
 }
 
 func (c budgetedCluster) Update(ctx context.Context, object *unstructured.Unstructured) (written *unstructured.Unstructured, _ error) {
-	write := writebudget.Write{Namespace: object.GetNamespace(), Object: object.GetUID(), Milestone: string(borrow(object).record.Written), Bytes: len(encode(object))}
+	write := writebudget.Write{Namespace: object.GetNamespace(), Object: object.GetUID(), Milestone: string(asUserObject(object).record.Written), Bytes: len(traffic.Encode(object))}
 	err := c.budget.Do(write, func() (err error) {
 		written, err = c.Cluster.Update(ctx, object)
 		return err

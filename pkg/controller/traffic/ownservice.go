@@ -29,20 +29,20 @@ const (
 // isOwnService tells a revision's Service from a user's that carries our label.
 func isOwnService(object *unstructured.Unstructured) bool {
 	owner := metav1.GetControllerOfNoCopy(object)
-	return Kind(object.GetKind()) == Service && owner != nil && owner.Kind == "ReplicationController" && owner.Name == object.GetName()
+	return isService(object) && owner != nil && owner.Kind == "ReplicationController" && owner.Name == object.GetName()
 }
 
 // isRestoredOwnService recognizes a revision's Service that has lost its owner, as it does in a backup.
 func isRestoredOwnService(object *unstructured.Unstructured) bool {
 	config, _, named := revision.ParseName(object.GetName())
 	selector, _, _ := unstructured.NestedStringMap(object.Object, "spec", "selector")
-	return Kind(object.GetKind()) == Service && named && metav1.GetControllerOfNoCopy(object) == nil && object.GetAnnotations()[RecordAnnotation] == "" &&
+	return isService(object) && named && metav1.GetControllerOfNoCopy(object) == nil && object.GetAnnotations()[RecordAnnotation] == "" &&
 		object.GetLabels()[traffic.ConfigLabel] == config && maps.Equal(selector, traffic.OwnSelector(config, object.GetName()))
 }
 
 // provideOwnService returns the cluster IP of the revision's Service.
 func (p *pass) provideOwnService(ctx context.Context) (string, error) {
-	own, err := p.cluster.Get(ctx, p.canary.Namespace, Object{Service, p.canary.Name})
+	own, err := p.cluster.Get(ctx, p.canary.Namespace, serviceNamed(p.canary.Name))
 	switch {
 	case apierrors.IsNotFound(err):
 		own, err = p.createOwnService(ctx)
@@ -51,7 +51,7 @@ func (p *pass) provideOwnService(ctx context.Context) (string, error) {
 		own.SetOwnerReferences([]metav1.OwnerReference{traffic.OwnerOfService(p.canary)})
 		own, err = p.cluster.Update(ctx, own)
 	case !metav1.IsControlledBy(own, p.canary):
-		err = problem("the Service %s exists and does not belong to the revision of that name; delete or rename it", own.GetName())
+		err = waitFor("the Service %s exists and does not belong to the revision of that name; delete or rename it", own.GetName())
 	case own.GetAnnotations()[unusedAnnotation] != "": // The rollout is being retried.
 		unstructured.RemoveNestedField(own.Object, "metadata", "annotations", unusedAnnotation)
 		own, err = p.cluster.Update(ctx, own)
@@ -65,10 +65,10 @@ func (p *pass) provideOwnService(ctx context.Context) (string, error) {
 	return address, err
 }
 
-// followPorts leaves the Service as it is while the user's cannot be used, which is for steering to report.
+// followPorts copies the ports of the user's Service. If that Service is unusable it does nothing, and steer reports why.
 func (p *pass) followPorts(ctx context.Context, own *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	_, users, err := p.service(ctx, p.canary)
-	if errors.As(err, new(obstacle)) {
+	if errors.As(err, new(waitError)) {
 		return own, nil
 	}
 	if err != nil {

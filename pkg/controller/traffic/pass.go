@@ -11,9 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
@@ -21,10 +19,10 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 )
 
-// withdrawalPatience is how long going back waits for endpoints and for the gateway's word. Newer rollouts wait behind it.
+// withdrawalPatience is how long going back waits for the endpoints and the gateway to confirm. Newer rollouts wait meanwhile.
 const withdrawalPatience = time.Minute
 
-// pass is one sync for the revision that asks.
+// pass is one sync for the revision whose state has a traffic request.
 type pass struct {
 	rollout.Input
 	cluster Cluster
@@ -32,15 +30,15 @@ type pass struct {
 	plan    *release.Plan
 
 	answer revision.Traffic
-	events []rollout.Step
+	events []rollout.Action
 }
 
 // inUse lists what the sweep has to leave alone.
 func (p *pass) inUse() []Object {
 	if !p.answer.Steers() {
-		return []Object{{Service, p.canary.Name}}
+		return []Object{serviceNamed(p.canary.Name)}
 	}
-	return []Object{{Service, p.canary.Name}, {Service, p.plan.Service}, {Route, p.plan.Route}}
+	return []Object{serviceNamed(p.canary.Name), serviceNamed(p.plan.Service), routeOf(p.plan)}
 }
 
 func (p *pass) run(ctx context.Context) error {
@@ -57,7 +55,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 }
 
-// announceHost fails unless the revision's own Service leads to one of its pods, or it has none that is ready.
+// announceHost creates the revision's own Service, and records its address once it has endpoints.
 func (p *pass) announceHost(ctx context.Context) error {
 	host, err := p.provideOwnService(ctx)
 	if err != nil || len(traffic.ReadyPods(p.canary, p.Pods)) == 0 {
@@ -70,17 +68,17 @@ func (p *pass) announceHost(ctx context.Context) error {
 	return nil
 }
 
-// steer never repoints a Service that carries the route's weight: the Service moves last on the way out, and first on the way back.
+// steer never changes the Service's pods while the route gives it a share. So the Service moves to the canary after the route, and back before it.
 func (p *pass) steer(ctx context.Context, aim traffic.Aim) error {
 	unreachable := p.announceHost(ctx)
-	if unreachable != nil && !errors.As(unreachable, new(obstacle)) {
+	if unreachable != nil && !errors.As(unreachable, new(waitError)) {
 		return unreachable
 	}
 	split := p.split()
 	if unreachable == nil && aim.CanaryServes {
 		split.Percent, split.Header = aim.Percent, p.plan.Header
 	} else if !aim.StableServes && aim.CanaryServes {
-		aim.Stable = p.canary // Its own Service is of no use yet, so the user's has to lead to it.
+		aim.Stable = p.canary // The canary's own Service has no endpoints yet, so pin the user's Service to it.
 	}
 	route, err := p.route(ctx)
 	if err != nil {
@@ -127,21 +125,21 @@ func (p *pass) steer(ctx context.Context, aim traffic.Aim) error {
 func (p *pass) withdraw(ctx context.Context, stable *revision.Revision) error {
 	state, _ := p.canary.State()
 	impatient := func(err error) error {
-		if errors.As(err, new(obstacle)) && p.Now.Sub(state.EndedAt) >= withdrawalPatience {
+		if errors.As(err, new(waitError)) && p.Now.Sub(state.EndedAt) >= withdrawalPatience {
 			return nil
 		}
 		return err
 	}
 	service, _, err := p.service(ctx, stable)
-	if errors.As(err, new(obstacle)) {
-		_, err = p.handBackIfOurs(ctx, Object{Service, p.plan.Service})
+	if errors.As(err, new(waitError)) {
+		_, err = p.handBackIfOurs(ctx, serviceNamed(p.plan.Service))
 	} else if err == nil {
 		err = impatient(p.pin(ctx, service, stable))
 	}
 	if err != nil {
 		return err
 	}
-	route, err := p.handBackIfOurs(ctx, Object{Route, p.plan.Route})
+	route, err := p.handBackIfOurs(ctx, routeOf(p.plan))
 	if err == nil && route != nil && !p.answer.Withdrawn {
 		err = impatient(p.awaitGateway(route))
 	}
@@ -153,7 +151,7 @@ func (p *pass) withdraw(ctx context.Context, stable *revision.Revision) error {
 }
 
 func (p *pass) handBack(ctx context.Context) error {
-	for _, object := range []Object{{Service, p.plan.Service}, {Route, p.plan.Route}} {
+	for _, object := range []Object{serviceNamed(p.plan.Service), routeOf(p.plan)} {
 		if _, err := p.handBackIfOurs(ctx, object); err != nil {
 			return err
 		}
@@ -164,7 +162,7 @@ func (p *pass) handBack(ctx context.Context) error {
 }
 
 // handBackIfOurs returns the object, or nil if there is none.
-func (p *pass) handBackIfOurs(ctx context.Context, object Object) (*borrowed, error) {
+func (p *pass) handBackIfOurs(ctx context.Context, object Object) (*userObject, error) {
 	if object.Name == "" {
 		return nil, nil
 	}
@@ -175,11 +173,11 @@ func (p *pass) handBackIfOurs(ctx context.Context, object Object) (*borrowed, er
 	case err != nil:
 		return nil, err
 	}
-	b := borrow(found)
-	if b.record.Config != p.Config.Name {
-		return b, nil
+	u := asUserObject(found)
+	if u.record.Config != p.Config.Name {
+		return u, nil
 	}
-	return b, b.handBack(ctx, p.cluster)
+	return u, u.handBack(ctx, p.cluster)
 }
 
 func (p *pass) split() traffic.Split {
@@ -187,20 +185,20 @@ func (p *pass) split() traffic.Split {
 }
 
 // pin has the user's Service select one revision, and fails until its endpoints follow.
-func (p *pass) pin(ctx context.Context, service *borrowed, to *revision.Revision) error {
+func (p *pass) pin(ctx context.Context, service *userObject, to *revision.Revision) error {
 	original := service.original()
-	if err := p.set(ctx, service, original, encode(traffic.Pin(decode[traffic.Selector](original), to))); err != nil {
+	if err := p.set(ctx, service, original, traffic.Encode(traffic.Pin(traffic.Decode[traffic.Selector](original), to))); err != nil {
 		return err
 	}
 	return p.awaitEndpoints(ctx, service.GetName(), to)
 }
 
 // weigh writes the route, and fails until its gateways have accepted that.
-func (p *pass) weigh(ctx context.Context, route *borrowed, split traffic.Split) error {
+func (p *pass) weigh(ctx context.Context, route *userObject, split traffic.Split) error {
 	original := route.original()
 	rules := original
 	if split.Percent > 0 || split.Header != "" {
-		rules = encode(split.Apply(decode[traffic.Rules](original)))
+		rules = p.plan.Router.Steer(split, original)
 	}
 	if err := p.set(ctx, route, original, rules); err != nil {
 		return err
@@ -208,28 +206,24 @@ func (p *pass) weigh(ctx context.Context, route *borrowed, split traffic.Split) 
 	return p.awaitGateway(route)
 }
 
-func (p *pass) set(ctx context.Context, b *borrowed, original, value json.RawMessage) error {
-	replaced, moves := b.edited() || b.record.Config == "" && p.answer.Steered != nil, !bytes.Equal(value, b.live())
-	next := record{Config: p.Config.Name, Revision: p.canary.Name, Service: p.plan.Service, UID: b.GetUID(), Original: original, Written: value}
+func (p *pass) set(ctx context.Context, u *userObject, original, value json.RawMessage) error {
+	replaced, moves := u.edited() || u.record.Config == "" && p.answer.Steered != nil, !bytes.Equal(value, u.live())
+	next := record{Config: p.Config.Name, Revision: p.canary.Name, Service: p.plan.Service, UID: u.GetUID(), Original: original, Written: value}
 	if moves && p.answer.Steered != nil {
 		p.answer.SteeredAt = p.Now // The drain starts anew.
 	}
-	if err := b.write(ctx, p.cluster, next, true); err != nil {
+	if err := u.write(ctx, p.cluster, next, true); err != nil {
 		return err
 	}
 	if replaced {
-		p.event(corev1.EventTypeWarning, "TrafficOverwritten", "The %s was changed during the rollout of %s; it is steered again, and will be handed back in that new form", b, p.canary.Name)
+		p.event(corev1.EventTypeWarning, "TrafficOverwritten", "The %s was changed during the rollout of %s; it is steered again, and will be handed back in that new form", u, p.canary.Name)
 	}
 	return nil
 }
 
-func (p *pass) awaitGateway(b *borrowed) error {
-	var route gatewayv1.HTTPRoute
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(b.Object, &route); err != nil {
-		return problem("the %s cannot be read: %v", b, err)
-	}
-	if why := p.split().Unconfirmed(&route); why != "" {
-		return problem("%s", why)
+func (p *pass) awaitGateway(u *userObject) error {
+	if err := p.plan.Router.Accepted(p.split(), u.Unstructured); err != nil {
+		return waitFor("%v", err)
 	}
 	return nil
 }
@@ -243,7 +237,7 @@ func (p *pass) awaitEndpoints(ctx context.Context, service string, r *revision.R
 	addressed := slices.DeleteFunc(traffic.ReadyPods(r, p.Pods), func(pod *corev1.Pod) bool { return pod.Status.PodIP == "" })
 	if len(addressed) > 0 && !slices.ContainsFunc(addressed, func(pod *corev1.Pod) bool { return ready.Has(pod.UID) }) ||
 		slices.ContainsFunc(p.Pods, func(pod *corev1.Pod) bool { return ready.Has(pod.UID) && !r.Runs(pod) }) {
-		return obstacle{fmt.Sprintf("the endpoints of the Service %s have yet to be the pods of %s", service, r.Name), endpointsRecheck}
+		return waitError{fmt.Sprintf("the endpoints of the Service %s have yet to be the pods of %s", service, r.Name), endpointsRecheck}
 	}
 	return nil
 }

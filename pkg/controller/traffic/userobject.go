@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
@@ -41,137 +40,107 @@ type record struct {
 	Managers []metav1.ManagedFieldsEntry `json:"managers,omitempty"`
 }
 
-// borrowed is a user's Service or route.
-type borrowed struct {
+// userObject is a user's Service or route.
+type userObject struct {
 	*unstructured.Unstructured
 	// record is empty if nobody steers it.
 	record record
 }
 
-func borrow(object *unstructured.Unstructured) *borrowed {
-	b := &borrowed{Unstructured: object}
-	if json.Unmarshal([]byte(object.GetAnnotations()[RecordAnnotation]), &b.record) != nil {
-		b.record = record{}
+func asUserObject(object *unstructured.Unstructured) *userObject {
+	u := &userObject{Unstructured: object}
+	if json.Unmarshal([]byte(object.GetAnnotations()[RecordAnnotation]), &u.record) != nil {
+		u.record = record{}
 	}
-	return b
+	return u
 }
 
-func (b *borrowed) String() string { return b.GetKind() + " " + b.GetName() }
+func (u *userObject) String() string { return u.GetKind() + " " + u.GetName() }
 
-// path leads to the one field that we write.
-func (b *borrowed) path() []string {
-	if Kind(b.GetKind()) == Route {
-		return []string{"spec", "rules"}
-	}
-	return []string{"spec", "selector"}
-}
-
-func (b *borrowed) live() json.RawMessage {
-	value, _, _ := unstructured.NestedFieldNoCopy(b.Object, b.path()...)
-	return encode(value)
+// live is the steered field as it is now.
+func (u *userObject) live() json.RawMessage {
+	return traffic.FieldOf(kindOf(u.Unstructured), u.Unstructured)
 }
 
 // edited reports whether someone has changed the field since we wrote it.
-func (b *borrowed) edited() bool {
-	return b.record.Config != "" && !bytes.Equal(b.live(), b.record.Written)
+func (u *userObject) edited() bool {
+	return u.record.Config != "" && !bytes.Equal(u.live(), u.record.Written)
 }
 
-// original is the field as it is to be handed back. Whoever has edited it meanwhile gets their version, less what is ours in it.
-func (b *borrowed) original() json.RawMessage {
+// original is the field as it is to be handed back. If someone has edited it meanwhile, that is their version without our changes.
+func (u *userObject) original() json.RawMessage {
 	switch {
-	case b.record.Config == "" && Kind(b.GetKind()) == Service && b.GetLabels()[traffic.ConfigLabel] != "":
+	case u.record.Config == "" && isService(u.Unstructured) && u.GetLabels()[traffic.ConfigLabel] != "":
 		// Someone has removed the record. The label still tells which pin is ours.
-		selector := decode[traffic.Selector](b.live())
-		if strings.HasPrefix(selector[revision.PodRevisionLabel], b.GetLabels()[traffic.ConfigLabel]+"-") {
+		selector := traffic.Decode[traffic.Selector](u.live())
+		if strings.HasPrefix(selector[revision.PodRevisionLabel], u.GetLabels()[traffic.ConfigLabel]+"-") {
 			delete(selector, revision.PodRevisionLabel)
 		}
-		return encode(selector)
-	case b.record.Config == "":
-		return b.live()
-	case !b.edited():
-		return b.record.Original
-	case Kind(b.GetKind()) == Service:
-		return encode(traffic.Unpin(decode[traffic.Selector](b.live()), decode[traffic.Selector](b.record.Written)))
+		return traffic.Encode(selector)
+	case u.record.Config == "":
+		return u.live()
+	case !u.edited():
+		return u.record.Original
 	}
-	split := traffic.Split{Namespace: b.GetNamespace(), Service: b.record.Service, Canary: b.record.Revision}
-	if rules, found := split.Remove(decode[traffic.Rules](b.live()), decode[traffic.Rules](b.record.Written), decode[traffic.Rules](b.record.Original)); found {
-		return encode(rules)
-	}
-	return b.live()
+	split := traffic.Split{Namespace: u.GetNamespace(), Service: u.record.Service, Canary: u.record.Revision}
+	return kindOf(u.Unstructured).Unsteer(split, u.live(), u.record.Written, u.record.Original)
 }
 
 // handBack leaves the object as its user had it.
-func (b *borrowed) handBack(ctx context.Context, cluster Cluster) error {
-	last := b.record
-	last.Original = b.original()
+func (u *userObject) handBack(ctx context.Context, cluster Cluster) error {
+	last := u.record
+	last.Original = u.original()
 	last.Written = last.Original
-	return b.write(ctx, cluster, last, false)
+	return u.write(ctx, cluster, last, false)
 }
 
-// write sets the field to next.Written. That makes the field ours for server-side apply, and would have the user's next
-// apply conflict. No update can prevent it, so a second one, which changes only metadata, puts the owners back.
-func (b *borrowed) write(ctx context.Context, cluster Cluster, next record, keepRecord bool) error {
-	managers := b.record.Managers
-	isPending := len(managers) > 0 && !b.edited()
+// write sets the field to next.Written. That makes us the field's manager, and the user's next server-side apply
+// would conflict. So a second update, which changes only metadata, restores the earlier managers.
+func (u *userObject) write(ctx context.Context, cluster Cluster, next record, keepRecord bool) error {
+	managers := u.record.Managers
+	isPending := len(managers) > 0 && !u.edited()
 	if !isPending {
-		managers = slices.DeleteFunc(b.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager })
+		managers = slices.DeleteFunc(u.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager })
 	}
-	if !bytes.Equal(next.Written, b.live()) {
+	if !bytes.Equal(next.Written, u.live()) {
 		var value any
 		if err := utiljson.Unmarshal(next.Written, &value); err != nil {
-			return fmt.Errorf("the annotation %s of the %s is damaged: %w", RecordAnnotation, b, err)
+			return fmt.Errorf("the annotation %s of the %s is damaged: %w", RecordAnnotation, u, err)
 		}
-		if err := unstructured.SetNestedField(b.Object, value, b.path()...); err != nil {
+		if err := unstructured.SetNestedField(u.Object, value, kindOf(u.Unstructured).Info().Field...); err != nil {
 			return err
 		}
 		next.Managers = managers
-		if err := b.update(ctx, cluster, next); err != nil {
+		if err := u.update(ctx, cluster, next); err != nil {
 			return err
 		}
 	}
 	if next.Managers = nil; !keepRecord {
 		next = record{}
 	}
-	if reflect.DeepEqual(next, b.record) && b.GetLabels()[traffic.ConfigLabel] == next.Config {
+	if reflect.DeepEqual(next, u.record) && u.GetLabels()[traffic.ConfigLabel] == next.Config {
 		return nil
 	}
-	b.SetManagedFields(managers)
-	return b.update(ctx, cluster, next)
+	u.SetManagedFields(managers)
+	return u.update(ctx, cluster, next)
 }
 
-func (b *borrowed) update(ctx context.Context, cluster Cluster, next record) error {
+func (u *userObject) update(ctx context.Context, cluster Cluster, next record) error {
 	if next.Config == "" {
-		unstructured.RemoveNestedField(b.Object, "metadata", "labels", traffic.ConfigLabel)
-		unstructured.RemoveNestedField(b.Object, "metadata", "annotations", RecordAnnotation)
+		unstructured.RemoveNestedField(u.Object, "metadata", "labels", traffic.ConfigLabel)
+		unstructured.RemoveNestedField(u.Object, "metadata", "annotations", RecordAnnotation)
 	} else {
 		text, err := json.Marshal(next)
 		if err != nil {
 			return err
 		}
-		b.SetLabels(labels.Merge(b.GetLabels(), labels.Set{traffic.ConfigLabel: next.Config}))
-		b.SetAnnotations(labels.Merge(b.GetAnnotations(), labels.Set{RecordAnnotation: string(text)}))
+		u.SetLabels(labels.Merge(u.GetLabels(), labels.Set{traffic.ConfigLabel: next.Config}))
+		u.SetAnnotations(labels.Merge(u.GetAnnotations(), labels.Set{RecordAnnotation: string(text)}))
 	}
-	written, err := cluster.Update(ctx, b.Unstructured)
+	written, err := cluster.Update(ctx, u.Unstructured)
 	if err != nil {
-		return fmt.Errorf("updating the %s: %w", b, err)
+		return fmt.Errorf("updating the %s: %w", u, err)
 	}
-	*b = *borrow(written)
+	*u = *asUserObject(written)
 	return nil
-}
-
-// encode sorts the keys of objects, so that equal values have equal bytes.
-func encode(value any) json.RawMessage {
-	var generic any
-	text, err := json.Marshal(value)
-	utilruntime.Must(err) // Whatever came from JSON encodes.
-	utilruntime.Must(utiljson.Unmarshal(text, &generic))
-	text, err = json.Marshal(generic)
-	utilruntime.Must(err)
-	return text
-}
-
-// decode gives as much as it can of a record that someone has damaged.
-func decode[T traffic.Selector | traffic.Rules](text json.RawMessage) (value T) {
-	_ = json.Unmarshal(text, &value)
-	return value
 }

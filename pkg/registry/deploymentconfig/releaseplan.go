@@ -16,7 +16,6 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 )
 
 // reviewPlan checks a new or changed release plan. Its author must be allowed to update the Service and route that it names,
@@ -30,7 +29,7 @@ func (s *Storage) reviewPlan(ctx context.Context, config, old *appsv1.Deployment
 		return err
 	}
 	if plan.Route != "" {
-		if err := s.mayUpdate(ctx, config, traffic.Routes.GroupResource(), plan.Route); err != nil {
+		if err := s.mayUpdate(ctx, config, plan.Router.Info().Resource.GroupResource(), plan.Route); err != nil {
 			return err
 		}
 	}
@@ -46,8 +45,9 @@ func (s *Storage) reviewPlan(ctx context.Context, config, old *appsv1.Deployment
 		case stored.Name == config.Name || stored.DeletionTimestamp != nil || !other.SteersTraffic():
 		case other.Service == plan.Service:
 			return stateError(config.Name, release.Path.Child("service"), "the config %s already steers the Service %s", stored.Name, plan.Service)
-		case other.Route == plan.Route && plan.Route != "":
-			return stateError(config.Name, release.Path.Child("route"), "the config %s already steers the HTTPRoute %s", stored.Name, plan.Route)
+		case other.Route == plan.Route && other.Router == plan.Router && plan.Route != "":
+			route := plan.Router.Info()
+			return stateError(config.Name, release.Path.Child(route.PlanKey), "the config %s already steers the %s %s", stored.Name, route.Kind, plan.Route)
 		}
 	}
 	return nil

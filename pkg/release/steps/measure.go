@@ -1,45 +1,42 @@
 package steps
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
-	"k8s.io/utils/ptr"
-
-	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// retryPeriod is the longest wait for the next try of a query whose step has nothing else left to do.
+// retryPeriod is the longest wait for the next measurement in a step that is held or about to end.
 const retryPeriod = 30 * time.Second
 
-// shortestPause follows a reading that was not stored, whatever times the revision has. Tenants can edit those.
+// shortestPause is the least time after a reading that was not stored. Tenants can edit the revision's times, so those are no bound.
 const shortestPause = time.Second
 
-// QueryRequest is the next query of a step's checks.
-type QueryRequest struct {
+// Measurement asks for one metric to be measured.
+type Measurement struct {
 	Revision *revision.Revision
-	Check    release.Check
-	// Text has the variables filled in.
-	Text string
-	// ID differs for each query.
+	Check    checks.Check
+	Subject  checks.Subject
+	// ID differs for each measurement.
 	ID        string
 	NotBefore time.Time
 
 	unstored *Unstored
 }
 
-// Reading is the answer to a query. At is when it was asked.
+// Reading is the result of a Measurement. At is when it started.
 type Reading struct {
 	Outcome revision.CheckOutcome
 	Detail  string
 	At      time.Time
 }
 
-// MayQuery is false for a revision for which NextQuery surely has none.
-func MayQuery(r *revision.Revision) bool {
+// MayMeasure is a cheap test. If it is false, NextMeasurement has none for the revision.
+func MayMeasure(r *revision.Revision) bool {
 	state, _ := r.State()
 	return state.Step.Reached()
 }
@@ -53,8 +50,8 @@ type Unstored struct {
 	awaitsWrite string
 }
 
-// NextQuery returns the query that is due first, or nil.
-func NextQuery(revisions revision.List, replicas int, unstored *Unstored) (next *QueryRequest) {
+// NextMeasurement returns the measurement that is due first, or nil.
+func NextMeasurement(revisions revision.List, replicas int, unstored *Unstored) (next *Measurement) {
 	target := revisions.Newest()
 	if target == nil || !target.Phase().Active() || target.Cancelled() {
 		return nil
@@ -67,45 +64,45 @@ func NextQuery(revisions revision.List, replicas int, unstored *Unstored) (next 
 		*unstored = Unstored{step: step, readAt: map[string]time.Time{}}
 	}
 	for _, check := range p.Plan.Checks {
-		if check.Query == nil || unstored.awaitsWrite != "" && unstored.awaitsWrite != check.Name {
+		if check.Metric == nil || unstored.awaitsWrite != "" && unstored.awaitsWrite != check.Name {
 			continue
 		}
 		last, earliest := p.Step.Verdict(check.Name), time.Time{}
 		if at := unstored.readAt[check.Name]; at.After(last.At) {
 			last.At, earliest = at, at.Add(shortestPause)
 		}
-		due := slices.MaxFunc([]time.Time{dueAt(check.Query, last, p.Step), earliest}, time.Time.Compare)
+		due := slices.MaxFunc([]time.Time{dueAt(check.Metric.Schedule().Every, last, p.Step), earliest}, time.Time.Compare)
 		if next == nil || due.Before(next.NotBefore) {
-			next = &QueryRequest{
+			next = &Measurement{
 				Revision: target, Check: check, NotBefore: due, unstored: unstored,
-				Text: check.Query.Expand(target.Namespace, target.Name, ptr.Deref(revisions.Serving(), *target).Name),
-				ID:   fmt.Sprint(unstored.step, check.Name, last.At.UnixNano()),
+				Subject: checks.Subject{Namespace: target.Namespace, Revision: target.Name, Previous: cmp.Or(revisions.Serving(), target).Name},
+				ID:      fmt.Sprint(unstored.step, check.Name, last.At.UnixNano()),
 			}
 		}
 	}
 	return next
 }
 
-// Drop notes a reading that is not stored, so that the next query comes at its time.
-func (q *QueryRequest) Drop(reading Reading) {
-	q.unstored.readAt[q.Check.Name], q.unstored.awaitsWrite = reading.At, ""
+// Drop notes a reading that is not stored, so that the next measurement waits for its interval.
+func (m *Measurement) Drop(reading Reading) {
+	m.unstored.readAt[m.Check.Name], m.unstored.awaitsWrite = reading.At, ""
 }
 
 // SetAwaitsWrite keeps the request pending until its answer is stored, whatever else becomes due.
-func (q *QueryRequest) SetAwaitsWrite(awaits bool) {
-	if q.unstored.awaitsWrite = ""; awaits {
-		q.unstored.awaitsWrite = q.Check.Name
+func (m *Measurement) SetAwaitsWrite(awaits bool) {
+	if m.unstored.awaitsWrite = ""; awaits {
+		m.unstored.awaitsWrite = m.Check.Name
 	}
 }
 
-func dueAt(query *release.Query, last revision.Verdict, step *revision.Step) time.Time {
+func dueAt(every time.Duration, last revision.Verdict, step *revision.Step) time.Time {
 	switch {
 	case last.At.IsZero() || last.At.Before(step.EndingAt):
 		return last.At
 	case !step.EndingAt.IsZero() || step.Failure != "":
-		return last.At.Add(min(query.Every, retryPeriod))
+		return last.At.Add(min(every, retryPeriod))
 	}
-	return last.At.Add(query.Every)
+	return last.At.Add(every)
 }
 
 // News is what a reading adds to the stored verdict.
@@ -125,11 +122,11 @@ const (
 )
 
 // NewsOf compares a reading with the stored verdict.
-func (q *QueryRequest) NewsOf(reading Reading) News {
-	state, _ := q.Revision.State()
-	stored, endingAt := state.Step.Verdict(q.Check.Name), state.Step.EndingAt
+func (m *Measurement) NewsOf(reading Reading) News {
+	state, _ := m.Revision.State()
+	stored, endingAt := state.Step.Verdict(m.Check.Name), state.Step.EndingAt
 	switch {
-	case reading.Outcome == revision.CheckFailed && stored.Failures <= q.Check.Query.Tolerate:
+	case reading.Outcome == revision.CheckFailed && stored.Failures <= m.Check.Metric.Schedule().Tolerate:
 		return CountedFailure
 	case reading.Outcome == revision.CheckPassed && !endingAt.IsZero() && !reading.At.Before(endingAt) && (stored.Outcome != revision.CheckPassed || stored.At.Before(endingAt)):
 		return LastValue
@@ -141,40 +138,19 @@ func (q *QueryRequest) NewsOf(reading Reading) News {
 	return NoNews
 }
 
-// FailsByQuery reports whether the revision has a verdict on record that ends its rollout.
-func FailsByQuery(r *revision.Revision) bool {
+// FailsByMetric reports whether the revision has a verdict on record that ends its rollout.
+func FailsByMetric(r *revision.Revision) bool {
 	state, _ := r.State()
-	return state.Step != nil && !state.Course.Holds && slices.ContainsFunc(PlanOf(r).Checks, func(check release.Check) bool {
-		return check.Query != nil && state.Step.Verdict(check.Name).Failures > check.Query.Tolerate
+	return state.Step != nil && !state.Options.Holds && slices.ContainsFunc(PlanOf(r).Checks, func(check checks.Check) bool {
+		return check.Metric != nil && state.Step.Verdict(check.Name).Failures > check.Metric.Schedule().Tolerate
 	})
 }
 
 // Answered returns the revision with the reading on record.
-func (q *QueryRequest) Answered(reading Reading) *revision.Revision {
-	r := q.Revision.Copy()
+func (m *Measurement) Answered(reading Reading) *revision.Revision {
+	r := m.Revision.Copy()
 	state, _ := r.State()
-	state.Step.Record(state.Step.Verdict(q.Check.Name).Next(reading.Outcome, reading.Detail, reading.At))
+	state.Step.Record(state.Step.Verdict(m.Check.Name).Next(reading.Outcome, reading.Detail, reading.At))
 	r.SetState(state)
 	return r
-}
-
-// Judge gives the outcome of a query's values, one for each series.
-func Judge(query *release.Query, values []float64) (revision.CheckOutcome, string) {
-	for _, value := range values {
-		switch {
-		case query.Max != nil && value > *query.Max:
-			return revision.CheckFailed, fmt.Sprintf("%.6g is above the maximum %g", value, *query.Max)
-		case query.Min != nil && value < *query.Min:
-			return revision.CheckFailed, fmt.Sprintf("%.6g is below the minimum %g", value, *query.Min)
-		}
-	}
-	switch {
-	case len(values) == 0:
-		return revision.CheckNoData, "the query returns no series; the pods may have had no requests yet, or its labels may be wrong; it sees only the series of its own namespace"
-	case slices.ContainsFunc(values, math.IsNaN):
-		return revision.CheckNoData, "the query returns NaN, as a ratio does while there are no requests"
-	case len(values) == 1:
-		return revision.CheckPassed, fmt.Sprintf("%.6g", values[0])
-	}
-	return revision.CheckPassed, fmt.Sprintf("%.6g to %.6g in %d series", slices.Min(values), slices.Max(values), len(values))
 }

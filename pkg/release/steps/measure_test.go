@@ -1,41 +1,19 @@
 package steps
 
 import (
-	"math"
 	"testing"
 	"time"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
-
-func TestJudge(t *testing.T) {
-	query := &release.Query{Min: new(1.0), Max: new(2.0)}
-	for name, test := range map[string]struct {
-		values []float64
-		want   revision.CheckOutcome
-	}{
-		"on both bounds":         {[]float64{1, 2}, revision.CheckPassed},
-		"one series above":       {[]float64{1, 2.1}, revision.CheckFailed},
-		"below":                  {[]float64{0}, revision.CheckFailed},
-		"infinite":               {[]float64{math.Inf(1)}, revision.CheckFailed},
-		"no series":              {nil, revision.CheckNoData},
-		"no requests":            {[]float64{1, math.NaN()}, revision.CheckNoData},
-		"a failure beside a NaN": {[]float64{math.NaN(), 3}, revision.CheckFailed},
-	} {
-		if got, detail := Judge(query, test.values); got != test.want {
-			t.Errorf("%s: got %s (%s), want %s", name, got, detail, test.want)
-		}
-	}
-}
 
 // atStep is a rollout that has reached a step with the checks a and b, the first of which tolerates one failure.
 func atStep(now time.Time, step revision.Step) revision.List {
 	r := fixture.Revision(fixture.Config("web", fixture.Release(
 		"{steps: [{pods: 1}], checks: [{name: a, prometheus: {query: a, max: 1, tolerate: 1}}, {name: b, prometheus: {query: b, max: 1}}]}")), 1, revision.Running, 1)
 	step.Number, step.ReachedAt = 1, now
-	r.SetState(revision.State{Stage: StageName(1), Step: &step})
+	r.SetState(revision.State{Position: revision.Position{Stage: StageName(1)}, Requests: revision.Requests{Step: &step}})
 	return revision.List{r}
 }
 
@@ -62,7 +40,7 @@ func TestNewsOfAReading(t *testing.T) {
 		if test.ending {
 			step.EndingAt = now
 		}
-		if got := NextQuery(atStep(now, step), 1, &Unstored{}).NewsOf(Reading{test.read.Outcome, test.read.Detail, now}); got != test.want {
+		if got := NextMeasurement(atStep(now, step), 1, &Unstored{}).NewsOf(Reading{test.read.Outcome, test.read.Detail, now}); got != test.want {
 			t.Errorf("%s: got %d, want %d", name, got, test.want)
 		}
 	}
@@ -72,17 +50,17 @@ func TestUnstoredReadings(t *testing.T) {
 	now, unstored := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), &Unstored{}
 	// A tenant has moved the step's times into the future, which makes every query due at once.
 	revisions := atStep(now.Add(time.Hour), revision.Step{EndingAt: now.Add(time.Hour)})
-	first := NextQuery(revisions, 1, unstored)
+	first := NextMeasurement(revisions, 1, unstored)
 	first.Drop(Reading{At: now})
-	NextQuery(revisions, 1, unstored).Drop(Reading{At: now})
-	again := NextQuery(revisions, 1, unstored)
+	NextMeasurement(revisions, 1, unstored).Drop(Reading{At: now})
+	again := NextMeasurement(revisions, 1, unstored)
 	if again.Check.Name != "a" || again.ID == first.ID || again.NotBefore != now.Add(shortestPause) {
 		t.Errorf("after two dropped readings, %s is due at %s", again.Check.Name, again.NotBefore)
 	}
 
 	again.Drop(Reading{At: now.Add(time.Minute)})
 	again.SetAwaitsWrite(true)
-	if next := NextQuery(revisions, 1, unstored); next.Check.Name != "a" {
+	if next := NextMeasurement(revisions, 1, unstored); next.Check.Name != "a" {
 		t.Errorf("%s is asked while a failure awaits its write", next.Check.Name)
 	}
 }

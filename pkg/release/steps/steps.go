@@ -1,4 +1,4 @@
-// Package steps is what the planner, the server and the plugin share about a rollout's way through its release plan.
+// Package steps reads a rollout's progress through its release plan, for the planner, the server and the plugin.
 package steps
 
 import (
@@ -35,7 +35,7 @@ func PlanOf(r *revision.Revision) *release.Plan {
 	return plan
 }
 
-// Current returns the plan's step at which the rollout stands. Users can edit its number.
+// Current returns the plan's step that the rollout is at. It checks the number, which users can edit.
 func (p Progress) Current() (step release.Step, found bool) {
 	if p.Step == nil || p.Step.Number < 1 || p.Step.Number > len(p.Plan.Steps) {
 		return release.Step{}, false
@@ -43,7 +43,7 @@ func (p Progress) Current() (step release.Step, found bool) {
 	return p.Plan.Steps[p.Step.Number-1], true
 }
 
-// The names of stages that others than the planner ask about.
+// The stage names that code outside the planner needs.
 const (
 	StagePreflight = "preflight"
 	stagePre       = "pre"
@@ -55,7 +55,7 @@ func StageName(number int) string { return stagePrefix + strconv.Itoa(number) }
 
 // Remain reports whether a step is under way or still to come.
 func Remain(state revision.State) bool {
-	return state.Course.Steps && (state.Stage == StagePreflight || state.Stage == stagePre || strings.HasPrefix(state.Stage, stagePrefix))
+	return state.Options.Steps && (state.Stage == StagePreflight || state.Stage == stagePre || strings.HasPrefix(state.Stage, stagePrefix))
 }
 
 // Approved reports whether someone has approved this very step.
@@ -63,12 +63,12 @@ func Approved(state revision.State, number int) bool {
 	return slices.ContainsFunc(state.Approvals, func(a revision.Approval) bool { return a.Step == number })
 }
 
-// Skipped reports whether an approval ends the step, whatever its pods and checks say. Number 0 is the preflight.
+// Skipped reports whether an approval ends the step regardless of its pods and checks. Number 0 is the preflight.
 func Skipped(state revision.State, number int) bool {
 	return slices.ContainsFunc(state.Approvals, func(a revision.Approval) bool { return a.AllSteps && number > 0 || a.Overrules && a.Step == number })
 }
 
-// Overruled reports whether an approval ends the step or the preflight in hand.
+// Overruled reports whether an approval ends the current step or preflight.
 func (p Progress) Overruled() bool {
 	if p.Step != nil {
 		return Skipped(p.State, p.Step.Number)

@@ -16,9 +16,9 @@ const ConfigLabel = extension.Prefix + "traffic"
 
 // Aim is how the user's Service and route should be now.
 type Aim struct {
-	// Stable gets the requests that the steering revision does not. It is nil to hand both objects back.
+	// Stable gets the requests that the canary does not get. If it is nil, the Service and the route are handed back.
 	Stable *revision.Revision
-	// Percent is the steering revision's share.
+	// Percent is the canary's share.
 	Percent int
 	// Withdraws says that the rollout has ended without success.
 	Withdraws bool
@@ -31,12 +31,12 @@ func Steerer(revisions revision.List) *revision.Revision {
 	return revisions.NewestWhere(func(r *revision.Revision) bool { return r.Traffic().Steers() })
 }
 
-// RollsOut reports whether the revision's state belongs to a rollout that goes on. A New one's is from an earlier try.
+// RollsOut reports whether the revision's state belongs to a running rollout. The state of a New revision is from an earlier attempt.
 func RollsOut(r *revision.Revision) bool {
 	return r.Phase() == revision.Pending || r.Phase() == revision.Running
 }
 
-// AimOf never sends requests to a revision without a ready pod while another has one, unless they were restored.
+// AimOf decides where the requests go. It avoids a revision without a ready pod if another has one, except after a restore.
 func AimOf(canary *revision.Revision, revisions revision.List, pods []*corev1.Pod) Aim {
 	// After a restore all pods start at once. The canary must not get the traffic for being the first to be ready.
 	state, _ := canary.State()

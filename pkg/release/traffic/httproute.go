@@ -1,6 +1,8 @@
 package traffic
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,16 +10,18 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+	strictjson "sigs.k8s.io/json"
 )
 
 // Rules are an HTTPRoute's rules.
 type Rules = []gatewayv1.HTTPRouteRule
 
-// Routes is the resource of HTTPRoutes.
-var Routes = schema.GroupVersionResource{Group: gatewayv1.GroupName, Version: "v1", Resource: "httproutes"}
+// HTTPRoute is the Router for Gateway API.
+type HTTPRoute struct{}
 
 const (
 	// headerValue is what the plan's header must say.
@@ -26,12 +30,46 @@ const (
 	maxWeight = 1_000_000
 )
 
-// Split divides what a route sends to the user's Service between that and a revision's own.
-type Split struct {
-	Namespace, Service, Canary string
-	Percent                    int
-	// Header, if set, takes a request to the canary whatever the weights say.
-	Header string
+// Info implements Kind.
+func (HTTPRoute) Info() Info {
+	return Info{Kind: "HTTPRoute", Resource: gatewayv1.SchemeGroupVersion.WithResource("httproutes"), Field: []string{"spec", "rules"}, PlanKey: "route", API: "Gateway API"}
+}
+
+// Check implements Router.
+func (HTTPRoute) Check(s Split, name string, original json.RawMessage) error {
+	var rules Rules
+	if unknown, err := strictjson.UnmarshalStrict(original, &rules); err != nil || len(unknown) > 0 {
+		return fmt.Errorf("the rules of the HTTPRoute %s would lose what this release does not know: %w", name, errors.Join(append(unknown, err)...))
+	}
+	if !slices.ContainsFunc(rules, func(rule gatewayv1.HTTPRouteRule) bool { return slices.ContainsFunc(rule.BackendRefs, s.takesRequests) }) {
+		return fmt.Errorf("the HTTPRoute %s does not name the Service %s as a backend with a weight", name, s.Service)
+	}
+	return nil
+}
+
+// Steer implements Router.
+func (HTTPRoute) Steer(s Split, original json.RawMessage) json.RawMessage {
+	return Encode(s.apply(Decode[Rules](original)))
+}
+
+// Unsteer implements Kind.
+func (HTTPRoute) Unsteer(s Split, edited, written, original json.RawMessage) json.RawMessage {
+	if rules, found := s.remove(Decode[Rules](edited), Decode[Rules](written), Decode[Rules](original)); found {
+		return Encode(rules)
+	}
+	return edited
+}
+
+// Accepted implements Router.
+func (HTTPRoute) Accepted(s Split, object *unstructured.Unstructured) error {
+	var route gatewayv1.HTTPRoute
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &route); err != nil {
+		return fmt.Errorf("the HTTPRoute %s cannot be read: %w", object.GetName(), err)
+	}
+	if why := s.unconfirmed(&route); why != "" {
+		return errors.New(why)
+	}
+	return nil
 }
 
 func (s Split) names(service string) func(gatewayv1.HTTPBackendRef) bool {
@@ -41,20 +79,12 @@ func (s Split) names(service string) func(gatewayv1.HTTPBackendRef) bool {
 	}
 }
 
-// Check says why the route cannot be split, or returns nil.
-func (s Split) Check(route string, rules Rules) error {
-	if !slices.ContainsFunc(rules, func(rule gatewayv1.HTTPRouteRule) bool { return slices.ContainsFunc(rule.BackendRefs, s.takesRequests) }) {
-		return fmt.Errorf("the HTTPRoute %s does not name the Service %s as a backend with a weight", route, s.Service)
-	}
-	return nil
-}
-
 func (s Split) takesRequests(backend gatewayv1.HTTPBackendRef) bool {
 	return s.names(s.Service)(backend) && ptr.Deref(backend.Weight, 1) > 0
 }
 
-// Apply returns the split rules. Those for the header come last, so that the user's own win where they match as well.
-func (s Split) Apply(original Rules) Rules {
+// apply returns the split rules. Those for the header come last, so that the user's own win where they match as well.
+func (s Split) apply(original Rules) Rules {
 	var weighted, byHeader Rules
 	for _, rule := range original {
 		rule = *rule.DeepCopy()
@@ -120,8 +150,8 @@ func (s Split) headerRules(rule gatewayv1.HTTPRouteRule, backend int) Rules {
 	return Rules{rule}
 }
 
-// Remove takes the split out of rules that someone has edited since we wrote them, and reports whether they had any of it.
-func (s Split) Remove(edited, written, original Rules) (rules Rules, found bool) {
+// remove takes the split out of rules that someone has edited since we wrote them, and reports whether they had any of it.
+func (s Split) remove(edited, written, original Rules) (rules Rules, found bool) {
 	for _, rule := range edited {
 		same := func(other gatewayv1.HTTPRouteRule) bool {
 			return equality.Semantic.DeepEqual(other.BackendRefs, rule.BackendRefs)
@@ -162,9 +192,9 @@ func (s Split) merge(backends []gatewayv1.HTTPBackendRef) (merged []gatewayv1.HT
 	return merged
 }
 
-// Unconfirmed says why the route's gateways cannot be taken to follow its present form, or "" if they can.
+// unconfirmed says why the route's gateways cannot be taken to follow its present form, or "" if they can.
 // A gateway that has never accepted the route takes no requests for it, and is left out.
-func (s Split) Unconfirmed(route *gatewayv1.HTTPRoute) string {
+func (s Split) unconfirmed(route *gatewayv1.HTTPRoute) string {
 	why := fmt.Sprintf("no gateway has accepted the HTTPRoute %s", route.Name)
 	for _, parent := range route.Status.Parents {
 		isParent := slices.ContainsFunc(route.Spec.ParentRefs, func(ref gatewayv1.ParentReference) bool { return sameParent(route, ref, parent.ParentRef) })
@@ -194,7 +224,7 @@ func sameParent(route *gatewayv1.HTTPRoute, asked, reported gatewayv1.ParentRefe
 		(asked.SectionName == nil || reported.SectionName == nil || *asked.SectionName == *reported.SectionName)
 }
 
-// superseded reports whether a later entry of the status speaks for the same parent. A controller that is gone leaves its own behind.
+// superseded reports whether the status has a newer entry for the same parent. An uninstalled gateway controller leaves its entry behind.
 func superseded(route *gatewayv1.HTTPRoute, parent gatewayv1.ParentReference, generation int64) bool {
 	return slices.ContainsFunc(route.Status.Parents, func(other gatewayv1.RouteParentStatus) bool {
 		accepted := meta.FindStatusCondition(other.Conditions, string(gatewayv1.RouteConditionAccepted))

@@ -48,13 +48,13 @@ func TestSplitKeepsAllElse(t *testing.T) {
 - matches: [{path: {value: /admin}, headers: [{type: Exact, name: X-Canary, value: always}]}]
   backendRefs: [{name: web-2, namespace: shop, port: 81, filters: [{type: RequestHeaderModifier}]}]
 `)
-	if diff := gocmp.Diff(want, split.Apply(rulesOf(t, usersRules))); diff != "" {
+	if diff := gocmp.Diff(want, split.apply(rulesOf(t, usersRules))); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
 func TestWeightsStayWithinTheLimitOfGatewayAPI(t *testing.T) {
-	got := split.Apply(rulesOf(t, "[{backendRefs: [{name: web, weight: 1000000}, {name: rare, weight: 1}, {name: spare, weight: 0}]}]"))[:1]
+	got := split.apply(rulesOf(t, "[{backendRefs: [{name: web, weight: 1000000}, {name: rare, weight: 1}, {name: spare, weight: 0}]}]"))[:1]
 	want := rulesOf(t, "[{backendRefs: [{name: web, weight: 900000}, {name: web-2, weight: 100000}, {name: rare, weight: 1}, {name: spare, weight: 0}]}]")
 	if diff := gocmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -63,10 +63,10 @@ func TestWeightsStayWithinTheLimitOfGatewayAPI(t *testing.T) {
 
 func TestAnEditOfSplitRulesIsKeptWithoutTheSplit(t *testing.T) {
 	original := rulesOf(t, usersRules)
-	written, edited, want := split.Apply(original), split.Apply(original), rulesOf(t, usersRules)
+	written, edited, want := split.apply(original), split.apply(original), rulesOf(t, usersRules)
 	edited[0].Matches, want[0].Matches = nil, nil
 	edited[2].BackendRefs[0].Weight, want[2].BackendRefs[0].Weight = new(int32(5)), new(int32(15))
-	got, found := split.Remove(edited, written, original)
+	got, found := split.remove(edited, written, original)
 	if diff := gocmp.Diff(want, got); diff != "" || !found {
 		t.Errorf("found: %t (-want +got):\n%s", found, diff)
 	}
@@ -86,7 +86,7 @@ func TestUnconfirmed(t *testing.T) {
 		if err := yaml.Unmarshal([]byte(text), &route); err != nil {
 			t.Fatal(err)
 		}
-		if got := split.Unconfirmed(&route); !strings.Contains(got, want) || want == "" && got != "" {
+		if got := split.unconfirmed(&route); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", conditions, got, want)
 		}
 	}

@@ -1,8 +1,8 @@
 package traffic
 
 import (
+	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,7 +26,7 @@ func CheckService(service *corev1.Service, podLabels labels.Set, whose string) e
 	return nil
 }
 
-// Pin narrows a selector to one revision's pods. If it has changed along with their labels, the revision's own labels stand in.
+// Pin narrows a selector to one revision's pods. If the selector does not match them, the config's label replaces it.
 func Pin(original Selector, to *revision.Revision) Selector {
 	if template := to.Spec.Template; template != nil && !labels.SelectorFromValidatedSet(original).Matches(labels.Set(template.Labels)) {
 		original = Selector{revision.PodConfigLabel: to.ConfigName}
@@ -34,12 +34,21 @@ func Pin(original Selector, to *revision.Revision) Selector {
 	return labels.Merge(original, labels.Set{revision.PodRevisionLabel: to.Name})
 }
 
-// Unpin takes our label out of a selector that someone has edited since we wrote it.
-func Unpin(edited, written Selector) Selector {
-	if edited = maps.Clone(edited); edited[revision.PodRevisionLabel] == written[revision.PodRevisionLabel] {
-		delete(edited, revision.PodRevisionLabel)
+// Service is the Kind for the user's Service, which is steered by Pin.
+type Service struct{}
+
+// Info implements Kind.
+func (Service) Info() Info {
+	return Info{Kind: "Service", Resource: corev1.SchemeGroupVersion.WithResource("services"), Field: []string{"spec", "selector"}, PlanKey: "service"}
+}
+
+// Unsteer implements Kind.
+func (Service) Unsteer(_ Split, edited, written, _ json.RawMessage) json.RawMessage {
+	selector := Decode[Selector](edited)
+	if selector[revision.PodRevisionLabel] == Decode[Selector](written)[revision.PodRevisionLabel] {
+		delete(selector, revision.PodRevisionLabel)
 	}
-	return edited
+	return Encode(selector)
 }
 
 // OwnService is the revision's own Service: the ports of the user's, at a cluster IP.

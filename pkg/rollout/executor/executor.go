@@ -1,4 +1,4 @@
-// Package executor carries out the planner's steps. It decides nothing.
+// Package executor carries out the planner's actions. It decides nothing.
 package executor
 
 import (
@@ -22,7 +22,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 )
 
-// Journal hears of the executor's writes, so that the next plan is not made from older facts.
+// Journal is told of the executor's writes, so that the next plan is not made from an older cache.
 type Journal interface {
 	WroteConfig(*appsv1.DeploymentConfig)
 	WroteRevision(*corev1.ReplicationController)
@@ -31,7 +31,7 @@ type Journal interface {
 	Disturbed(*appsv1.DeploymentConfig)
 }
 
-// Executor holds what steps are carried out with.
+// Executor holds the clients that actions need.
 type Executor struct {
 	Host     kubernetes.Interface
 	Configs  appsclient.DeploymentConfigsGetter
@@ -40,11 +40,11 @@ type Executor struct {
 	Budget   *writebudget.Budget
 }
 
-// Run takes the steps in order and stops at the first that fails. A pod that waits for the budget holds up no other step.
-func (e *Executor) Run(ctx context.Context, config *appsv1.DeploymentConfig, steps ...rollout.Step) (deferred error) {
-	for _, step := range steps {
-		_, createsPod := step.(rollout.CreatePod)
-		switch err := e.take(ctx, config, step); {
+// Run carries out actions in order, up to the first that fails. A pod that waits for the write budget blocks no other action.
+func (e *Executor) Run(ctx context.Context, config *appsv1.DeploymentConfig, actions ...rollout.Action) (deferred error) {
+	for _, action := range actions {
+		_, createsPod := action.(rollout.CreatePod)
+		switch err := e.take(ctx, config, action); {
 		case createsPod && errors.Is(err, writebudget.ErrExhausted):
 			deferred = err
 		case err != nil:
@@ -54,32 +54,32 @@ func (e *Executor) Run(ctx context.Context, config *appsv1.DeploymentConfig, ste
 	return deferred
 }
 
-func (e *Executor) take(ctx context.Context, config *appsv1.DeploymentConfig, step rollout.Step) error {
-	switch step := step.(type) {
+func (e *Executor) take(ctx context.Context, config *appsv1.DeploymentConfig, action rollout.Action) error {
+	switch action := action.(type) {
 	case rollout.UpdateRevision:
-		return e.updateRevision(ctx, config, step.Revision)
+		return e.updateRevision(ctx, config, action.Revision)
 	case rollout.ConfirmRevision:
 		// An update that changes nothing costs the host's etcd nothing.
-		return e.noteFailedUpdate(ctx, config, step.Revision, e.update(ctx, step.Revision))
+		return e.noteFailedUpdate(ctx, config, action.Revision, e.update(ctx, action.Revision))
 	case rollout.CreatePod:
-		return e.noteRefusal(ctx, config, step.Revision, e.createPod(ctx, step))
+		return e.noteRefusal(ctx, config, action.Revision, e.createPod(ctx, action))
 	case rollout.ProvideDeployerAccount:
-		return e.noteRefusal(ctx, config, step.Revision, e.provideDeployerAccount(ctx, config.Namespace))
-	case rollout.ReleasePod:
-		return e.releasePod(ctx, step.Pod)
+		return e.noteRefusal(ctx, config, action.Revision, e.provideDeployerAccount(ctx, config.Namespace))
+	case rollout.UngatePod:
+		return e.ungatePod(ctx, action.Pod)
 	case rollout.StopPod:
-		return e.stopPod(ctx, step)
+		return e.stopPod(ctx, action)
 	case rollout.DeletePod:
-		return e.DeletePod(ctx, step)
+		return e.DeletePod(ctx, action)
 	case rollout.ConfirmPodGone:
-		return e.confirmPodGone(ctx, config.Namespace, step)
+		return e.confirmPodGone(ctx, config.Namespace, action)
 	case rollout.PauseConfig:
 		return e.pause(ctx, config)
 	case rollout.Event:
-		e.Recorder.Event(config, step.Type, step.Reason, step.Message)
+		e.Recorder.Event(config, action.Type, action.Reason, action.Message)
 		return nil
 	}
-	return fmt.Errorf("unknown step %T", step)
+	return fmt.Errorf("unknown action %T", action)
 }
 
 func (e *Executor) updateRevision(ctx context.Context, config *appsv1.DeploymentConfig, r *revision.Revision) error {
@@ -134,7 +134,7 @@ const rolloutPart = "rollout"
 func (e *Executor) WriteRevision(ctx context.Context, r *revision.Revision, part string) error {
 	write := writebudget.Write{
 		Namespace: r.Namespace, Object: r.UID, Part: part, Bytes: r.ReplicationController.Size(),
-		Milestone: fmt.Sprint(r.Milestone(), r.Size(), steps.FailsByQuery(r)),
+		Milestone: fmt.Sprint(r.Milestone(), r.Size(), steps.FailsByMetric(r)),
 	}
 	return e.Budget.Do(write, func() error { return e.update(ctx, r) })
 }

@@ -15,12 +15,13 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 )
 
 // DeployerRole is the ClusterRole that the chart installs, and the only one that the server may bind.
 const DeployerRole = "dc-apiserver-deployer"
 
-// refusal is an answer of the cluster that the user has to know of, as opposed to no answer.
+// refusal is a rejection by the API server, which the user has to see. Passing errors are only retried.
 type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
@@ -36,24 +37,24 @@ func refused(what string, err error) error {
 }
 
 // createPod counts towards the budget, since a pod that its node rejects is made again and again.
-func (e *Executor) createPod(ctx context.Context, step rollout.CreatePod) error {
-	write := writebudget.Write{Namespace: step.Pod.Namespace, Object: step.Revision.UID, Part: step.Pod.Name, Milestone: step.Revision.Milestone(), Bytes: step.Pod.Size()}
-	return e.Budget.Do(write, func() error { return e.createOrFindPod(ctx, step) })
+func (e *Executor) createPod(ctx context.Context, action rollout.CreatePod) error {
+	write := writebudget.Write{Namespace: action.Pod.Namespace, Object: action.Revision.UID, Part: action.Pod.Name, Milestone: action.Revision.Milestone(), Bytes: action.Pod.Size()}
+	return e.Budget.Do(write, func() error { return e.createOrFindPod(ctx, action) })
 }
 
-func (e *Executor) createOrFindPod(ctx context.Context, step rollout.CreatePod) error {
-	pods := e.Host.CoreV1().Pods(step.Pod.Namespace)
-	pod, err := pods.Create(ctx, step.Pod, metav1.CreateOptions{})
+func (e *Executor) createOrFindPod(ctx context.Context, action rollout.CreatePod) error {
+	pods := e.Host.CoreV1().Pods(action.Pod.Namespace)
+	pod, err := pods.Create(ctx, action.Pod, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
-		if pod, err = pods.Get(ctx, step.Pod.Name, metav1.GetOptions{}); err != nil {
+		if pod, err = pods.Get(ctx, action.Pod.Name, metav1.GetOptions{}); err != nil {
 			return err
 		}
-		if !step.Revision.HasHelper(pod) {
-			return refusal{fmt.Errorf("pod %s cannot be created: a pod of that name exists and does not belong to %s", pod.Name, step.Revision.Name)}
+		if !action.Revision.HasHelper(pod) {
+			return refusal{fmt.Errorf("pod %s cannot be created: a pod of that name exists and does not belong to %s", pod.Name, action.Revision.Name)}
 		}
 	}
 	if err != nil {
-		return refused("pod "+step.Pod.Name, err)
+		return refused("pod "+action.Pod.Name, err)
 	}
 	e.Journal.WroteHelper(pod)
 	return nil
@@ -79,14 +80,14 @@ func (e *Executor) provideDeployerAccount(ctx context.Context, namespace string)
 	ours := map[string]string{"app.kubernetes.io/managed-by": "dc-apiserver"}
 	accounts, bindings := e.Host.CoreV1().ServiceAccounts(namespace), e.Host.RbacV1().RoleBindings(namespace)
 
-	_, err := accounts.Get(ctx, rollout.DeployerAccount, metav1.GetOptions{})
+	_, err := accounts.Get(ctx, podspec.DeployerAccount, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		_, err = accounts.Create(ctx, &corev1.ServiceAccount{
-			ObjectMeta: metav1.ObjectMeta{Name: rollout.DeployerAccount, Labels: ours},
+			ObjectMeta: metav1.ObjectMeta{Name: podspec.DeployerAccount, Labels: ours},
 		}, metav1.CreateOptions{})
 	}
 	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return refused("service account "+rollout.DeployerAccount, err)
+		return refused("service account "+podspec.DeployerAccount, err)
 	}
 
 	_, err = bindings.Get(ctx, DeployerRole, metav1.GetOptions{})
@@ -94,7 +95,7 @@ func (e *Executor) provideDeployerAccount(ctx context.Context, namespace string)
 		_, err = bindings.Create(ctx, &rbacv1.RoleBinding{
 			ObjectMeta: metav1.ObjectMeta{Name: DeployerRole, Labels: ours},
 			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: DeployerRole},
-			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: rollout.DeployerAccount}},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: podspec.DeployerAccount}},
 		}, metav1.CreateOptions{})
 	}
 	if err != nil && !apierrors.IsAlreadyExists(err) {
@@ -103,8 +104,8 @@ func (e *Executor) provideDeployerAccount(ctx context.Context, namespace string)
 	return nil
 }
 
-func (e *Executor) releasePod(ctx context.Context, pod *corev1.Pod) error {
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pod.UID, rollout.HoldGate)
+func (e *Executor) ungatePod(ctx context.Context, pod *corev1.Pod) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pod.UID, podspec.SchedulingGate)
 	written, err := e.Host.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
 	if err != nil {
 		return fmt.Errorf("releasing pod %s: %w", pod.Name, err)
@@ -113,41 +114,41 @@ func (e *Executor) releasePod(ctx context.Context, pod *corev1.Pod) error {
 	return nil
 }
 
-func (e *Executor) stopPod(ctx context.Context, step rollout.StopPod) error {
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"activeDeadlineSeconds":%d}}`, step.Pod.UID, step.DeadlineSeconds)
-	written, err := e.Host.CoreV1().Pods(step.Pod.Namespace).Patch(ctx, step.Pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+func (e *Executor) stopPod(ctx context.Context, action rollout.StopPod) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"activeDeadlineSeconds":%d}}`, action.Pod.UID, action.DeadlineSeconds)
+	written, err := e.Host.CoreV1().Pods(action.Pod.Namespace).Patch(ctx, action.Pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("stopping pod %s: %w", step.Pod.Name, err)
+		return fmt.Errorf("stopping pod %s: %w", action.Pod.Name, err)
 	}
 	e.Journal.WroteHelper(written)
 	return nil
 }
 
-// DeletePod takes the one step that needs no config.
-func (e *Executor) DeletePod(ctx context.Context, step rollout.DeletePod) error {
-	options := metav1.NewPreconditionDeleteOptions(string(step.Pod.UID))
-	if step.Force {
+// DeletePod carries out the only action that needs no config.
+func (e *Executor) DeletePod(ctx context.Context, action rollout.DeletePod) error {
+	options := metav1.NewPreconditionDeleteOptions(string(action.Pod.UID))
+	if action.Force {
 		options.GracePeriodSeconds = new(int64(0))
 	}
-	err := e.Host.CoreV1().Pods(step.Pod.Namespace).Delete(ctx, step.Pod.Name, *options)
+	err := e.Host.CoreV1().Pods(action.Pod.Namespace).Delete(ctx, action.Pod.Name, *options)
 	if err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("deleting pod %s: %w", step.Pod.Name, err)
+		return fmt.Errorf("deleting pod %s: %w", action.Pod.Name, err)
 	}
 	return nil
 }
 
-func (e *Executor) confirmPodGone(ctx context.Context, namespace string, step rollout.ConfirmPodGone) error {
-	pod, err := e.Host.CoreV1().Pods(namespace).Get(ctx, step.Name, metav1.GetOptions{})
+func (e *Executor) confirmPodGone(ctx context.Context, namespace string, action rollout.ConfirmPodGone) error {
+	pod, err := e.Host.CoreV1().Pods(namespace).Get(ctx, action.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil
 	case err != nil:
-		return fmt.Errorf("looking for pod %s: %w", step.Name, err)
-	case pod.UID == step.UID:
-		return apierrors.NewConflict(corev1.Resource("pods"), step.Name, errors.New("the cache does not show it yet"))
+		return fmt.Errorf("looking for pod %s: %w", action.Name, err)
+	case pod.UID == action.UID:
+		return apierrors.NewConflict(corev1.Resource("pods"), action.Name, errors.New("the cache does not show it yet"))
 	}
 	return nil
 }

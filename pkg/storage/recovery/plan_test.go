@@ -31,7 +31,9 @@ func TestPlan(t *testing.T) {
 		return r.ReplicationController
 	}
 	type rcs = []*corev1.ReplicationController
-	atGate := func(r *revision.Revision) { r.SetState(revision.State{Gate: &revision.GateStop{PausedGeneration: 9}}) }
+	atGate := func(r *revision.Revision) {
+		r.SetState(revision.State{Position: revision.Position{Gate: &revision.GateStop{PausedGeneration: 9}}})
+	}
 
 	for name, c := range map[string]struct {
 		found observed

@@ -1,4 +1,5 @@
-package rollout
+// Package diagnose explains, from the statuses of pods, why a revision is unavailable and how a helper pod has ended.
+package diagnose
 
 import (
 	"cmp"
@@ -7,18 +8,28 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 )
 
-// Trouble says why a revision lacks available pods, or "" if nothing is known to be wrong.
-func Trouble(in Input, r *revision.Revision) string {
-	if failure := Failure(in, r); failure != "" {
+// Workload is a config's revisions and their pods.
+type Workload struct {
+	Revisions revision.List
+	Pods      []*corev1.Pod
+	// Warnings has the newest warning event of each unready pod. Only events report trouble with volumes.
+	Warnings map[types.UID]string
+}
+
+// WhyUnavailable says why a revision lacks available pods, or "" if nothing is known to be wrong.
+func (w Workload) WhyUnavailable(r *revision.Revision) string {
+	if failure := w.WhyFailing(r); failure != "" {
 		return failure
 	}
-	for _, pod := range unreadyPods(in, r) {
+	for _, pod := range w.unreadyPods(r) {
 		if container := unreadyContainer(pod); container != nil {
 			return fmt.Sprintf("pod %s: container %s runs but is not ready", pod.Name, container.Name)
 		}
@@ -26,15 +37,15 @@ func Trouble(in Input, r *revision.Revision) string {
 	return ""
 }
 
-// Failure is Trouble, less the pods that may only be slow to start.
-func Failure(in Input, r *revision.Revision) string {
+// WhyFailing is WhyUnavailable, but ignores pods that may only be slow to start.
+func (w Workload) WhyFailing(r *revision.Revision) string {
 	if failure := r.ReplicaFailure(); failure != nil {
 		return revision.OneLine(failure.Message)
 	}
-	unready := unreadyPods(in, r)
+	unready := w.unreadyPods(r)
 	for _, pod := range unready {
-		if trouble := podTrouble(in, pod); trouble != "" {
-			return revision.OneLine(claimConflict(in, r, trouble) + trouble)
+		if why := w.WhyPodFails(pod); why != "" {
+			return revision.OneLine(w.claimConflict(r, why) + why)
 		}
 	}
 	for _, pod := range unready {
@@ -46,13 +57,13 @@ func Failure(in Input, r *revision.Revision) string {
 	return ""
 }
 
-// claimConflict names the claims behind a pod's trouble with a volume that pods of another revision hold.
-// The cluster's own messages name only the volume, or nothing.
-func claimConflict(in Input, r *revision.Revision, trouble string) string {
-	if !slices.ContainsFunc([]string{"Multi-Attach", "ReadWriteOncePod", "Unable to attach or mount"}, func(sign string) bool { return strings.Contains(trouble, sign) }) {
+// claimConflict names the claims that pods of another revision still mount, if those keep a pod from starting.
+// The scheduler and the kubelet report this only as text, and name the volume or nothing.
+func (w Workload) claimConflict(r *revision.Revision, why string) string {
+	if !slices.ContainsFunc([]string{"Multi-Attach", "ReadWriteOncePod", "Unable to attach or mount"}, func(sign string) bool { return strings.Contains(why, sign) }) {
 		return ""
 	}
-	for _, holder := range in.Revisions {
+	for _, holder := range w.Revisions {
 		shared := sets.New(references.Claims(r.Spec.Template)...).Intersection(sets.New(references.Claims(holder.Spec.Template)...))
 		if holder.Number != r.Number && holder.Status.Replicas > 0 && shared.Len() > 0 {
 			return fmt.Sprintf("pods of %s still use the claim %s, and if it is ReadWriteOnce, only Recreate or maxSurge 0 frees it: ", holder.Name, strings.Join(sets.List(shared), ", "))
@@ -61,9 +72,9 @@ func claimConflict(in Input, r *revision.Revision, trouble string) string {
 	return ""
 }
 
-func unreadyPods(in Input, r *revision.Revision) []*corev1.Pod {
+func (w Workload) unreadyPods(r *revision.Revision) []*corev1.Pod {
 	var found []*corev1.Pod
-	for _, pod := range in.Pods {
+	for _, pod := range w.Pods {
 		if r.Runs(pod) && pod.DeletionTimestamp == nil && !revision.PodReady(pod) {
 			found = append(found, pod)
 		}
@@ -80,60 +91,35 @@ func unreadyContainer(pod *corev1.Pod) *corev1.ContainerStatus {
 	return nil
 }
 
-// podTrouble says what is wrong with a pod, or "" if it is only starting.
-func podTrouble(in Input, pod *corev1.Pod) string {
+// WhyPodFails says what is wrong with a pod, or "" if it is only starting.
+func (w Workload) WhyPodFails(pod *corev1.Pod) string {
 	if scheduled := revision.PodCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse &&
-		(scheduled.Reason != corev1.PodReasonSchedulingGated || len(pod.Spec.SchedulingGates) > 0 && !hasHoldGate(pod)) {
+		(scheduled.Reason != corev1.PodReasonSchedulingGated || len(pod.Spec.SchedulingGates) > 0 && !podspec.HasGate(pod)) {
 		return fmt.Sprintf("pod %s cannot be scheduled (%s): %s", pod.Name, scheduled.Reason, scheduled.Message)
 	}
 	if revision.PodEnded(pod) && pod.Status.Phase == corev1.PodFailed {
-		return podFailure(pod)
+		return HowPodFailed(pod)
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if trouble := containerTrouble(status); trouble != "" {
-			return fmt.Sprintf("pod %s: container %s %s", pod.Name, status.Name, trouble)
+		if why := whyContainerFails(status); why != "" {
+			return fmt.Sprintf("pod %s: container %s %s", pod.Name, status.Name, why)
 		}
 	}
-	if event := in.Warnings[pod.UID]; event != "" {
+	if event := w.Warnings[pod.UID]; event != "" {
 		return fmt.Sprintf("pod %s: %s", pod.Name, event)
 	}
 	return ""
 }
 
-func containerTrouble(status corev1.ContainerStatus) string {
+func whyContainerFails(status corev1.ContainerStatus) string {
 	waiting, last := status.State.Waiting, cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
 	switch {
 	case waiting != nil && waiting.Reason == "CrashLoopBackOff" && last != nil:
-		return exited(last) + " and is in CrashLoopBackOff"
+		return Exited(last) + " and is in CrashLoopBackOff"
 	case waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing":
 		return fmt.Sprintf("cannot start (%s): %s", waiting.Reason, waiting.Message)
 	case last != nil && last.ExitCode != 0 && (!status.Ready || status.State.Running == nil):
-		return exited(last)
+		return Exited(last)
 	}
 	return ""
-}
-
-func exited(state *corev1.ContainerStateTerminated) string {
-	text := fmt.Sprintf("exited with code %d (%s)", state.ExitCode, state.Reason)
-	if state.Reason == "StartError" {
-		text += ": " + state.Message
-	}
-	return text
-}
-
-// podFailure says how a pod ended without success.
-func podFailure(pod *corev1.Pod) string {
-	if pod.Status.Reason != "" {
-		return fmt.Sprintf("pod %s ended as %s: %s", pod.Name, pod.Status.Reason, pod.Status.Message)
-	}
-	if interrupted(pod) {
-		return fmt.Sprintf("pod %s was deleted or lost before it finished", pod.Name)
-	}
-	// Init containers come last, because the kubelet kills native sidecars once the pod's work is done.
-	for _, status := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses) {
-		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
-			return fmt.Sprintf("pod %s: container %s %s", pod.Name, status.Name, exited(ended))
-		}
-	}
-	return fmt.Sprintf("pod %s failed", pod.Name)
 }

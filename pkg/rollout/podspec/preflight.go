@@ -1,4 +1,4 @@
-package rollout
+package podspec
 
 import (
 	"maps"
@@ -14,18 +14,18 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
-	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 // noProgram is a path that no image can have, so that a container is pulled and created, and runs nothing.
 const noProgram = "/dev/null/preflight"
 
-// preflightPod has a container for each of the template's images, and its image volumes. It gets none of the application's data, and passes the
-// restricted Pod Security level. It asks for zero of each resource, which satisfies a quota and costs nothing of it.
-func preflightPod(f *facts, name, node string, withResources bool) *corev1.Pod {
-	config := appsv1.DeploymentConfigSpec{Template: new(ptr.Deref(f.target.Spec.Template.DeepCopy(), corev1.PodTemplateSpec{}))}
+// Preflight builds a pod that pulls each of the template's images, and its image volumes, preferably on this node.
+// It mounts none of the application's data, and passes the restricted Pod Security level.
+// Without withResources it requests zero of each resource, which satisfies a quota and uses none of it.
+func (b Builder) Preflight(name, node string, withResources bool) *corev1.Pod {
+	config := appsv1.DeploymentConfigSpec{Template: new(ptr.Deref(b.Revision.Spec.Template.DeepCopy(), corev1.PodTemplateSpec{}))}
 	template := &config.Template.Spec
-	pod := &corev1.Pod{ObjectMeta: f.target.HelperMeta(name, f.settings), Spec: corev1.PodSpec{
+	pod := &corev1.Pod{ObjectMeta: b.meta(name, steps.StagePreflight), Spec: corev1.PodSpec{
 		RestartPolicy:                 corev1.RestartPolicyNever,
 		TerminationGracePeriodSeconds: new(int64(1)),
 		ServiceAccountName:            template.ServiceAccountName,
@@ -38,13 +38,8 @@ func preflightPod(f *facts, name, node string, withResources bool) *corev1.Pod {
 		NodeSelector:                  template.NodeSelector,
 		Tolerations:                   tolerationsOf(&config),
 		Affinity:                      preferring(node, template.Affinity),
-		SecurityContext: &corev1.PodSecurityContext{
-			RunAsUser:      new(deployerUser),
-			RunAsNonRoot:   new(true),
-			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		},
+		SecurityContext:               nonRoot(),
 	}}
-	pod.Labels[revision.HelperTypeLabel] = steps.StagePreflight
 
 	nothing := corev1.ResourceList{corev1.ResourceCPU: resource.Quantity{}, corev1.ResourceMemory: resource.Quantity{}}
 	for _, container := range config.Containers() {
@@ -54,8 +49,8 @@ func preflightPod(f *facts, name, node string, withResources bool) *corev1.Pod {
 		resources := corev1.ResourceRequirements{Requests: nothing, Limits: nothing}
 		if withResources {
 			resources = corev1.ResourceRequirements{Requests: withoutExtended(container.Resources.Requests), Limits: withoutExtended(container.Resources.Limits)}
-			if f.settings.Resources.Size() > 0 {
-				resources = f.settings.Resources
+			if b.Strategy.Resources.Size() > 0 {
+				resources = b.Strategy.Resources
 			}
 		}
 		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{
@@ -102,7 +97,7 @@ func tolerationsOf(config *appsv1.DeploymentConfigSpec) []corev1.Toleration {
 	return tolerations
 }
 
-// preferring keeps what the template requires of a node. A node that is cordoned or full thus holds up nothing.
+// preferring adds the node as a preference only, so that a cordoned or full node does not block the preflight.
 func preferring(node string, own *corev1.Affinity) *corev1.Affinity {
 	nodes := ptr.Deref(ptr.Deref(own, corev1.Affinity{}).NodeAffinity, corev1.NodeAffinity{})
 	if node != "" {

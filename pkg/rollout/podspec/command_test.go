@@ -1,4 +1,4 @@
-package rollout
+package podspec
 
 import (
 	"testing"
@@ -36,12 +36,13 @@ func TestHookPodIsTheTemplateLessTheDocumentedList(t *testing.T) {
 	action := &appsv1.ExecNewPodHook{
 		ContainerName: "app", Command: []string{"migrate"}, Volumes: []string{"listed"}, Env: []corev1.EnvVar{{Name: "A", Value: "hook"}},
 	}
-	pod, err := hookPod(owner, &config.Spec.Strategy, execStage{hook{point: "pre"}, action}, revision.State{Hook: &revision.HookAttempt{Pod: "web-2-hook-pre"}})
+	pod, err := Builder{Revision: owner, Strategy: &config.Spec.Strategy}.Hook("web-2-hook-pre", "pre", action, false)
 	if err != nil {
 		t.Fatal(err)
 	}
 
 	kept.RestartPolicy, kept.TerminationGracePeriodSeconds = corev1.RestartPolicyNever, new(int64(10))
+	kept.SchedulingGates = []corev1.PodSchedulingGate{{Name: SchedulingGate}}
 	want := &kept.Containers[0]
 	want.Name, want.Command, want.Env[0].Value = "lifecycle", []string{"migrate"}, "hook"
 	want.Env = append(want.Env, corev1.EnvVar{Name: "OPENSHIFT_DEPLOYMENT_NAME", Value: "web-2"}, corev1.EnvVar{Name: "OPENSHIFT_DEPLOYMENT_NAMESPACE"})
@@ -63,8 +64,8 @@ func TestHookPodGetsTheNamedSidecarsWithTheirVolumes(t *testing.T) {
 	owner := fixture.Revision(config, 2, revision.Running, 0)
 	owner.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "init"}, *proxy.DeepCopy()}
 	owner.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data"}, {Name: "key"}}
-	state := revision.State{Hook: &revision.HookAttempt{Pod: "web-2-hook-pre"}, HookSidecars: []string{"proxy"}}
-	pod, err := hookPod(owner, &config.Spec.Strategy, execStage{action: &appsv1.ExecNewPodHook{ContainerName: "app"}}, state)
+	builder := Builder{Revision: owner, Strategy: &config.Spec.Strategy, Sidecars: []string{"proxy"}}
+	pod, err := builder.Hook("web-2-hook-pre", "pre", &appsv1.ExecNewPodHook{ContainerName: "app"}, false)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package rollout
+package podspec
 
 import (
 	"slices"
@@ -20,9 +20,9 @@ func TestPreflightPodGoesWhereTheApplicationsWould(t *testing.T) {
 		pod.Containers[0].Resources.Limits = corev1.ResourceList{gpu: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse("1Gi")}
 		pod.Volumes = []corev1.Volume{{Name: "login", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "login"}}}, model}
 	})
-	f := &facts{target: fixture.Revision(config, 1, revision.Running, 0), settings: &config.Spec.Strategy}
+	builder := Builder{Revision: fixture.Revision(config, 1, revision.Running, 0), Strategy: &config.Spec.Strategy}
 	for _, withResources := range []bool{false, true} {
-		pod := preflightPod(f, "preflight", "", withResources).Spec
+		pod := builder.Preflight("preflight", "", withResources).Spec
 		if want := []corev1.Toleration{{Key: string(gpu), Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}}; !slices.Equal(pod.Tolerations, want) {
 			t.Errorf("got the tolerations %v", pod.Tolerations)
 		}

@@ -1,9 +1,8 @@
-package rollout
+package podspec
 
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -13,33 +12,33 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// The environment by which deployer and hook pods know their revision.
-const (
-	NameVariable      = "OPENSHIFT_DEPLOYMENT_NAME"
-	NamespaceVariable = "OPENSHIFT_DEPLOYMENT_NAMESPACE"
-)
-
-const (
-	helperGraceSeconds int64 = 10
-	hookTypePrefix           = "hook-"
-)
-
-func hookPod(owner *revision.Revision, strategy *appsv1.DeploymentStrategy, stage execStage, state revision.State) (*corev1.Pod, error) {
-	pod, err := commandPod(owner, stage.action, state.HookSidecars)
+// Hook builds the pod of an execNewPod hook. point is pre, mid or post.
+func (b Builder) Hook(name, point string, action *appsv1.ExecNewPodHook, retries bool) (*corev1.Pod, error) {
+	pod, err := b.command(name, hookTypePrefix+point, action)
 	if err != nil {
 		return nil, err
 	}
-	pod.ObjectMeta = owner.HelperMeta(state.Hook.Pod, strategy)
-	pod.Labels[revision.HelperTypeLabel] = hookTypePrefix + stage.point
-	if stage.retries() {
+	if retries {
 		pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
 	}
+	AddGate(pod)
 	return pod, nil
 }
 
-// commandPod is the pod of a hook or a check, without metadata. It starts from the whole template and takes things away, so that whatever a pod needs in order
-// to run, today or in a later Kubernetes, carries over. docs/hooks.md lists what goes.
-func commandPod(owner *revision.Revision, action *appsv1.ExecNewPodHook, sidecarNames []string) (*corev1.Pod, error) {
+// Check builds the pod of a check's command, with env before the check's own variables.
+func (b Builder) Check(name, stage string, action *appsv1.ExecNewPodHook, env []corev1.EnvVar) (*corev1.Pod, error) {
+	action = action.DeepCopy()
+	if template := b.Revision.Spec.Template; action.ContainerName == "" && template != nil && len(template.Spec.Containers) > 0 {
+		action.ContainerName = template.Spec.Containers[0].Name
+	}
+	action.Env = slices.Concat(env, action.Env)
+	return b.command(name, stage, action)
+}
+
+// command starts from the whole template and removes what a one-off pod must not have. Fields that a later
+// Kubernetes adds thus carry over. docs/hooks.md lists what is removed.
+func (b Builder) command(name, helperType string, action *appsv1.ExecNewPodHook) (*corev1.Pod, error) {
+	owner := b.Revision
 	template := appsv1.DeploymentConfigSpec{Template: owner.Spec.Template.DeepCopy()}
 	container := template.Container(action.ContainerName).DeepCopy()
 	if container == nil {
@@ -56,8 +55,8 @@ func commandPod(owner *revision.Revision, action *appsv1.ExecNewPodHook, sidecar
 	container.VolumeMounts = slices.DeleteFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return unlisted(m.Name) })
 	container.VolumeDevices = slices.DeleteFunc(container.VolumeDevices, func(d corev1.VolumeDevice) bool { return unlisted(d.Name) })
 
-	pod := &corev1.Pod{Spec: template.Template.Spec}
-	sidecars := hookSidecars(pod.Spec.InitContainers, sidecarNames, action.ContainerName)
+	pod := &corev1.Pod{ObjectMeta: b.meta(name, helperType), Spec: template.Template.Spec}
+	sidecars := hookSidecars(pod.Spec.InitContainers, b.Sidecars, action.ContainerName)
 	pod.Spec.Containers, pod.Spec.InitContainers = []corev1.Container{*container}, sidecars
 	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return unlisted(v.Name) && !usesVolume(sidecars, v.Name) })
 	for _, volume := range pod.Spec.Volumes {
@@ -72,7 +71,7 @@ func commandPod(owner *revision.Revision, action *appsv1.ExecNewPodHook, sidecar
 	return pod, nil
 }
 
-// usingCopies has a hook's own variables read the revision's copy of a ConfigMap or Secret, where it has one.
+// usingCopies points a hook's own variables at the revision's copies of ConfigMaps and Secrets.
 func usingCopies(owner *revision.Revision, env []corev1.EnvVar) []corev1.EnvVar {
 	config, err := owner.Config()
 	if err != nil {
@@ -83,7 +82,7 @@ func usingCopies(owner *revision.Revision, env []corev1.EnvVar) []corev1.EnvVar 
 	return holder.Spec.Containers[0].Env
 }
 
-// hookSidecars keeps the named init containers whole, but for host ports, which the application's pods hold.
+// hookSidecars returns the named init containers without their host ports, which the application's pods occupy.
 func hookSidecars(initContainers []corev1.Container, names []string, hookContainer string) []corev1.Container {
 	var sidecars []corev1.Container
 	for _, sidecar := range initContainers {
@@ -130,26 +129,4 @@ func renameContainerIn(volume corev1.Volume, container string) {
 			ref.ContainerName = revision.HookContainer
 		}
 	}
-}
-
-func revisionEnv(owner *revision.Revision) []corev1.EnvVar {
-	return []corev1.EnvVar{{Name: NameVariable, Value: owner.Name}, {Name: NamespaceVariable, Value: owner.Namespace}}
-}
-
-// overlay lays later variables over earlier ones. Each keeps its place, since $(NAME) sees only those before
-// it; but one that itself refers to others is set again at the end, where it sees them all.
-func overlay(base []corev1.EnvVar, layers ...[]corev1.EnvVar) []corev1.EnvVar {
-	env := slices.Clone(base)
-	for _, variable := range slices.Concat(layers...) {
-		replaced := false
-		for i := range env {
-			if env[i].Name == variable.Name && !strings.Contains(variable.Value, "$(") {
-				env[i], replaced = *variable.DeepCopy(), true
-			}
-		}
-		if !replaced {
-			env = append(env, *variable.DeepCopy())
-		}
-	}
-	return env
 }

@@ -1,7 +1,8 @@
-package rollout
+package podspec
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -13,13 +14,12 @@ import (
 const (
 	// DeployerAccount is the service account of deployer pods, as on OpenShift.
 	DeployerAccount = "deployer"
-	// PodUIDVariable tells a deployer which pod it is, so that one that was replaced stands back.
+	// PodUIDVariable holds the deployer pod's own UID. A deployer that has been replaced notices by it, and exits.
 	PodUIDVariable = "DC_APISERVER_POD_UID"
 	// ConnectTimeoutVariable is how long a script's call of openshift-deploy tries to reach the API server, such as 10m.
 	ConnectTimeoutVariable = "DC_APISERVER_CONNECT_TIMEOUT"
 
-	deployerUser int64 = 65532
-	// lostNodeSeconds is how long our own deployer stays bound to a silent node. Replacing it is always safe.
+	// lostNodeSeconds is how long the built-in deployer tolerates an unreachable node. Replacing it is always safe.
 	lostNodeSeconds int64 = 20
 )
 
@@ -32,25 +32,22 @@ type DeployerSettings struct {
 	Env        []corev1.EnvVar
 }
 
-func unprivileged() *corev1.SecurityContext {
-	return &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}
-}
-
-func deployerPod(f *facts, settings DeployerSettings) *corev1.Pod {
-	template := ptr.Deref(f.target.Spec.Template.DeepCopy(), corev1.PodTemplateSpec{}).Spec
-	params := ptr.Deref(f.settings.CustomParams, appsv1.CustomDeploymentStrategyParams{})
-	identity := append(revisionEnv(f.target), corev1.EnvVar{
+// Deployer builds the deployer pod. A script's calls of openshift-deploy give up connecting after connectTimeout.
+func (b Builder) Deployer(settings DeployerSettings, connectTimeout time.Duration) *corev1.Pod {
+	template := ptr.Deref(b.Revision.Spec.Template.DeepCopy(), corev1.PodTemplateSpec{}).Spec
+	params := ptr.Deref(b.Strategy.CustomParams, appsv1.CustomDeploymentStrategyParams{})
+	identity := append(revisionEnv(b.Revision), corev1.EnvVar{
 		Name: PodUIDVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}},
 	})
-	if f.usesScript() {
-		identity = append(identity, corev1.EnvVar{Name: ConnectTimeoutVariable, Value: f.timeout().String()})
+	if b.Strategy.CustomParams != nil {
+		identity = append(identity, corev1.EnvVar{Name: ConnectTimeoutVariable, Value: connectTimeout.String()})
 	}
 	container := corev1.Container{
 		Name:            revision.DeployerContainer,
 		Image:           params.Image,
 		Command:         params.Command,
 		Env:             overlay(identity, settings.Env, params.Environment, identity),
-		Resources:       f.settings.Resources,
+		Resources:       b.Strategy.Resources,
 		SecurityContext: unprivileged(),
 	}
 	if container.Image == "" {
@@ -63,7 +60,7 @@ func deployerPod(f *facts, settings DeployerSettings) *corev1.Pod {
 		}
 	}
 
-	pod := &corev1.Pod{ObjectMeta: f.target.HelperMeta(f.target.DeployerPodName(), f.settings), Spec: corev1.PodSpec{
+	pod := &corev1.Pod{ObjectMeta: b.Revision.HelperMeta(b.Revision.DeployerPodName(), b.Strategy), Spec: corev1.PodSpec{
 		Containers:                    []corev1.Container{container},
 		RestartPolicy:                 corev1.RestartPolicyNever,
 		ServiceAccountName:            DeployerAccount,
@@ -74,15 +71,11 @@ func deployerPod(f *facts, settings DeployerSettings) *corev1.Pod {
 		Tolerations:                   template.Tolerations,
 		DNSPolicy:                     template.DNSPolicy,
 		DNSConfig:                     template.DNSConfig,
-		SecurityContext: &corev1.PodSecurityContext{
-			RunAsUser:      new(deployerUser),
-			RunAsNonRoot:   new(true),
-			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		},
+		SecurityContext:               nonRoot(),
 	}}
-	if f.usesScript() {
+	if b.Strategy.CustomParams != nil {
 		// It has no activeDeadlineSeconds, which could not be extended for a pause. The controller stops it instead.
-		addHoldGate(pod)
+		AddGate(pod)
 		return pod
 	}
 	for _, taint := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
