@@ -3,8 +3,60 @@ run:
   build-tags: [e2e]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, durationcheck, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, usestdlibvars, wastedassign]
+  enable: [bodyclose, copyloopvar, depguard, durationcheck, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, usestdlibvars, wastedassign]
   settings:
+    # Imports point one way. Each rule names a layer, from the top down, and the folders that may import it.
+    depguard:
+      rules:
+        commands:
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer}/**']
+          deny:
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/apiserver, desc: &upwards 'this import points up: see Packages in docs/architecture.md'}
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/cli, desc: *upwards}
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/deployer, desc: *upwards}
+        controllers:
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller}/**']
+          deny:
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/controller, desc: *upwards}
+        registries:
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry}/**']
+          deny:
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/registry, desc: *upwards}
+        stores:
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage}/**']
+          deny:
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/storage, desc: *upwards}
+        manifests:
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template}/**']
+          deny:
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/migrate, desc: *upwards}
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/template, desc: *upwards}
+        status:
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,status}/**']
+          deny:
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/status, desc: *upwards}
+        planner:
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,status,rollout}/**']
+          deny:
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/rollout, desc: *upwards}
+        validation:
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,status,rollout,validation}/**']
+          deny:
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/validation, desc: *upwards}
+        release-plans:
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,status,rollout,validation,release}/**']
+          deny:
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/release, desc: *upwards}
+        images:
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,status,rollout,validation,release,image,trigger,restore}/**']
+          deny:
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/image, desc: *upwards}
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/trigger, desc: *upwards}
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/restore, desc: *upwards}
+        revisions:
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,status,rollout,validation,release,image,trigger,restore,revision}/**']
+          deny:
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/revision, desc: *upwards}
     nolintlint:
       require-explanation: true
       require-specific: true

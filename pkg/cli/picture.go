@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
-	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 )
 
 const (
@@ -15,8 +15,8 @@ const (
 	narrow = 56
 )
 
-var hookMarks = map[rollout.HookPhase]span{
-	rollout.HookWaiting: {faint, "·"}, rollout.HookRunning: {yellow, "▸"}, rollout.HookDone: {green, "✓"}, rollout.HookFailed: {red, "✗"}, rollout.HookIgnored: {faint, "✗"},
+var hookMarks = map[status.HookPhase]span{
+	status.HookWaiting: {faint, "·"}, status.HookRunning: {yellow, "▸"}, status.HookDone: {green, "✓"}, status.HookFailed: {red, "✗"}, status.HookIgnored: {faint, "✗"},
 }
 
 // picture lays out the live view: a bar for each revision that matters, the hooks, the steps, and the obstacle.
@@ -37,7 +37,7 @@ func picture(m moment, obstacle string, width int) [][]span {
 	}
 	if m.target != nil {
 		line := []span{{normal, "  hooks"}}
-		for _, hook := range rollout.Hooks(m.target) {
+		for _, hook := range status.Hooks(m.target) {
 			mark := hookMarks[hook.Phase]
 			line = append(line, span{mark.color, "  " + mark.text + " " + hook.Name})
 		}

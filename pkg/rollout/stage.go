@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"iter"
 	"slices"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -85,6 +86,18 @@ func storedStages(r *revision.Revision) ([]stage, revision.State) {
 	}
 	plan, _ := release.Of(config)
 	return stagesOf(config, plan, state.First, state.Options), state
+}
+
+// StageNames yields the name of each stage of a rollout that has started, and whether it is a lifecycle hook.
+func StageNames(r *revision.Revision) iter.Seq2[string, bool] {
+	return func(yield func(string, bool) bool) {
+		stages, _ := storedStages(r)
+		for _, s := range stages {
+			if !yield(s.info().name, s.info().isHook) {
+				return
+			}
+		}
+	}
 }
 
 func enterNextStage(o *observed, d *draft) {

@@ -19,7 +19,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
-	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 )
 
 // openShift starts the names that existing dashboards use.
@@ -96,9 +96,9 @@ func (o *Observer) RevisionChanged(before, after *revision.Revision) {
 		return
 	}
 	if state, _ := before.State(); state.Hook != nil && !after.Cancelled() {
-		ran := rollout.Hooks(before)
-		for _, hook := range rollout.Hooks(after) {
-			if hook.Phase != rollout.HookRunning && slices.Contains(ran, rollout.HookStatus{Name: hook.Name, Phase: rollout.HookRunning}) {
+		ran := status.Hooks(before)
+		for _, hook := range status.Hooks(after) {
+			if hook.Phase != status.HookRunning && slices.Contains(ran, status.HookStatus{Name: hook.Name, Phase: status.HookRunning}) {
 				o.hooks.WithLabelValues(hook.Name, string(hook.Phase)).Inc()
 			}
 		}

@@ -1,9 +1,10 @@
-package rollout
+package status
 
 import (
 	"slices"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 )
 
 // HookPhase is how far one of a rollout's hooks has come.
@@ -26,11 +27,11 @@ type HookStatus struct {
 
 // Hooks lists the hooks of a rollout that has started, in their order.
 func Hooks(r *revision.Revision) []HookStatus {
-	stages, state := storedStages(r)
+	state, _ := r.State()
 	var hooks []HookStatus
 	phase := HookDone
-	for _, s := range stages {
-		name, own := s.info().name, phase
+	for name, isHook := range rollout.StageNames(r) {
+		own := phase
 		if name == state.Stage {
 			own, phase = HookWaiting, HookWaiting
 			if state.Hook != nil && r.Phase().Active() {
@@ -42,7 +43,7 @@ func Hooks(r *revision.Revision) []HookStatus {
 		if slices.Contains(state.IgnoredHooks, name) {
 			own = HookIgnored
 		}
-		if s.info().isHook {
+		if isHook {
 			hooks = append(hooks, HookStatus{name, own})
 		}
 	}
