@@ -1,12 +1,12 @@
-// Command compat fails if the working tree breaks the Go API, the flags or the chart values of the first release.
-// It runs in the project's root.
+// Command compat fails if the working tree breaks the Go API, the flags or the chart values of the last release,
+// unless the break is listed as intended and CHANGELOG.md announces it. It runs in the project's root.
 package main
 
 import (
 	"context"
-	"fmt"
 	"log"
 	"os"
+	"strings"
 
 	"github.com/dc-apiserver/dc-apiserver/hack/compat/chart"
 	"github.com/dc-apiserver/dc-apiserver/hack/compat/commandline"
@@ -14,10 +14,11 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/release"
 )
 
-// allowedDefaults lists the chart values whose default may differ from the release's.
-var allowedDefaults = []chart.AllowedDefault{
-	{Path: "replicas", JSON: "null", Reason: "unset means 2 on the cluster store and 1 elsewhere"},
-}
+// lastRelease is what the working tree is compared with.
+var lastRelease = release.Second
+
+// intendedBreaks lists what this version breaks on purpose. Empty it when lastRelease moves on.
+var intendedBreaks = []intendedBreak{}
 
 // clientPackages are the folders that docs/go-client.md offers to other programs.
 var clientPackages = []string{
@@ -28,7 +29,7 @@ var clientPackages = []string{
 func main() {
 	log.SetFlags(0)
 	ctx := context.Background()
-	released, err := release.First.Source(ctx)
+	released, err := lastRelease.Source(ctx)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -37,12 +38,17 @@ func main() {
 		log.Fatal(err)
 	}
 
-	count := 0
+	changelog, err := os.ReadFile("CHANGELOG.md")
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	var found []string
 	for _, check := range []struct {
 		name   string
 		breaks func() ([]string, error)
 	}{
-		{"chart", func() ([]string, error) { return chart.Breaks(released, current, allowedDefaults) }},
+		{"chart", func() ([]string, error) { return chart.Breaks(released, current) }},
 		{"Go API", func() ([]string, error) { return goapi.Breaks(ctx, released, current, clientPackages) }},
 		{"command line", func() ([]string, error) { return commandline.Breaks(ctx, released, current) }},
 	} {
@@ -51,11 +57,10 @@ func main() {
 			log.Fatalf("%s: %v", check.name, err)
 		}
 		for _, message := range breaks {
-			fmt.Printf("%s: %s\n", check.name, message)
+			found = append(found, check.name+": "+message)
 		}
-		count += len(breaks)
 	}
-	if count > 0 {
-		log.Fatalf("These changes break release %.7s. See Compatibility in CONTRIBUTING.md.", release.First.Commit)
+	if problems := review(found, intendedBreaks, changesSince(string(changelog), lastRelease.Version)); len(problems) > 0 {
+		log.Fatalf("Compared with release %s:\n  %s\nSee Compatibility in CONTRIBUTING.md.", lastRelease.Version, strings.Join(problems, "\n  "))
 	}
 }

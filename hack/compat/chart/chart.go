@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Breaks lists the values that only the released chart accepts, and the changed defaults that are not allowed.
-func Breaks(releasedDir, currentDir string, allowed []AllowedDefault) ([]string, error) {
+// Breaks lists the values that only the released chart accepts, and the changed defaults.
+func Breaks(releasedDir, currentDir string) ([]string, error) {
 	released, err := load(releasedDir)
 	if err != nil {
 		return nil, err
@@ -21,7 +21,7 @@ func Breaks(releasedDir, currentDir string, allowed []AllowedDefault) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	changed, err := changedDefaults("", released.schema, released.defaults, current.defaults, allowed)
+	changed, err := changedDefaults("", released.schema, released.defaults, current.defaults)
 	return append(narrowings("", released.schema, current.schema), changed...), err
 }
 

@@ -61,7 +61,6 @@ func tree(t *testing.T, edits ...edit) string {
 }
 
 func TestBreaks(t *testing.T) {
-	allowed := []AllowedDefault{{Path: "replicas", JSON: "null", Reason: "unset means the same"}, {Path: "format", JSON: `"json"`}}
 	for name, test := range map[string]struct {
 		edits []edit
 		want  string
@@ -71,7 +70,6 @@ func TestBreaks(t *testing.T) {
 			{"type: integer, minimum: 0, maximum: 9", "type: number, minimum: -1, description: How many"},
 			{"enum: [text, json]", "type: string, enum: [text, json, logfmt]"}, {", pattern: Gi$", ""},
 		}},
-		"allowed default": {edits: []edit{{"replicas: 1", "replicas: null"}, {"type: integer", `type: [integer, "null"]`}}},
 
 		"removed value":        {[]edit{{"  tolerations: {type: array}\n", ""}}, "tolerations: no longer accepted"},
 		"renamed nested value": {[]edit{{"      size:", "      capacity:"}}, "storage.size: no longer accepted"},
@@ -93,14 +91,13 @@ func TestBreaks(t *testing.T) {
 		"keyword of a later draft": {[]edit{{"maximum: 9", "const: 1"}},
 			"replicas: the schema has a new or changed keyword that hack/compat cannot compare"},
 
-		"changed default":                {[]edit{{"10Gi", "20Gi"}}, `storage.size: default changed from "10Gi" to "20Gi"`},
-		"removed default":                {[]edit{{"storage: {size: 10Gi}", ""}}, `storage.size: default changed from "10Gi" to null`},
-		"key added to an open object":    {[]edit{{"{memory: 1Gi}", "{memory: 1Gi, cpu: 1}"}}, `resources: default changed from {"memory":"1Gi"} to {"cpu":1,"memory":"1Gi"}`},
-		"not the default that is listed": {[]edit{{"replicas: 1", "replicas: 2"}}, "replicas: default changed from 1 to 2"},
-		"listed without a reason":        {[]edit{{"format: text", "format: json"}}, `format: default changed from "text" to "json"`},
+		"changed default":             {[]edit{{"10Gi", "20Gi"}}, `storage.size: default changed from "10Gi" to "20Gi"`},
+		"removed default":             {[]edit{{"storage: {size: 10Gi}", ""}}, `storage.size: default changed from "10Gi" to null`},
+		"key added to an open object": {[]edit{{"{memory: 1Gi}", "{memory: 1Gi, cpu: 1}"}}, `resources: default changed from {"memory":"1Gi"} to {"cpu":1,"memory":"1Gi"}`},
+		"default changed to null":     {[]edit{{"replicas: 1", "replicas: null"}, {"type: integer", `type: [integer, "null"]`}}, "replicas: default changed from 1 to null"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			breaks, err := Breaks(tree(t), tree(t, test.edits...), allowed)
+			breaks, err := Breaks(tree(t), tree(t, test.edits...))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -11,16 +11,13 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 )
 
-// AllowedDefault lets the value at Path have JSON as its default. Reason says why installed charts take no harm.
-type AllowedDefault struct{ Path, JSON, Reason string }
-
 // changedDefaults descends only into objects whose keys the released schema names. Others, such as resources,
 // reach the pod whole, so a key added to one is a changed default. Both values come from YAMLToJSON, which sorts keys.
-func changedDefaults(path string, schema spec.Schema, released, current json.RawMessage, allowed []AllowedDefault) ([]string, error) {
+func changedDefaults(path string, schema spec.Schema, released, current json.RawMessage) ([]string, error) {
 	// Helm treats a missing key as null.
 	before, after := cmp.Or(string(released), "null"), cmp.Or(string(current), "null")
 	if len(schema.Properties) == 0 {
-		if before == after || slices.ContainsFunc(allowed, func(a AllowedDefault) bool { return a.Path == path && a.JSON == after && a.Reason != "" }) {
+		if before == after {
 			return nil, nil
 		}
 		return []string{fmt.Sprintf("%s: default changed from %s to %s", path, before, after)}, nil
@@ -32,7 +29,7 @@ func changedDefaults(path string, schema spec.Schema, released, current json.Raw
 	}
 	var breaks []string
 	for _, key := range slices.Sorted(maps.Keys(schema.Properties)) {
-		changed, err := changedDefaults(child(path, key), schema.Properties[key], releasedFields[key], currentFields[key], allowed)
+		changed, err := changedDefaults(child(path, key), schema.Properties[key], releasedFields[key], currentFields[key])
 		if err != nil {
 			return nil, err
 		}

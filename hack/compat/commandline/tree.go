@@ -7,47 +7,27 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 )
 
-const packageDir = "hack/compat/commandline"
+// describeCommand exists in both trees, so each tree reports its own commands.
+const describeCommand = "./hack/compat/commandline/describe"
 
 // Breaks lists the command lines that the released tree takes, and the current one refuses or reads differently.
 func Breaks(ctx context.Context, releasedDir, currentDir string) ([]string, error) {
-	scratch, err := os.MkdirTemp("", "dc-compat-")
+	released, err := describeTree(ctx, releasedDir)
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
-
-	// The release lacks the describe command, so a build overlay lends it the current one.
-	overlay := struct{ Replace map[string]string }{map[string]string{}}
-	for _, file := range []string{"command.go", "describe/main.go"} {
-		overlay.Replace[filepath.Join(releasedDir, packageDir, file)] = filepath.Join(currentDir, packageDir, file)
-	}
-	encoded, err := json.Marshal(overlay)
-	if err != nil {
-		return nil, err
-	}
-	overlayFile := filepath.Join(scratch, "overlay.json")
-	if err := os.WriteFile(overlayFile, encoded, 0o600); err != nil {
-		return nil, err
-	}
-
-	released, err := describeTree(ctx, releasedDir, overlayFile)
-	if err != nil {
-		return nil, err
-	}
-	current, err := describeTree(ctx, currentDir, overlayFile)
+	current, err := describeTree(ctx, currentDir)
 	if err != nil {
 		return nil, err
 	}
 	return compare("", released, current), nil
 }
 
-func describeTree(ctx context.Context, dir, overlayFile string) ([]Command, error) {
+func describeTree(ctx context.Context, dir string) ([]Command, error) {
 	var stderr bytes.Buffer
-	describe := exec.CommandContext(ctx, "go", "run", "-buildvcs=false", "-overlay", overlayFile, "./"+packageDir+"/describe")
+	describe := exec.CommandContext(ctx, "go", "run", "-buildvcs=false", describeCommand)
 	describe.Dir, describe.Env, describe.Stderr = dir, append(os.Environ(), "CGO_ENABLED=0"), &stderr
 	output, err := describe.Output()
 	if err != nil {

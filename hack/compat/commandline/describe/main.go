@@ -1,5 +1,5 @@
 // Command describe prints the commands and flags of the three programs as JSON.
-// It is also compiled against the first release, so it may use only what that release exports.
+// hack/compat also reads what the last release's copy prints, so the JSON must stay readable.
 package main
 
 import (
