@@ -1,14 +1,16 @@
-// Command record runs the first release on a local cluster, and writes what it stores to test/stored/testdata.
+// Command record runs earlier releases on local clusters, and writes what they store to test/stored/testdata.
+// Its arguments are the versions to record. Without any, it records all.
 package main
 
 import (
 	"context"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"time"
 
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
@@ -16,17 +18,47 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/release"
 )
 
+// job says how to record one release.
+type job struct {
+	release   release.Release
+	scenarios []scenario
+	// onClusterStore runs it on the cluster store, with image streams and Templates. Otherwise it uses the embedded etcd.
+	onClusterStore bool
+}
+
+var jobs = map[string]job{
+	release.First.Version:  {release: release.First, scenarios: firstScenarios},
+	release.Second.Version: {release: release.Second, scenarios: secondScenarios, onClusterStore: true},
+}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := record(ctx, filepath.Join(localcluster.Root(), "test", "stored", "testdata"))
+	err := recordAll(ctx, os.Args[1:])
 	stop()
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func record(ctx context.Context, testdata string) error {
-	bin, err := release.First.Build(ctx)
+func recordAll(ctx context.Context, versions []string) error {
+	known := slices.Sorted(maps.Keys(jobs))
+	if len(versions) == 0 {
+		versions = known
+	}
+	for _, version := range versions {
+		j, found := jobs[version]
+		if !found {
+			return fmt.Errorf("unknown release %q; known are %v", version, known)
+		}
+		if err := j.record(ctx, filepath.Join(localcluster.Root(), "test", "stored", "testdata")); err != nil {
+			return fmt.Errorf("recording %s: %w", version, err)
+		}
+	}
+	return nil
+}
+
+func (j job) record(ctx context.Context, testdata string) error {
+	bin, err := j.release.Build(ctx)
 	if err != nil {
 		return err
 	}
@@ -39,18 +71,8 @@ func record(ctx context.Context, testdata string) error {
 	defer cluster.Stop()
 	images := registry.Start()
 	defer images.Stop()
-
-	port, dataDir := localcluster.FreePort(), filepath.Join(cluster.Dir, "release-data")
-	if err := cluster.Install(ctx, port); err != nil {
-		return err
-	}
-	// It runs as the administrator, since the current chart need not grant what the release's did.
-	server, err := cluster.StartProcess("release", filepath.Join(bin, "apiserver"), "--kubeconfig="+cluster.Kubeconfig, "--data-dir="+dataDir,
-		"--bind-address=127.0.0.1", "--secure-port="+strconv.Itoa(port), "--deployer-image=dc-apiserver", "--allowed-registries="+images.Host)
+	server, err := j.startServer(ctx, cluster, bin, images.Host)
 	if err != nil {
-		return err
-	}
-	if err := server.Await(ctx, cluster.Served); err != nil {
 		return err
 	}
 
@@ -58,7 +80,7 @@ func record(ctx context.Context, testdata string) error {
 	if err != nil {
 		return err
 	}
-	for _, s := range scenarios {
+	for _, s := range j.scenarios {
 		log.Print("Setting up ", s.name)
 		for i, step := range s.steps {
 			if err := step(ctx, u, s.name); err != nil {
@@ -66,8 +88,35 @@ func record(ctx context.Context, testdata string) error {
 			}
 		}
 	}
-	if err := saveStore(ctx, u, server, dataDir, testdata); err != nil {
+	dir := filepath.Join(testdata, j.release.Version)
+	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return err
 	}
-	return saveImport(ctx, u, testdata)
+	if err := j.saveStore(ctx, u, server, dir); err != nil {
+		return err
+	}
+	return saveImport(ctx, u, testdata, dir)
+}
+
+// startServer installs the release's own manifests, and runs its server with the rights that they give.
+func (j job) startServer(ctx context.Context, cluster *localcluster.Cluster, bin, registryHost string) (*localcluster.Server, error) {
+	source, err := j.release.Source(ctx)
+	if err != nil {
+		return nil, err
+	}
+	port, args := localcluster.FreePort(), []string{"--allowed-registries=" + registryHost}
+	if err := cluster.InstallFrom(ctx, source, port); err != nil {
+		return nil, err
+	}
+	if j.onClusterStore {
+		if err := cluster.InstallOptionalFrom(ctx, source, port); err != nil {
+			return nil, err
+		}
+		args = slices.Concat(args, []string{localcluster.OnClusterStore}, localcluster.OptionalFlags)
+	}
+	server, err := cluster.StartServerFrom(bin, "release", port, args...)
+	if err != nil {
+		return nil, err
+	}
+	return server, server.Await(ctx, cluster.Served)
 }

@@ -8,44 +8,47 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
-// scenarios each leave one config in a state that lasts. test/stored has an outcome for each name.
-var scenarios = []struct {
+// scenario leaves the config of its name in a state that lasts. test/stored has an outcome for each name.
+type scenario struct {
 	name  string
 	steps []step
-}{
+}
+
+// firstScenarios are those of 0.1.0.
+var firstScenarios = []scenario{
 	// Rollouts that are held in the stage of their name.
-	{"pre", second(edit(v2, running("pre"), passing("post")), reaches(2, "pre"))},
+	{"pre", afterRollout(edit(v2, running("pre"), passing("post")), reaches(2, "pre"))},
 	{"recreate-pre", []step{create(passing("pre"), passing("post"), recreateHooks("sleep", "true", "true")), reaches(1, "recreate-pre")}},
-	{"drain", second(delayShutdown(1), edit(v2, fixture.Recreate, passing("pre"), passing("mid")), reaches(2, "drain"))},
-	{"mid", second(edit(v2, fixture.Recreate, passing("pre"), running("mid"), passing("post")), reaches(2, "mid"))},
-	{"prove", second(edit(unready, fixture.Recreate, passing("mid"), passing("post")), reaches(2, "prove"))},
-	{"shift", second(edit(unready, fixture.Bounds("1", "1"), ignoredFailure("pre"), passing("post")), reaches(2, "shift"))},
+	{"drain", afterRollout(delayShutdown(1), edit(v2, fixture.Recreate, passing("pre"), passing("mid")), reaches(2, "drain"))},
+	{"mid", afterRollout(edit(v2, fixture.Recreate, passing("pre"), running("mid"), passing("post")), reaches(2, "mid"))},
+	{"prove", afterRollout(edit(unready, fixture.Recreate, passing("mid"), passing("post")), reaches(2, "prove"))},
+	{"shift", afterRollout(edit(unready, fixture.Bounds("1", "1"), ignoredFailure("pre"), passing("post")), reaches(2, "shift"))},
 	{"recreate-post", []step{create(passing("pre"), passing("post"), recreateHooks("true", "true", "sleep")), reaches(1, "recreate-post")}},
-	{"post", second(edit(v2, passing("pre"), running("post")), reaches(2, "post"))},
-	{"confirm", second(edit(v2, running("post")), reaches(2, "post"), failReadiness(2), available(1), finishHook(2, "post"), reaches(2, "confirm"))},
-	{"done", second(edit(v2, passing("post"), fixture.Script("openshift-deploy && sleep 60")), openshiftDeploy(2), reaches(2, "done"))},
+	{"post", afterRollout(edit(v2, passing("pre"), running("post")), reaches(2, "post"))},
+	{"confirm", afterRollout(edit(v2, running("post")), reaches(2, "post"), failReadiness(2), available(1), finishHook(2, "post"), reaches(2, "confirm"))},
+	{"done", afterRollout(edit(v2, passing("post"), fixture.Script("openshift-deploy && sleep 60")), openshiftDeploy(2), reaches(2, "done"))},
 
 	// Other rollouts that have yet to end.
-	{"deployer", second(
+	{"deployer", afterRollout(
 		edit(v2, passing("pre"), passing("post"), fixture.Script("openshift-deploy --until=50% && sleep 60 && openshift-deploy")),
 		openshiftDeploy(2, "--until=50%"))},
 	{"gate", []step{
 		create(fixture.Replicas(4), fixture.Annotated(extension.PauseAtAnnotation, "1,50%")), rolledOut(1),
 		edit(v2, passing("pre")), says("gate at 1,"), plugin("resume"), says("gate at 50%"),
 	}},
-	{"aborting", second(edit(v2, running("pre")), reaches(2, "pre"))},
-	{"going-back", second(edit(unready, fixture.Recreate), reaches(2, "prove"), delayShutdown(2), plugin("cancel"), says("was cancelled"))},
+	{"aborting", afterRollout(edit(v2, running("pre")), reaches(2, "pre"))},
+	{"going-back", afterRollout(edit(unready, fixture.Recreate), reaches(2, "prove"), delayShutdown(2), plugin("cancel"), says("was cancelled"))},
 
 	// Rollouts that have ended.
-	{"complete", second(edit(v2, passing("pre"), passing("post")), rolledOut(2))},
+	{"complete", afterRollout(edit(v2, passing("pre"), passing("post")), rolledOut(2))},
 	{"pod-executor", []step{create(fixture.Annotated(extension.ExecutorAnnotation, "pod")), rolledOut(1)}},
-	{"failed", second(edit(unready, fixture.Timeout(2)), says("has failed progressing"), edit(fixture.Timeout(600)))},
-	{"cancelled", second(edit(unready), reaches(2, "shift"), plugin("cancel"), says("was cancelled"))},
+	{"failed", afterRollout(edit(unready, fixture.Timeout(2)), says("has failed progressing"), edit(fixture.Timeout(600)))},
+	{"cancelled", afterRollout(edit(unready), reaches(2, "shift"), plugin("cancel"), says("was cancelled"))},
 
 	// What only the config holds.
 	{"never", []step{create(fixture.Manual)}},
 	{"paused-new", []step{create(fixture.Paused(true))}},
-	{"paused", second(edit(fixture.Paused(true), v2))},
+	{"paused", afterRollout(edit(fixture.Paused(true), v2))},
 	{"applied", []step{apply("gitops", manifest), rolledOut(1), apply("labeller", labelManifest)}},
 	{"reload", []step{setSources("1", "a"), create(reloads), rolledOut(1), sourcesRecorded, setSources("2", "a"), rolledOut(2)}},
 	{"reload-missed", []step{setSources("1", "a"), create(reloads), rolledOut(1), sourcesRecorded}},
@@ -56,8 +59,8 @@ var scenarios = []struct {
 	}},
 }
 
-// second puts a complete first rollout before the steps.
-func second(steps ...step) []step { return append([]step{create(), rolledOut(1)}, steps...) }
+// afterRollout puts a complete first rollout before the steps.
+func afterRollout(steps ...step) []step { return append([]step{create(), rolledOut(1)}, steps...) }
 
 var (
 	v2      = fixture.Image(fixture.ImageV2)

@@ -2,6 +2,10 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 
 	imagename "github.com/google/go-containerregistry/pkg/name"
@@ -11,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -21,7 +26,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/stored"
 )
 
-// step does one thing to the config of this name, or waits for one.
+// step acts on the config of this name, or waits for something to happen to it.
 type step func(ctx context.Context, u *user, name string) error
 
 // create stores a config, by default of two replicas.
@@ -53,10 +58,9 @@ func apply(manager, manifest string) step {
 }
 
 // plugin runs the release's kubectl dc on the config.
-func plugin(verb string) step {
+func plugin(verb string, flags ...string) step {
 	return func(ctx context.Context, u *user, name string) error {
-		_, err := u.run(ctx, nil, "kubectl-dc", verb, name, "--namespace", stored.Namespace)
-		return err
+		return u.plugin(ctx, append([]string{verb, name}, flags...)...)
 	}
 }
 
@@ -80,16 +84,40 @@ func says(text string) step {
 	})
 }
 
-func reaches(version int64, stage string) step {
+// annotationHas waits for a text in an annotation of the revision.
+func annotationHas(version int64, key, text string) step {
 	return func(ctx context.Context, u *user, name string) error {
 		return until(ctx, func() (bool, error) {
 			rc, err := u.core.ReplicationControllers(stored.Namespace).Get(ctx, revision.Name(name, version), metav1.GetOptions{})
-			if err != nil {
-				return false, err
+			if err == nil && !strings.Contains(rc.Annotations[key], text) {
+				err = fmt.Errorf("%s lacks %s: %s", key, text, rc.Annotations[key])
 			}
-			state, err := revision.From(rc).State()
-			return state.Stage == stage, err
+			return true, err
 		})
+	}
+}
+
+// stateHas looks at the release's JSON, so it does not depend on the current Go types.
+func stateHas(version int64, text string) step {
+	return annotationHas(version, revision.StateAnnotation, text)
+}
+
+func reaches(version int64, stage string) step { return stateHas(version, `"stage":"`+stage+`"`) }
+
+func awaitsApproval(version int64, number int) step {
+	return func(ctx context.Context, u *user, name string) error {
+		if err := stateHas(version, fmt.Sprintf(`"step":{"number":%d`, number))(ctx, u, name); err != nil {
+			return err
+		}
+		return stateHas(version, `"awaitsApproval":true`)(ctx, u, name)
+	}
+}
+
+// podRuns waits for the pod that has the config's name and this suffix.
+func podRuns(suffix string) step {
+	return func(ctx context.Context, u *user, name string) error {
+		_, err := u.runningPod(ctx, name+suffix)
+		return err
 	}
 }
 
@@ -189,4 +217,38 @@ func createFollowing(automatic bool, edits ...fixture.Edit) step {
 	return func(ctx context.Context, u *user, name string) error {
 		return create(append(edits, fixture.Follows(appsv1.KindDockerImage, u.tag(name), automatic))...)(ctx, u, name)
 	}
+}
+
+// importImage has the server import the config's tag from the registry, into an image stream of the config's name.
+func importImage(ctx context.Context, u *user, name string) error {
+	return u.plugin(ctx, "tag", u.tag(name), name+":imported")
+}
+
+// tagLive points that stream's tag "live" at an image, without asking its registry.
+func tagLive(image string) step {
+	return func(ctx context.Context, u *user, name string) error {
+		return u.plugin(ctx, "tag", "--reference", image, name+":live")
+	}
+}
+
+func createTemplate(ctx context.Context, u *user, name string) error {
+	templates := dynamic.NewForConfigOrDie(u.cluster.Config).Resource(stored.Templates).Namespace(stored.Namespace)
+	manifest := []byte(strings.ReplaceAll(templateManifest, "NAME", name))
+	_, err := templates.Patch(ctx, name, types.ApplyPatchType, manifest, metav1.PatchOptions{FieldManager: "user"})
+	return err
+}
+
+func createService(ctx context.Context, u *user, name string) error {
+	_, err := u.core.Services(stored.Namespace).Create(ctx, stored.UserService(name), metav1.CreateOptions{})
+	return err
+}
+
+// serveLogs gives the simulated node the one endpoint of a kubelet that a crash log needs. Every container's log is stored.CrashOutput.
+func serveLogs(ctx context.Context, u *user, _ string) error {
+	kubelet := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, stored.CrashOutput) }))
+	u.cluster.OnStop(kubelet.Close)
+	address := kubelet.Listener.Addr().(*net.TCPAddr)
+	_, err := u.core.Nodes().PatchStatus(ctx, simnode.Name, fmt.Appendf(nil,
+		`{"status":{"addresses":[{"type":"InternalIP","address":%q}],"daemonEndpoints":{"kubeletEndpoint":{"Port":%d}}}}`, address.IP, address.Port))
+	return err
 }

@@ -54,10 +54,16 @@ func (u *user) run(ctx context.Context, env []string, program string, args ...st
 	return output, nil
 }
 
+// plugin runs the release's kubectl dc in the recorded namespace.
+func (u *user) plugin(ctx context.Context, args ...string) error {
+	_, err := u.run(ctx, nil, "kubectl-dc", append(args, "--namespace", stored.Namespace)...)
+	return err
+}
+
 // until polls, and retries errors: an object may not exist yet, and an update may conflict.
 func until(ctx context.Context, condition func() (bool, error)) error {
 	var last error
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (done bool, _ error) {
+	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, 2*time.Minute, true, func(context.Context) (done bool, _ error) {
 		done, last = condition()
 		return done && last == nil, nil
 	})

@@ -100,9 +100,14 @@ func StartWithServer(ctx context.Context, options Options, serverArgs ...string)
 	return c, server, nil
 }
 
-// Install applies the install manifest less its pod, and has the host look for the API on a port of this machine.
+// Install applies the install manifest without its Deployment, and has the host look for the API on a port of this machine.
 func (c *Cluster) Install(ctx context.Context, port int) error {
-	manifest, err := os.Open(filepath.Join(Root(), "artifacts", "install.yaml"))
+	return c.InstallFrom(ctx, Root(), port)
+}
+
+// InstallFrom is Install with the manifest of another source tree, such as an earlier release's.
+func (c *Cluster) InstallFrom(ctx context.Context, source string, port int) error {
+	manifest, err := os.Open(filepath.Join(source, "artifacts", "install.yaml"))
 	if err != nil {
 		return err
 	}
@@ -114,25 +119,35 @@ func (c *Cluster) Install(ctx context.Context, port int) error {
 	return err
 }
 
+// OptionalFlags make a server serve image streams and Templates.
+var OptionalFlags = []string{"--serve-image-streams", "--serve-templates"}
+
 // OptionalManifest is what the chart adds for image streams and Templates.
-func OptionalManifest(ctx context.Context) ([]byte, error) {
+func OptionalManifest(ctx context.Context) ([]byte, error) { return optionalManifest(ctx, Root()) }
+
+func optionalManifest(ctx context.Context, source string) ([]byte, error) {
 	helm, err := tools.Find(ctx, "helm")
 	if err != nil {
 		return nil, err
 	}
-	return exec.CommandContext(ctx, helm, "template", "dc-apiserver", filepath.Join(Root(), "artifacts", "chart"), "--namespace", Namespace,
+	return exec.CommandContext(ctx, helm, "template", "dc-apiserver", filepath.Join(source, "artifacts", "chart"), "--namespace", Namespace,
 		"--set", "apis.imageStreams=true,apis.templates=true", "--show-only", "templates/apis.yaml").Output()
+}
+
+// InstallOptionalFrom applies what the chart of a source tree adds for image streams and Templates.
+func (c *Cluster) InstallOptionalFrom(ctx context.Context, source string, port int) error {
+	manifest, err := optionalManifest(ctx, source)
+	if err != nil {
+		return err
+	}
+	return c.create(ctx, bytes.NewReader(manifest), port)
 }
 
 // ServeOptional restarts a server with image streams and Templates.
 func (c *Cluster) ServeOptional(ctx context.Context, server *Server) error {
-	manifest, err := OptionalManifest(ctx)
-	if err != nil {
-		return err
-	}
 	server.Signal(os.Interrupt)
-	server.Args = append(server.Args, "--serve-image-streams", "--serve-templates")
-	if err := errors.Join(c.create(ctx, bytes.NewReader(manifest), server.Port), server.Start()); err != nil {
+	server.Args = append(server.Args, OptionalFlags...)
+	if err := errors.Join(c.InstallOptionalFrom(ctx, Root(), server.Port), server.Start()); err != nil {
 		return err
 	}
 	return server.Await(ctx, c.Served)
@@ -179,6 +194,11 @@ func (c *Cluster) StartServer(name string, port int, args ...string) (*Server, e
 	if err != nil {
 		return nil, err
 	}
+	return c.StartServerFrom(bin, name, port, args...)
+}
+
+// StartServerFrom is StartServer with the apiserver command in another folder, such as an earlier release's.
+func (c *Cluster) StartServerFrom(bin, name string, port int, args ...string) (_ *Server, err error) {
 	server := &Server{Port: port, DataDir: filepath.Join(c.Dir, name+"-data")}
 	server.Process, err = c.StartProcess(name, filepath.Join(bin, "apiserver"), append([]string{
 		"--kubeconfig=" + filepath.Join(c.Dir, "server.kubeconfig"), "--bind-address=127.0.0.1", "--secure-port=" + strconv.Itoa(port),

@@ -10,21 +10,23 @@ import (
 
 // Decoding JSON ignores unknown fields, so only writing an annotation again shows that a field was renamed or dropped.
 func TestRevisionAnnotationsLoseNoField(t *testing.T) {
-	for _, rc := range readRecording(t).Revisions {
-		t.Run(rc.Name, func(t *testing.T) {
-			c, r := &harness.Case{T: t}, revision.From(&rc)
-			c.Must(r.Damage())
+	for _, from := range recordedReleases {
+		for _, rc := range readRecording(t, from).Revisions {
+			t.Run(from.Version+"/"+rc.Name, func(t *testing.T) {
+				c, r := &harness.Case{T: t}, revision.From(&rc)
+				c.Must(r.Damage())
 
-			rewritten := r.Copy()
-			rewritten.SetState(stateOf(c, r))
-			expectSameJSON(c, revision.StateAnnotation, rewritten.Annotations[revision.StateAnnotation], r.Annotations[revision.StateAnnotation])
+				rewritten := r.Copy()
+				rewritten.SetState(stateOf(c, r))
+				expectSameJSON(c, revision.StateAnnotation, rewritten.Annotations[revision.StateAnnotation], r.Annotations[revision.StateAnnotation])
 
-			config, err := r.Config()
-			c.Must(err)
-			encoded, err := revision.Encode(config)
-			c.Must(err)
-			expectSameJSON(c, revision.EncodedConfigAnnotation, encoded, r.Annotations[revision.EncodedConfigAnnotation])
-		})
+				config, err := r.Config()
+				c.Must(err)
+				encoded, err := revision.Encode(config)
+				c.Must(err)
+				expectSameJSON(c, revision.EncodedConfigAnnotation, encoded, r.Annotations[revision.EncodedConfigAnnotation])
+			})
+		}
 	}
 }
 

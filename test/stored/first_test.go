@@ -16,20 +16,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/simnode"
 )
 
-// outcome is what becomes of a recorded config once its pods are free to start, finish and terminate.
-type outcome struct {
-	// stage is where the recording has an unfinished rollout.
-	stage string
-	// action is what a user does first.
-	action func(c *harness.Case, name string)
-	// latest and serving are the numbers of revisions. If they differ, the latest has failed.
-	latest, serving int64
-	// hooks names the hook pods of the latest revision, in the order in which they ran under either release.
-	hooks []string
-}
-
-// outcomes has an entry for each scenario of hack/record.
-var outcomes = map[string]outcome{
+// firstOutcomes has an entry for each scenario that hack/record runs on 0.1.0.
+var firstOutcomes = map[string]outcome{
 	"pre":           {stage: "pre", latest: 2, serving: 2, hooks: []string{"pre", "post"}},
 	"recreate-pre":  {stage: "recreate-pre", latest: 1, serving: 1, hooks: []string{"pre", "recreate-pre", "mid", "recreate-post", "post"}},
 	"drain":         {stage: "drain", latest: 2, serving: 2, hooks: []string{"pre", "mid"}},

@@ -8,19 +8,25 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/client-go/dynamic"
+	restclient "k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
+	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
 )
 
 // downtime is how long ago the release seems to have stopped: longer than timeoutSeconds, and within activeDeadlineSeconds.
 const downtime = time.Hour
 
 // recreateObjects gives a new cluster the recorded objects, except for the configs.
-// It changes only what cannot carry over: the UIDs of pods and revisions, and the age of rollouts.
+// It changes only what cannot carry over: the UIDs of pods, revisions and Services, and the age of rollouts.
 func recreateObjects(c *harness.Case, recording Recording) {
 	ctx, core, create := c.Context(), c.Kube.CoreV1(), metav1.CreateOptions{}
 	for _, configMap := range recording.ConfigMaps {
@@ -53,6 +59,13 @@ func recreateObjects(c *harness.Case, recording Recording) {
 		c.Must(err)
 		newUIDs[recorded.UID] = rc.UID
 	}
+	for _, recorded := range recording.Services {
+		service := &corev1.Service{ObjectMeta: creatable(recorded.ObjectMeta), Spec: recorded.Spec}
+		for i, owner := range service.OwnerReferences {
+			service.OwnerReferences[i].UID = newUIDs[owner.UID]
+		}
+		c.OK(core.Services(Namespace).Create(ctx, service, create))
+	}
 	for _, recorded := range recording.Pods {
 		restoreOwners(c, recorded, newUIDs)
 		if recorded.DeletionTimestamp != nil {
@@ -65,6 +78,39 @@ func recreateObjects(c *harness.Case, recording Recording) {
 			return rc.Status.ObservedGeneration == rc.Generation &&
 				rc.Status.Replicas == recorded.Status.Replicas && rc.Status.AvailableReplicas == recorded.Status.AvailableReplicas
 		})
+	}
+}
+
+// recreateRecords gives a new cluster the recorded definition and records.
+// The definition's origin is the UID of the APIService. With the old UID, the server would take this for a new
+// installation and rebuild missing configs from their revisions, which could hide a record that it cannot find.
+func recreateRecords(c *harness.Case, store *ClusterStore) {
+	const originAnnotation = "dc-apiserver.io/origin"
+	create := func(objects dynamic.ResourceInterface, recorded *unstructured.Unstructured) error {
+		object := recorded.DeepCopy()
+		object.SetUID("")
+		object.SetResourceVersion("")
+		_, err := objects.Create(c.Context(), object, metav1.CreateOptions{})
+		return err
+	}
+	definition := store.Definition.DeepCopy()
+	if definition.GetAnnotations()[originAnnotation] == "" {
+		c.Fatalf("the recorded definition has no %s", originAnnotation)
+	}
+	origin := c.Run("kubectl get apiservice v1.apps.openshift.io -o jsonpath={.metadata.uid}")
+	definition.SetAnnotations(labels.Merge(definition.GetAnnotations(), labels.Set{originAnnotation: origin}))
+	c.Must(create(dynamic.NewForConfigOrDie(c.Config).Resource(Definitions), definition))
+	c.Until("the host serves records", func() bool {
+		_, err := List(c.Context(), c.Config, Records)
+		return err == nil
+	})
+
+	// An admission policy lets only the server write records.
+	asServer := restclient.CopyConfig(c.Config)
+	asServer.Impersonate.UserName = serviceaccount.MakeUsername(localcluster.Namespace, "dc-apiserver")
+	records := dynamic.NewForConfigOrDie(asServer).Resource(Records).Namespace(Namespace)
+	for _, record := range store.Records {
+		c.Must(create(records, &record))
 	}
 }
 

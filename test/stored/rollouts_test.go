@@ -20,14 +20,30 @@ import (
 // missedReload is the config whose Secret changes while no controller runs.
 const missedReload = "reload-missed"
 
-// host holds the revisions and the pods of each config.
+// outcome is what becomes of a recorded config once its pods are free to start, finish and terminate.
+type outcome struct {
+	// stage is where the recording has an unfinished rollout. If format is not 0, it is the format of that rollout's state.
+	stage  string
+	format int
+	// pinned is the number of the revision to which the recording steers the config's Service, or 0 if it has none.
+	pinned int64
+	// action is what a user does first.
+	action func(c *harness.Case, name string)
+	// latest and serving are the numbers of revisions. If they differ, the latest has failed.
+	latest, serving int64
+	// hooks names the hook pods of the latest revision, in the order in which they ran before and after the upgrade.
+	hooks []string
+}
+
+// host holds the revisions and the pods of each config, and the Services by their own names.
 type host struct {
 	revisions map[string]revision.List
 	pods      map[string][]corev1.Pod
+	services  map[string]corev1.Service
 }
 
 func readHost(c *harness.Case) host {
-	h := host{revisions: map[string]revision.List{}, pods: map[string][]corev1.Pod{}}
+	h := host{revisions: map[string]revision.List{}, pods: map[string][]corev1.Pod{}, services: map[string]corev1.Service{}}
 	rcs, err := c.RCs.List(c.Context(), metav1.ListOptions{})
 	c.Must(err)
 	for _, rc := range rcs.Items {
@@ -39,6 +55,11 @@ func readHost(c *harness.Case) host {
 	for _, pod := range pods.Items {
 		name := pod.Annotations[revision.ConfigAnnotation]
 		h.pods[name] = append(h.pods[name], pod)
+	}
+	services, err := c.Kube.CoreV1().Services(Namespace).List(c.Context(), metav1.ListOptions{})
+	c.Must(err)
+	for _, service := range services.Items {
+		h.services[service.Name] = service
 	}
 	return h
 }
@@ -57,6 +78,7 @@ type position struct {
 	Progressing               string
 	Revisions                 []revisionPosition
 	Pods                      []types.UID
+	Selector                  map[string]string
 }
 
 type revisionPosition struct {
@@ -72,7 +94,7 @@ func positions(c *harness.Case) map[string]position {
 	for _, config := range configs.Items {
 		p := position{
 			Generation: config.Generation, LatestVersion: config.Status.LatestVersion, Annotations: config.Annotations,
-			Progressing: config.Status.Condition(appsv1.DeploymentProgressing).Reason,
+			Progressing: config.Status.Condition(appsv1.DeploymentProgressing).Reason, Selector: h.services[config.Name].Spec.Selector,
 		}
 		for _, r := range h.revisions[config.Name] {
 			p.Revisions = append(p.Revisions, revisionPosition{Size: r.Size(), Phase: r.Phase(), Stage: stateOf(c, r).Stage})
@@ -87,7 +109,7 @@ func positions(c *harness.Case) map[string]position {
 }
 
 // expectNothingMoves checks that the controllers leave every config where the release left it.
-// The one rollout that is due shows that they run, and that they compare the release's digests.
+// One config is the exception: its Secret has changed. Its rollout shows that the controllers run and can read the release's digests.
 func expectNothingMoves(c *harness.Case, startControllers func()) {
 	before := positions(c)
 	changeSecret(c, missedReload)
@@ -97,16 +119,18 @@ func expectNothingMoves(c *harness.Case, startControllers func()) {
 	harness.Equal(c, "positions", positions(c), before)
 }
 
-func expectOutcome(c *harness.Case, name string, before host) {
-	want, known := outcomes[name]
-	if !known {
-		c.Fatalf("the recorded config %s has no outcome", name)
-	}
+func expectOutcome(c *harness.Case, name string, want outcome, before host) {
 	var recorded revision.State
 	if r := before.revisions[name].Newest(); r != nil && r.Phase().Active() {
 		recorded = stateOf(c, r)
 	}
 	harness.Equal(c, "recorded stage", recorded.Stage, want.stage)
+	if want.format != 0 {
+		harness.Equal(c, "recorded format", recorded.Format, want.format)
+	}
+	if want.pinned != 0 {
+		harness.Equal(c, "recorded selector", before.services[name].Spec.Selector[revision.PodRevisionLabel], revision.Name(name, want.pinned))
+	}
 
 	if want.action != nil {
 		want.action(c, name)
@@ -120,13 +144,18 @@ func expectOutcome(c *harness.Case, name string, before host) {
 		harness.Equal(c, "start of the log", state.Log[:min(len(state.Log), len(recorded.Log))], recorded.Log)
 		harness.Equal(c, "ignored hooks", state.IgnoredHooks, recorded.IgnoredHooks)
 	}
+	if want.pinned != 0 {
+		expectHandedBack(c, name, before.services[name].UID)
+	}
 
 	serving, remaining := after.revisions[name].Get(want.serving), sets.New[types.UID]()
 	for _, pod := range after.pods[name] {
 		remaining.Insert(pod.UID)
 	}
 	for _, pod := range before.pods[name] {
-		if (serving.Runs(&pod) || latest.HasHelper(&pod)) && !remaining.Has(pod.UID) {
+		// A preflight removes its own pods when it ends.
+		staysAsHelper := latest.HasHelper(&pod) && !strings.HasPrefix(pod.Name, latest.Name+"-preflight-")
+		if (serving.Runs(&pod) || staysAsHelper) && !remaining.Has(pod.UID) {
 			c.Errorf("pod %s was deleted or replaced", pod.Name)
 		}
 	}
@@ -154,7 +183,7 @@ func awaitEnd(c *harness.Case, name string, want outcome) host {
 	return readHost(c)
 }
 
-// unblockPods ends what hack/record holds rollouts with: a pod that terminates slowly, a hook that runs, a pod that is not ready.
+// unblockPods undoes what hack/record did to hold a rollout. It lets slow pods terminate, finishes hooks, and makes pods ready.
 func unblockPods(c *harness.Case, name string) {
 	for _, selector := range []string{revision.PodConfigLabel + "=" + name, revision.HelperLabel + " in (" + name + "-1," + name + "-2)"} {
 		pods, err := c.Pods.List(c.Context(), metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase=Running"})
@@ -163,7 +192,7 @@ func unblockPods(c *harness.Case, name string) {
 			switch {
 			case slices.Contains(pod.Finalizers, SlowShutdown):
 				_, err = c.Pods.Patch(c.Context(), pod.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
-			case pod.Spec.Containers[0].Name == revision.HookContainer:
+			case strings.Contains(pod.Name, "-hook-"):
 				err = simnode.Finish(c.Context(), c.Kube, &pod, 0)
 			case revision.HelperOf(&pod) == "" && !revision.PodReady(&pod):
 				_, err = c.Pods.Patch(c.Context(), pod.Name, types.MergePatchType, []byte(`{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`), metav1.PatchOptions{}, "status")
@@ -179,8 +208,8 @@ func unblockPods(c *harness.Case, name string) {
 func hooksRun(r *revision.Revision, state revision.State) []string {
 	var hooks []string
 	for _, entry := range state.Log {
-		if entry.Pod != "" {
-			hooks = append(hooks, strings.TrimPrefix(entry.Pod, r.Name+"-hook-"))
+		if hook, isHook := strings.CutPrefix(entry.Pod, r.Name+"-hook-"); isHook {
+			hooks = append(hooks, hook)
 		}
 	}
 	return hooks

@@ -11,26 +11,31 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
-	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
+	"github.com/dc-apiserver/dc-apiserver/test/release"
 )
 
 // upgrade is a cluster that has the recorded namespace, and no server yet.
 type upgrade struct {
 	*harness.Case
-	cluster *localcluster.Cluster
-	port    int
-	dataDir string
+	from      release.Release
+	recording Recording
+	cluster   *localcluster.Cluster
+	port      int
+	dataDir   string
 	// recreateObjects gives it the recorded revisions and pods.
 	recreateObjects func()
 }
 
-// stores are the ways from the release's data to a current server.
-var stores = map[string]func(upgrade){
+// firstRoutes are the ways from the data of 0.1.0 to a current server.
+var firstRoutes = map[string]func(upgrade){
 	"data folder on the embedded etcd": func(u upgrade) {
 		u.recreateObjects()
 		u.unpackDataDir()
@@ -57,12 +62,12 @@ var stores = map[string]func(upgrade){
 }
 
 func (u upgrade) unpackDataDir() {
-	run(u.Case, exec.CommandContext(u.Context(), "tar", "-xzf", testdata(DataDirFile), "-C", u.dataDir))
+	run(u.Case, exec.CommandContext(u.Context(), "tar", "-xzf", testdata(u.from, DataDirFile), "-C", u.dataDir))
 }
 
 func (u upgrade) restoreSnapshot() {
 	restore := current(u.Case, "apiserver", "snapshot", "restore", "--data-dir="+u.dataDir)
-	restore.Stdin = bytes.NewReader(unzipped(u.T, SnapshotFile))
+	restore.Stdin = bytes.NewReader(unzipped(u.T, u.from, SnapshotFile))
 	run(u.Case, restore)
 }
 
@@ -77,59 +82,81 @@ func (u upgrade) startServer(args ...string) {
 	u.Must(server.Await(u.Context(), u.cluster.Served))
 }
 
-func TestUpgradeFromTheRelease(t *testing.T) {
-	for name, serve := range stores {
-		t.Run(name, func(t *testing.T) {
+func TestUpgradeFromTheFirstRelease(t *testing.T) {
+	t.Parallel()
+	for name, serve := range firstRoutes {
+		t.Run(name, func(t *testing.T) { testUpgrade(t, release.First, firstOutcomes, serve) })
+	}
+}
+
+func TestUpgradeFromTheSecondRelease(t *testing.T) {
+	testUpgrade(t, release.Second, secondOutcomes, fromRecords)
+}
+
+// testUpgrade gives a release's data to a current server, on a control plane that all of the release's configs share.
+// The server must serve them unchanged, leave them where they are, and then take each to its outcome.
+func testUpgrade(t *testing.T, from release.Release, outcomes map[string]outcome, serve func(upgrade)) {
+	t.Parallel()
+	recording := readRecording(t, from)
+	harness.Equal(t, "number of recorded configs", len(recording.Configs), len(outcomes))
+	cluster, err := localcluster.Start(t.Context(), localcluster.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Stop)
+	c, port := inNamespace(t, cluster), localcluster.FreePort()
+	c.Must(cluster.Install(t.Context(), port))
+	c.OK(c.Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}, metav1.CreateOptions{}))
+
+	var before host
+	startControllers := holdLease(c, recording)
+	serve(upgrade{Case: c, from: from, recording: recording, cluster: cluster, port: port, dataDir: t.TempDir(), recreateObjects: func() {
+		recreateObjects(c, recording)
+		before = readHost(c)
+	}})
+	expectServed(c, Configs, recording.Configs)
+
+	expectNothingMoves(c, startControllers)
+	for _, config := range recording.Configs {
+		t.Run(config.GetName(), func(t *testing.T) {
 			t.Parallel()
-			recording := readRecording(t)
-			harness.Equal(t, "number of recorded configs", len(recording.Configs), len(outcomes))
-			cluster, err := localcluster.Start(t.Context(), localcluster.Options{})
-			if err != nil {
-				t.Fatal(err)
+			want, known := outcomes[config.GetName()]
+			if !known {
+				t.Fatal("this recorded config has no outcome")
 			}
-			t.Cleanup(cluster.Stop)
-			c, port := inNamespace(t, cluster), localcluster.FreePort()
-			c.Must(cluster.Install(t.Context(), port))
-			c.OK(c.Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}, metav1.CreateOptions{}))
-
-			var before host
-			startControllers := holdLease(c)
-			serve(upgrade{Case: c, cluster: cluster, port: port, dataDir: t.TempDir(), recreateObjects: func() {
-				recreateObjects(c, recording)
-				before = readHost(c)
-			}})
-			expectServedWhole(c, recording)
-
-			expectNothingMoves(c, startControllers)
-			for _, config := range recording.Configs {
-				t.Run(config.GetName(), func(t *testing.T) {
-					t.Parallel()
-					expectOutcome(inNamespace(t, cluster), config.GetName(), before)
-				})
-			}
+			expectOutcome(inNamespace(t, cluster), config.GetName(), want, before)
 		})
 	}
 }
 
-// expectServedWhole compares everything but the resource version, which belongs to the store.
-func expectServedWhole(c *harness.Case, recording Recording) {
-	served, err := ServedConfigs(c.Context(), c.Config)
+// expectServed compares everything but the resource version, which belongs to the store.
+func expectServed(c *harness.Case, resource schema.GroupVersionResource, want []unstructured.Unstructured) {
+	if len(want) == 0 {
+		c.Fatalf("the recording has no %s", resource.Resource)
+	}
+	served, err := List(c.Context(), c.Config, resource)
 	c.Must(err)
-	harness.Equal(c, "number of configs", len(served), len(recording.Configs))
-	for i, recorded := range recording.Configs {
+	harness.Equal(c, "number of "+resource.Resource, len(served), len(want))
+	for i, recorded := range want {
 		served[i].SetResourceVersion(recorded.GetResourceVersion())
-		harness.Equal(c, "config "+recorded.GetName(), served[i].Object, recorded.Object)
+		harness.Equal(c, recorded.GetKind()+" "+recorded.GetName(), served[i].Object, recorded.Object)
 	}
 }
 
 // holdLease keeps the controllers from starting, so that the configs can be read before anything writes to them.
-func holdLease(c *harness.Case) (release func()) {
+func holdLease(c *harness.Case, recording Recording) (startControllers func()) {
 	leases := c.Kube.CoordinationV1().Leases(localcluster.Namespace)
-	c.OK(leases.Create(c.Context(), &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: version.Component},
+	lease := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: LeaseName},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("test"), LeaseDurationSeconds: new(int32(3600))},
-	}, metav1.CreateOptions{}))
-	return func() { c.Must(leases.Delete(c.Context(), version.Component, metav1.DeleteOptions{})) }
+	}
+	if recording.ClusterStore != nil {
+		lease.Annotations = recording.ClusterStore.LeaseAnnotations
+	}
+	c.OK(leases.Create(c.Context(), lease, metav1.CreateOptions{}))
+	return func() {
+		c.OK(leases.Patch(c.Context(), LeaseName, types.MergePatchType, []byte(`{"spec":{"holderIdentity":""}}`), metav1.PatchOptions{}))
+	}
 }
 
 // inNamespace is a case in the recorded namespace, where harness.Cluster.Case would make one with a random name.
@@ -150,9 +177,12 @@ func current(c *harness.Case, program string, args ...string) *exec.Cmd {
 	return exec.CommandContext(ctx, filepath.Join(bin, program), args...)
 }
 
-func run(c *harness.Case, command *exec.Cmd) {
+// run returns what the command printed on both streams.
+func run(c *harness.Case, command *exec.Cmd) string {
 	c.Helper()
-	if output, err := command.CombinedOutput(); err != nil {
+	output, err := command.CombinedOutput()
+	if err != nil {
 		c.Fatalf("%s: %v\n%s", command, err, output)
 	}
+	return string(output)
 }
