@@ -48,7 +48,7 @@ applyconfiguration-gen --output-dir pkg/generated/applyconfiguration --output-pk
   done | paste -sd, -)" "$versioned"
 client-gen --output-dir pkg/generated/clientset --output-pkg "$generated/clientset" --clientset-name versioned \
   --apply-configuration-package "$generated/applyconfiguration" --input-base "$module/pkg/apis" --input apps/v1
-# A method for another group would break the programs that implement the released clientset's interface.
+# Each optional group gets its own clientset. A new method on the main one would break programs that implement its interface.
 for group in image template; do
   client-gen --output-dir "pkg/generated/$group" --output-pkg "$generated/$group" --clientset-name versioned \
     --input-base "$module/pkg/apis" --input "$group/v1"

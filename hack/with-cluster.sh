@@ -12,7 +12,7 @@ export CGO_ENABLED=0
 
 if [ "${1:-}" != --inside ]; then
   [ $# -gt 0 ] && [ "$(id -u)" = 0 ] || { sed -n '2,8s/^# \{0,1\}//p' "$0" >&2; exit 2; }
-  # Nothing can be fetched from inside.
+  # The cluster's namespace has no network, so download everything first.
   go mod download
   go build -buildvcs=false -o bin/ ./hack/cluster ./hack/tool
   for tool in kube-{apiserver,controller-manager,scheduler,proxy} kubelet kubectl oc helm crun traefik; do
@@ -28,7 +28,7 @@ mount -t tmpfs tmpfs /var/log
 # crun refuses a machine that has both kinds of cgroups.
 ! mountpoint -q /sys/fs/cgroup/unified || umount /sys/fs/cgroup/unified
 
-# The kubelet writes a kernel setting that differs from what it wants. It gets to see its own values.
+# The kubelet overwrites kernel settings that differ from what it wants. Show it files that already have those values.
 pretend() {
   [ -e "/proc/sys/$1" ] || return 0
   echo "$2" >"/run/${1//\//.}"

@@ -7,7 +7,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
-// churn gives each round a new namespace, so that whatever is kept by name shows as growth.
+// churn gives each round a new namespace, so that a map that never forgets a name shows up as growing memory.
 func (b *bench) churn() {
 	const rounds, configs, rolloutsEach = 10, 250, 4
 	fmt.Println("\nAfter rounds that create, roll out and delete configs (target: a plateau)")

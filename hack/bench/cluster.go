@@ -62,7 +62,7 @@ func (b *bench) startLocal() *localcluster.Cluster {
 	return cluster
 }
 
-// use speaks to both kinds in JSON, as kubectl does.
+// use makes the clients. They send JSON for both configs and Deployments, as kubectl does.
 func (b *bench) use(config *restclient.Config) {
 	b.config = restclient.CopyConfig(config)
 	b.config.QPS, b.config.ContentType = -1, runtime.ContentTypeJSON
@@ -93,7 +93,7 @@ func (b *bench) newNamespace() string {
 	return name
 }
 
-// remove waits, so that the deletion does not weigh on the next figure.
+// remove waits until the deletion is over, so that it does not slow the next measurement.
 func (b *bench) remove(namespaces ...string) {
 	for _, name := range namespaces {
 		check(b.kube.CoreV1().Namespaces().Delete(b.ctx, name, metav1.DeleteOptions{}))

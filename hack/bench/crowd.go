@@ -17,7 +17,7 @@ const (
 	crowdRevisions  = 3
 )
 
-// crowd is configs at rest. They have no pods, which would measure the host. Their revisions are written
+// crowd is configs at rest. They have no pods, because pods would mostly load the host. Their revisions are written
 // as a rollout leaves them, because rolling out each would take an hour.
 type crowd struct {
 	*bench

@@ -21,7 +21,7 @@ func (b *bench) fairness() {
 		func(c *appsv1.DeploymentConfig) { c.Spec.Template.Spec.ServiceAccountName = "missing" }), metav1.CreateOptions{}))
 	fmt.Printf("one fails in a loop  %6.2f\n", lone.typical(9, 1).Seconds())
 
-	// Beside the smallest crowd, the rollout meets the first wave.
+	// With the smallest crowd, the lone rollout competes with the first wave of the crowd's rollouts.
 	b.besideCrowd(lone, 50, 1)
 	b.besideCrowd(lone, 500, 1)
 	b.besideCrowd(lone, 500, 50)

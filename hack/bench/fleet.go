@@ -49,7 +49,7 @@ type fleet struct {
 	setting setting
 	// realSize gives new objects a template of real size.
 	realSize bool
-	// attend, if set, does what a rollout waits for a person to do.
+	// attend, if set, plays the user during a rollout, for example by approving steps.
 	attend func()
 
 	lock sync.Mutex

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// history compares two fresh starts, so that what the rollouts left behind in the heap does not count.
+// history compares two fresh starts, so that garbage from the rollouts does not count as memory use.
 func (b *bench) history() {
 	const configs, added = 300, 10
 	f := b.newFleet(&configResource, workload{count: configs})

@@ -45,11 +45,11 @@ func (b *bench) deleteLeader(crash bool) {
 		return *must(leases.Get(b.ctx, version.Component, metav1.GetOptions{})).Spec.HolderIdentity
 	}
 	identity := holder()
-	// The identity on the embedded etcd names no pod, but there is only one.
+	// On the embedded etcd the lease's holder is not a pod name. There is only one pod then, so it is the leader.
 	leader := pods[max(slices.IndexFunc(pods, func(pod corev1.Pod) bool { return strings.HasPrefix(identity, pod.Name+"_") }), 0)]
 	if crash {
 		must(leases.Patch(b.ctx, version.Component, types.MergePatchType, []byte(`{"spec":{"holderIdentity":"crashed"}}`), metav1.PatchOptions{}))
-		// Until a renewal has shown it the new holder, the leader would still give the lease up.
+		// Wait for the leader to see the new holder at its next renewal. Before that, it would still release the lease on exit.
 		time.Sleep(5 * time.Second)
 	}
 	check(b.kube.CoreV1().Pods(leader.Namespace).Delete(b.ctx, leader.Name, metav1.DeleteOptions{}))
@@ -57,7 +57,7 @@ func (b *bench) deleteLeader(crash bool) {
 		b.await("the leader has given up the lease", func() bool { return holder() != identity })
 		return
 	}
-	// No lease tells of the end of its controllers then.
+	// The lease will not show when its controllers have stopped.
 	b.await("the leader has stopped its controllers", func() bool {
 		own, err := b.scrapePod(&leader)
 		return err != nil || !own.leads()

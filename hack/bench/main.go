@@ -24,7 +24,7 @@ type part struct {
 	run  func(*bench)
 }
 
-// The parts that leave the server larger come last.
+// The parts that raise the server's memory use for good come last.
 var parts = []part{
 	{"empty", (*bench).emptyServer}, {"api", (*bench).latency}, {"rollouts", (*bench).rollouts},
 	{"plan", (*bench).plan}, {"host", (*bench).hostCost},

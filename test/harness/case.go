@@ -54,7 +54,7 @@ func (cluster Cluster) Parallel(t *testing.T) *Case {
 	return cluster.Case(t)
 }
 
-// Case makes a namespace, which goes when the test ends.
+// Case makes a namespace, and deletes it when the test ends.
 func (cluster Cluster) Case(t *testing.T) *Case {
 	t.Helper()
 	c := &Case{

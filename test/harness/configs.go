@@ -134,7 +134,7 @@ func (c *Case) StaysAt(name string, version int64) {
 // Sizes maps the names of revisions to their replicas.
 type Sizes map[string]int32
 
-// Sizes reads them for the whole namespace.
+// Sizes returns the size of every revision in the namespace.
 func (c *Case) Sizes() Sizes {
 	c.Helper()
 	list, err := c.RCs.List(c.Context(), metav1.ListOptions{})

@@ -73,7 +73,7 @@ func TestDeletionWhenTheClusterRefusesToUpdateRevisions(t *testing.T) {
 	c.Until("nothing is left", func() bool { return ownersOfDependents(c) == "" && len(c.PodUIDs("")) == 0 })
 }
 
-// A replica of an earlier release lifts no protection. Here the dependents get theirs back during the deletion.
+// An earlier release deletes a config without removing the Namespace owner from its dependents. Imitate that by adding the owner back.
 func TestOrphanedDependentsThatAreStillProtectedStay(t *testing.T) {
 	c := cluster.Parallel(t)
 	deployWithCopy(c)

@@ -19,7 +19,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 )
 
-// argoVerdicts maps what Flux and Helm make of a config to what Argo CD's script should.
+// argoVerdicts maps the kstatus verdict, which Flux and Helm use, to the verdict that Argo CD's script must give.
 var argoVerdicts = map[kstatus.Status]string{kstatus.CurrentStatus: "Healthy", kstatus.InProgressStatus: "Progressing", kstatus.FailedStatus: "Degraded"}
 
 // healthScript is the one that the manual prints.
@@ -85,7 +85,7 @@ func TestGitOpsToolsReadEveryStatusRightly(t *testing.T) {
 	changes, err := c.Configs.Watch(c.Context(), metav1.ListOptions{TimeoutSeconds: new(int64(300))})
 	c.Must(err)
 	defer changes.Stop()
-	// restsAt judges each status up to the one that says this.
+	// restsAt checks the health verdict of each status, until a status has this text.
 	restsAt := func(want kstatus.Status, kind appsv1.DeploymentConditionType, says string) {
 		generation := c.Get("web").Generation
 		for change := range changes.ResultChan() {

@@ -132,7 +132,7 @@ func TestLogStreamsAreLimited(t *testing.T) {
 	c.Until("a closed log makes room", func() bool { return path(c, "GET", "web", "log").Do(c.Context()).Error() == nil })
 }
 
-// callWebhook has the cluster ask an address about the namespace's objects, until the test ends.
+// callWebhook registers an admission webhook at an address for the namespace's objects, until the test ends.
 func callWebhook(c *harness.Case, address net.Addr, rule admissionregistrationv1.RuleWithOperations) {
 	registrations := c.Kube.AdmissionregistrationV1().ValidatingWebhookConfigurations()
 	c.OK(registrations.Create(c.Context(), &admissionregistrationv1.ValidatingWebhookConfiguration{
@@ -164,7 +164,7 @@ func TestHangingWebhookHoldsOnlyItsNamespacesWorkers(t *testing.T) {
 	for i := range count {
 		c.Create(fixture.Config(fmt.Sprint("web", i), fixture.Hook("pre", abort, "true")))
 	}
-	// Were the workers shared in order of arrival, the neighbour's turn would come after all but the last few had failed.
+	// If workers took configs in order of arrival, the neighbour would have to wait until nearly all of these had failed.
 	neighbour.Deploy(fixture.Config("web"))
 	controllers, err := c.RCs.List(c.Context(), metav1.ListOptions{})
 	c.Must(err)

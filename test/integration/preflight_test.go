@@ -97,7 +97,7 @@ func TestNothingWaitsForASecretThatAStartingPodCreates(t *testing.T) {
 	c.RolledOut("web", 2)
 	harness.Equal(t, "the Secret", secretOf("web-2"), "synced")
 
-	// An init container is an excuse only if it has the right.
+	// The rollout counts on an init container to create the Secret only if its service account may do so.
 	c.Edit("web", secretVariables("issued"), func(c *config) {
 		c.Spec.Template.Spec.Volumes, c.Spec.Template.Spec.InitContainers = nil, []corev1.Container{{Name: "issue", Image: fixture.ImageV1}}
 	})

@@ -25,7 +25,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
 )
 
-// usePrometheus gives the namespace a real one, which scrapes errors{deployment="web-N"} with the values that are stored,
+// usePrometheus gives the namespace a real Prometheus, which scrapes errors{deployment="web-N"} with the values that are stored,
 // and a series of the namespace billing.
 func usePrometheus(c *harness.Case, values *sync.Map) {
 	application := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

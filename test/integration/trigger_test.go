@@ -221,7 +221,7 @@ func TestOCSetTriggersKeepsTheKind(t *testing.T) {
 	c.Create(fixture.Config("short", fixture.Follows("DockerImage", "app:1", false)))
 	for _, name := range []string{"web", "short"} {
 		before := c.Get(name).Spec.ImageTriggers()[0].From
-		// Only web is ever automatic: the short name means Docker Hub.
+		// Only web's trigger may be automatic. The other image has a short name, which would be looked up on Docker Hub.
 		for _, flags := range map[string][]string{"web": {"--manual", "--auto", "--from-config --remove"}, "short": {"--manual", "--from-config --remove"}}[name] {
 			c.Run("oc set triggers dc/" + name + " " + flags)
 			harness.Equal(t, name+" after "+flags, c.Get(name).Spec.ImageTriggers()[0].From, before)

@@ -67,7 +67,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if options.APIServerOnly {
 		return c, nil
 	}
-	// The simulated node sends no heartbeats.
+	// The node lifecycle controller is off, because the simulated node sends no heartbeats.
 	manager, err := c.StartTool(ctx, "kube-controller-manager", "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
 		"--service-account-private-key-file="+identity.KeyFile, "--root-ca-file="+identity.CertFile,
 		"--controllers=*,-node-lifecycle-controller", "--kube-api-qps=500", "--kube-api-burst=1000",
@@ -166,7 +166,7 @@ func (c *Cluster) StartProcess(name, path string, args ...string) (*Process, err
 	return process, process.Start()
 }
 
-// OnStop adds to what Stop does, last first.
+// OnStop registers a function for Stop, which calls them in reverse order.
 func (c *Cluster) OnStop(stop func()) { c.stops = append(c.stops, stop) }
 
 // Stop ends every process and removes the state.

@@ -2,7 +2,8 @@ package localcluster
 
 import "syscall"
 
-// childAttributes has a child die with us, however we end, and keeps Ctrl-C from reaching it before we do.
+// childAttributes makes the kernel kill a child when this process ends. The child gets its own process group,
+// so that Ctrl-C reaches only this process, which then stops the children in order.
 func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 }

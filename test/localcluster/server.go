@@ -218,7 +218,7 @@ func (c *Cluster) Served(ctx context.Context) error {
 	}) {
 		return errors.New("the host's discovery lacks our API")
 	}
-	// The host judges each APIService by itself.
+	// The host marks each APIService as available separately, so ask for each group.
 	for _, list := range resources {
 		if strings.HasSuffix(list.GroupVersion, ".openshift.io/v1") {
 			if err := c.Client.Discovery().RESTClient().Get().AbsPath("/apis", list.GroupVersion).Do(ctx).Error(); err != nil {

@@ -20,7 +20,7 @@ type source struct {
 	conda     string
 	release   release
 	goPackage string
-	// pinned ignores PATH, for programs whose verdict depends on their version.
+	// pinned ignores PATH, for programs whose results depend on their version.
 	pinned bool
 }
 
