@@ -25,8 +25,7 @@ var secondScenarios = []scenario{
 	{"check", afterRollout(
 		edit(v2, passing("pre"), fixture.Release("{steps: [{pods: 1}], checks: [{name: smoke, run: {command: [sleep]}}]}")), podRuns("-2-check-1-smoke"))},
 	{"held", afterRollout(
-		edit(v2, passing("pre"), fixture.Release("{onFailure: hold, steps: [{pods: 1}], checks: [{name: smoke, run: {command: [exit 1]}}]}")),
-		stateHas(2, `"failure"`))},
+		edit(unready, passing("pre"), fixture.Timeout(5), fixture.Release("onFailure: hold")), reaches(2, "shift"), stateHas(2, `"held"`))},
 	{"preflight", afterRollout(
 		edit(v2, fixture.Recreate, passing("pre"), passing("mid"), fixture.Annotated(extension.PreflightAnnotation, "true"), fixture.EnvFrom("preflight")),
 		says("the ConfigMap preflight does not exist"), stateHas(2, `"pulled":1`))},
@@ -41,7 +40,7 @@ var secondScenarios = []scenario{
 		edit(fixture.Timeout(600)))},
 	{"undone-now", afterRollout(edit(v2), rolledOut(2), plugin("undo", "--now"), rolledOut(3))},
 	{"copies", []step{
-		setSources("1", "a"), create(reloads, fixture.Annotated(extension.SnapshotAnnotation, "all")), rolledOut(1), sourcesRecorded,
+		setSources("1", "a"), create(reloads, fixture.Annotated(extension.CopiesAnnotation, "all")), rolledOut(1), sourcesRecorded,
 		setSources("2", "a"), rolledOut(2),
 	}},
 	{"reload-missed", []step{setSources("1", "a"), create(reloads), rolledOut(1), sourcesRecorded}},

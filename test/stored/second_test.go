@@ -27,10 +27,10 @@ var secondOutcomes = map[string]outcome{
 	"step":        {stage: "step-1", format: 3, action: plugin("approve --all-steps"), latest: 2, serving: 2, hooks: []string{"pre", "post"}},
 	"approval":    {stage: "step-2", format: 3, action: approveSecondStep, latest: 2, serving: 2, hooks: []string{"pre", "post"}},
 	"check":       {stage: "step-1", format: 3, action: finishPod("-2-check-1-smoke", 0), latest: 2, serving: 2, hooks: []string{"pre"}},
-	"held":        {stage: "step-1", format: 3, action: plugin("approve"), latest: 2, serving: 2, hooks: []string{"pre"}},
+	"held":        {stage: "shift", format: 3, latest: 2, serving: 2, hooks: []string{"pre"}},
 	"preflight":   {stage: "preflight", format: 3, action: createConfigMap, latest: 2, serving: 2, hooks: []string{"pre", "mid"}},
 	"traffic-old": {stage: "step-1", format: 3, pinned: 1, action: switchTraffic, latest: 2, serving: 2, hooks: []string{"pre", "post"}},
-	"traffic-new": {stage: "step-2", format: 3, pinned: 2, action: plugin("cancel"), latest: 2, serving: 1, hooks: []string{"pre"}},
+	"traffic-new": {stage: "step-2", format: 3, pinned: 2, action: plugin("approve"), latest: 2, serving: 2, hooks: []string{"pre", "post"}},
 
 	crashed:      {action: expectCrashLogSealed, latest: 2, serving: 1},
 	"undone-now": {action: expectUndoInHistory, latest: 3, serving: 3},

@@ -3,6 +3,6 @@ kind: Secret
 metadata:
   name: passwords
 stringData:
-  PLAIN: vSuUG4Lt8G47cFYy
-  SPACED: ' xyln é 8724 '
-  SYMBOLS: '"\=]-[,-/!'':|?!_.`#[''{(*+$#='
+  PLAIN: lT6Hd4WnYQ1zIAqY
+  SPACED: ' lrua é 4390 '
+  SYMBOLS: '"\/|(#=_!-:~$]&_&?|[!\_$,/#='
