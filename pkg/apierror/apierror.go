@@ -1,4 +1,4 @@
-// Package apierror classifies the host's errors, and bounds our own.
+// Package apierror classifies the host's errors, and limits the length of our validation errors.
 package apierror
 
 import (
@@ -14,7 +14,7 @@ func IsRefusal(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
 }
 
-// IsUnserved tells the answer of a cluster that lacks a resource from that for one missing object, which names it.
+// IsUnserved reports whether a 404 means that the cluster does not serve the resource. The 404 for a missing object names that object.
 func IsUnserved(err error) bool {
 	status := (*apierrors.StatusError)(nil)
 	return apierrors.IsNotFound(err) && errors.As(err, &status) &&

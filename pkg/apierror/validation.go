@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// MaxErrors bounds an answer. The library joins errors in quadratic time.
+// MaxErrors bounds the field errors in one response, because apimachinery joins them in quadratic time.
 const MaxErrors = 50
 
 // First cuts a list of errors to MaxErrors, and says so.
@@ -25,7 +25,8 @@ func First(errs field.ErrorList) field.ErrorList {
 	})
 }
 
-// ManyInMetadata comes before an update's validation, in which the library reports all errors of the metadata itself.
+// ManyInMetadata returns an Invalid error if the metadata has more than MaxErrors errors. Call it before an update
+// is validated, because k8s.io/apiserver then reports every error in the metadata, with no limit.
 func ManyInMetadata(kind schema.GroupKind, object runtime.Object) error {
 	metadata := object.(metav1.Object)
 	if len(metadata.GetLabels())+len(metadata.GetAnnotations())+len(metadata.GetFinalizers())+len(metadata.GetOwnerReferences())+len(metadata.GetManagedFields()) > MaxErrors {

@@ -23,7 +23,7 @@ import (
 const (
 	// adoptingAnnotation marks a config whose adoption has not finished, with the UID of the controller that it takes over.
 	adoptingAnnotation = "adopt.dc-apiserver.io/controller"
-	// ownerLag lets the replication manager see that the pods are free. It would otherwise start spare ones.
+	// ownerLag gives the replication manager time to see that the pods are orphans. It would otherwise start extra ones.
 	ownerLag = time.Second
 )
 
@@ -68,7 +68,7 @@ func (p *plugin) adopt() *cobra.Command {
 	return command
 }
 
-// beginAdoption stores the config, paused. It is the record from which a second run goes on.
+// beginAdoption creates the config, paused. Its annotation lets a second run continue an interrupted adoption.
 func (p *plugin) beginAdoption(ctx context.Context, name string, dryRun []string) (*appsv1.DeploymentConfig, error) {
 	controllers := p.kube.CoreV1().ReplicationControllers(p.namespace)
 	rc, rcErr := controllers.Get(ctx, name, metav1.GetOptions{})
@@ -107,7 +107,7 @@ func adoptedLabels(name string) labels.Set {
 	return labels.Set{revision.PodConfigLabel: name, revision.PodRevisionLabel: revision.Name(name, 1)}
 }
 
-// finishAdoption takes steps that may each be repeated.
+// finishAdoption is idempotent, so that it can be run again after an interruption.
 func (p *plugin) finishAdoption(ctx context.Context, config *appsv1.DeploymentConfig) (*appsv1.DeploymentConfig, error) {
 	config, err := p.retireBare(ctx, config)
 	if err != nil {
@@ -123,7 +123,7 @@ func (p *plugin) finishAdoption(ctx context.Context, config *appsv1.DeploymentCo
 	}
 	first.SetSize(int(config.Spec.Replicas))
 	first.MarkComplete(first.Size())
-	// The config controller becomes its owner. A user may lack the right to block the config's deletion.
+	// The config controller adopts the revision. The user may lack the right to set blockOwnerDeletion.
 	first.OwnerReferences = nil
 	if err := p.labelFreePods(ctx, config, first); err != nil {
 		return nil, err
@@ -168,7 +168,7 @@ func (p *plugin) retireBare(ctx context.Context, config *appsv1.DeploymentConfig
 	return config, err
 }
 
-// labelFreePods runs when nothing makes such pods any more, so it also finds those that were made meanwhile.
+// labelFreePods labels the orphaned pods. It runs after the old controller is gone, so it misses none.
 func (p *plugin) labelFreePods(ctx context.Context, config *appsv1.DeploymentConfig, first *revision.Revision) error {
 	pods := p.kube.CoreV1().Pods(p.namespace)
 	list, err := pods.List(ctx, metav1.ListOptions{LabelSelector: labels.Set(config.Spec.Selector).String()})

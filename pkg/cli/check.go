@@ -19,7 +19,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/migrate"
 )
 
-// severity orders findings, and is the verdict on a config when it is its worst.
+// severity is the level of a finding. A config's result is that of its worst finding.
 type severity string
 
 const (
@@ -123,7 +123,7 @@ func (p *plugin) visitFiles(files []string, inspect func(*appsv1.DeploymentConfi
 	return err
 }
 
-// dryRun has the server judge the manifest, and takes the config with its defaults from the answer.
+// dryRun sends the manifest to the server as a dry run, and keeps the defaulted config from the response.
 func (i *inspection) dryRun(ctx context.Context, manifest *unstructured.Unstructured) bool {
 	if manifest.GroupVersionKind() != appsv1.ConfigKind {
 		i.found("dry run", problem, "its apiVersion is %s; 'kubectl dc import' updates it", manifest.GetAPIVersion())

@@ -32,8 +32,8 @@ func (r *registryAccess) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&r.CAFile, "registry-ca-file", "", "CAs of registries, to trust beside the system's")
 }
 
-// images asks the server about the triggers of a stored config. All else is looked up from here,
-// where the network and the credentials may differ from the nodes', so only a missing tag is certain.
+// images has the server resolve the triggers of a stored config, and looks up all other images from this machine.
+// Its network and credentials may differ from the nodes', so a failure other than a missing tag or registry is only a warning.
 func (i *inspection) images(ctx context.Context, access registryAccess, stored bool) {
 	spec := &i.config.Spec
 	locator := i.locator(ctx, access)
@@ -80,7 +80,7 @@ func (i *inspection) serverResolves(ctx context.Context) bool {
 	return err == nil || apierrors.IsBadRequest(err)
 }
 
-// locator gives the server's own lookup the few objects that it needs for this config.
+// locator builds the server's image.Locator from the few objects that this config needs.
 func (i *inspection) locator(ctx context.Context, access registryAccess) *image.Locator {
 	namespaces, accounts := cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil), cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
 	for _, params := range i.config.Spec.ImageTriggers() {

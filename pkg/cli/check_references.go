@@ -20,7 +20,7 @@ import (
 )
 
 // fetch finds an object among those that will be applied with the config, or else in the cluster.
-// It reports a missing one at this level, unless that is passed.
+// It reports a missing object with this severity, or not at all if the severity is ok.
 func (i *inspection) fetch(ctx context.Context, kind, name string, level severity, into runtime.Object) bool {
 	if manifest := i.findBeside(kind, name); manifest != nil {
 		return runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, into) == nil
@@ -101,6 +101,7 @@ func (i *inspection) podSecurity(ctx context.Context) {
 	pod.Name, pod.GenerateName, pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount = "", i.Name+"-", "", ""
 	result := i.kube.CoreV1().RESTClient().Post().Namespace(i.Namespace).Resource("pods").Param("dryRun", metav1.DryRunAll).
 		WarningHandler(restclient.NoWarnings{}).Body(pod).Do(ctx)
+	// Pod Security admission answers with a plain 403, so only its text tells it from other refusals.
 	if err := result.Error(); err != nil && strings.Contains(err.Error(), "violates PodSecurity") {
 		i.found("pod security", problem, "%v; 'kubectl dc import --run-as' adds what the restricted level needs", err)
 	} else if err != nil {

@@ -61,7 +61,7 @@ func (p *plugin) remove(ctx context.Context, arg string, flags *changeFlags) err
 	if config == nil {
 		config = &appsv1.DeploymentConfig{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: name}}
 	} else {
-		// A user who may not delete it must not be left with a drained config.
+		// Try the deletion as a dry run first, so that a user who may not delete the config does not drain it.
 		deletion := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(config.UID)), DryRun: []string{metav1.DryRunAll}}
 		if err := configs.Delete(ctx, name, deletion); err != nil {
 			return err
@@ -101,7 +101,7 @@ func (p *plugin) sweep(ctx context.Context, deleted *appsv1.DeploymentConfig) er
 				})))
 			}
 		}
-		// A revision that still stood would replace its pods.
+		// Delete pods only after the revisions are gone, which would replace them.
 		for _, pod := range left.pods {
 			if len(left.revisions) == 0 && pod.DeletionTimestamp == nil {
 				errs = append(errs, p.deletePod(ctx, pod))

@@ -100,7 +100,7 @@ type span struct {
 	text  string
 }
 
-// liveDisplay draws over its last picture. No line may wrap, or it could not find that picture's top.
+// liveDisplay redraws the rollout in place. No line may wrap, because it moves the cursor up by the number of lines it drew.
 type liveDisplay struct {
 	out     io.Writer
 	colored bool

@@ -23,7 +23,7 @@ const standardInput = "standard input"
 type manifests struct {
 	objects []migrate.Object
 	notes   []migrate.Note
-	// relative maps each file to its path within the folder that was named, and failed has the errors of those that gave nothing.
+	// relative maps each file to its path within the folder that was named. failed has the errors of the files that could not be read.
 	relative map[string]string
 	failed   map[string]error
 }
@@ -40,7 +40,7 @@ func (p *plugin) readFiles(paths []string, skipped fs.FileInfo) *manifests {
 		if info, err := os.Stat(root); err == nil && info.IsDir() {
 			root = filepath.Clean(root) + string(filepath.Separator)
 		}
-		utilruntime.Must(filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error { // It returns only what this does.
+		utilruntime.Must(filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error { // The callback returns no error.
 			switch hidden := err == nil && path != root && strings.HasPrefix(entry.Name(), "."); {
 			case err != nil:
 				m.failed[path] = err

@@ -155,7 +155,7 @@ func (p *plugin) runImport(o importFlags) error {
 	return cmp.Or(printObjects(p.Out, result.Objects, o.output), o.checkStrict(notes))
 }
 
-// keepAndReport comes first, so that the passwords are safe before any manifest that holds them is written.
+// keepAndReport saves the generated values and writes the report. Call it first, so that no manifest has a password that was not saved.
 func (p *plugin) keepAndReport(o importFlags, generated map[string]string, notes []migrate.Note) error {
 	if len(generated) > 0 && len(o.paramFiles) == 0 {
 		notes = append(notes, migrate.Note{Action: migrate.Warning, Message: "the next import will generate other values; --param-file keeps them"})

@@ -47,7 +47,7 @@ func (p *plugin) start(ctx context.Context, before *appsv1.DeploymentConfig, dry
 		}
 	}
 	if revision.SameTemplate(before, wanted) {
-		// Without force the server starts what a trigger is about to, and never both. For nothing, it sends no config.
+		// Without force, the server starts a rollout only if a trigger is due, so none starts twice. If it starts none, the result has no name.
 		if result, err = instantiate(false, dryRun); err != nil || result.Name != "" {
 			return result, true, err
 		}

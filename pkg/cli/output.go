@@ -129,7 +129,7 @@ func (p *plugin) report(c *changeFlags, config *appsv1.DeploymentConfig, outcome
 	return err
 }
 
-// refusal cuts the server's answer down to its advice.
+// refusal reduces the server's error to the message of its Forbidden cause, which says what to do.
 func refusal(err error) error {
 	if cause, found := apierrors.StatusCause(err, metav1.CauseTypeForbidden); found {
 		return errors.New(strings.TrimPrefix(cause.Message, "Forbidden: "))

@@ -20,7 +20,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// paramFiles is a flag that may be repeated. Its type is that of the flag that took one file.
+// paramFiles is the flag --param-file, which may be repeated.
 type paramFiles []string
 
 func (*paramFiles) Type() string { return "string" }
@@ -34,7 +34,7 @@ func (f *paramFiles) Set(path string) error {
 	return nil
 }
 
-// read lets a later file win. Only the last, which takes the generated values, need not exist yet.
+// read merges the files, and a later one wins. The last one receives generated values, so it need not exist yet.
 func (f *paramFiles) read() (map[string]string, error) {
 	all := map[string]string{}
 	for i, path := range *f {
@@ -47,7 +47,7 @@ func (f *paramFiles) read() (map[string]string, error) {
 	return all, nil
 }
 
-// folderOf names a manifest's folder as seen from the file that keeps generated values, whatever folder the import starts at.
+// folderOf returns a manifest's folder relative to the last parameter file, so that it does not depend on the working directory.
 func (f *paramFiles) folderOf(manifest string) string {
 	folder, from := filepath.Dir(manifest), "."
 	if len(*f) > 0 {

@@ -49,7 +49,7 @@ func (p *plugin) prune() *cobra.Command {
 	everywhere := flags.BoolP("all-namespaces", "A", false, "Prune in all namespaces")
 
 	command.RunE = p.online(func(ctx context.Context, _ []string) error {
-		// Revisions come first, so that those of a config made in between are not taken for orphans.
+		// List revisions before configs, so that the revisions of a config created in between are not taken for orphans.
 		controllers, err := p.kube.CoreV1().ReplicationControllers(p.scope(*everywhere)).List(ctx, metav1.ListOptions{LabelSelector: revision.ConfigLabel})
 		if err != nil {
 			return err

@@ -83,7 +83,7 @@ type warningList []error
 
 func (w *warningList) HandleWarningHeader(_ int, _, text string) { *w = append(*w, errors.New(text)) }
 
-// refreshConfig leaves the streams of other namespaces to their owners.
+// refreshConfig imports the config's stream tags again, except those in other namespaces, and then resolves its triggers.
 func (p *plugin) refreshConfig(ctx context.Context, config *appsv1.DeploymentConfig, dry dryRun) error {
 	automatic := slices.DeleteFunc(config.Spec.ImageTriggers(), func(params *appsv1.DeploymentTriggerImageChangeParams) bool { return !params.Automatic })
 	if len(automatic) == 0 {
@@ -105,7 +105,7 @@ func (p *plugin) refreshConfig(ctx context.Context, config *appsv1.DeploymentCon
 			return err
 		}
 	}
-	// The server only warns of a registry that fails for a trigger that has an image. A pipeline has to stop then.
+	// If a registry fails for a trigger that already has an image, the server only warns. Make that an error, so that a pipeline stops.
 	var unanswered warningList
 	started := &appsv1.DeploymentConfig{}
 	request := &appsv1.DeploymentRequest{Name: config.Name, Latest: true, ExcludeTriggers: []appsv1.DeploymentTriggerType{appsv1.DeploymentTriggerOnConfigChange}}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"k8s.io/client-go/util/retry"
 	"slices"
 	"strings"
 
@@ -41,7 +42,23 @@ func (p *plugin) get(ctx context.Context, arg string) (*appsv1.DeploymentConfig,
 	return p.configs(p.namespace).Get(ctx, name, metav1.GetOptions{})
 }
 
-// forOne completes a command that takes the name of one config.
+// update stores a change, and makes it anew after a conflict.
+func (p *plugin) update(ctx context.Context, config *appsv1.DeploymentConfig, dry dryRun, change func(*appsv1.DeploymentConfig) error) (updated *appsv1.DeploymentConfig, _ error) {
+	configs := p.configs(config.Namespace)
+	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		current, err := configs.Get(ctx, config.Name, metav1.GetOptions{})
+		if err == nil {
+			err = change(current)
+		}
+		if err == nil {
+			updated, err = configs.Update(ctx, current, metav1.UpdateOptions{DryRun: dry.option()})
+		}
+		return err
+	})
+	return updated, err
+}
+
+// forOne sets up a command that takes the name of one config.
 func (p *plugin) forOne(command *cobra.Command, do work) *cobra.Command {
 	command.Use += " NAME"
 	command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), p.completeNames
@@ -69,7 +86,7 @@ func (s *selection) addFlags(flags *pflag.FlagSet) {
 
 func (s *selection) broad() bool { return s.selector != "" || s.all || s.allNamespaces }
 
-// forEach completes a command that takes any number of configs.
+// forEach sets up a command that takes any number of configs.
 func (p *plugin) forEach(command *cobra.Command, do work) *cobra.Command {
 	var chosen selection
 	chosen.addFlags(command.Flags())

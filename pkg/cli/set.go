@@ -25,7 +25,7 @@ var teachKubectl = sync.OnceFunc(func() {
 	polymorphichelpers.UpdatePodSpecForObjectFn = updatePodSpec
 })
 
-// updatePodSpec refuses an image that the server would put back.
+// updatePodSpec refuses to change an image that an automatic trigger owns, since the server would put it back.
 func updatePodSpec(object runtime.Object, update func(*corev1.PodSpec) error) (bool, error) {
 	config, isConfig := object.(*appsv1.DeploymentConfig)
 	if !isConfig || config.Spec.Template == nil {
@@ -69,7 +69,7 @@ func (p *plugin) set() *cobra.Command {
 	return command
 }
 
-// forConfigs gives one of kubectl's commands the kind that ours leave out.
+// forConfigs adapts one of kubectl's commands to bare config names, by adding the kind to its arguments.
 func forConfigs(command *cobra.Command) *cobra.Command {
 	const kind = "deploymentconfigs.v1." + appsv1.GroupName
 	run := command.Run

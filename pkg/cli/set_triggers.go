@@ -11,8 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
@@ -54,22 +52,6 @@ func (p *plugin) setTriggers() *cobra.Command {
 		}
 		return p.report(changes, updated, "triggers updated")
 	})
-}
-
-// update stores a change, and makes it anew after a conflict.
-func (p *plugin) update(ctx context.Context, config *appsv1.DeploymentConfig, dry dryRun, change func(*appsv1.DeploymentConfig) error) (updated *appsv1.DeploymentConfig, _ error) {
-	configs := p.configs(config.Namespace)
-	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		current, err := configs.Get(ctx, config.Name, metav1.GetOptions{})
-		if err == nil {
-			err = change(current)
-		}
-		if err == nil {
-			updated, err = configs.Update(ctx, current, metav1.UpdateOptions{DryRun: dry.option()})
-		}
-		return err
-	})
-	return updated, err
 }
 
 func (p *plugin) listTriggers(config *appsv1.DeploymentConfig, flags *changeFlags) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,6 +16,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 	"github.com/dc-apiserver/dc-apiserver/pkg/status/health"
 )
 
@@ -46,7 +46,7 @@ func (p *plugin) status() *cobra.Command {
 	})
 }
 
-// follow looks at least once, however late it is, so that a finished rollout is never reported as timed out.
+// follow polls until the rollout has an outcome. It polls once even after the deadline, so a finished rollout is never reported as timed out.
 func (p *plugin) follow(ctx context.Context, config *appsv1.DeploymentConfig, pinned int64, deadline time.Time, out display) (*appsv1.DeploymentConfig, error) {
 	for {
 		now, err := p.look(ctx, config, pinned)
@@ -88,7 +88,7 @@ func (p *plugin) look(ctx context.Context, known *appsv1.DeploymentConfig, pinne
 	return moment{label: p.label(config), config: config, revisions: revisions, number: number, target: revisions.Get(number), pinned: pinned != 0}, err
 }
 
-// moment is a rollout at one look.
+// moment is the state of a rollout at one poll.
 type moment struct {
 	label     string
 	config    *appsv1.DeploymentConfig
@@ -99,7 +99,7 @@ type moment struct {
 	pinned bool
 }
 
-// outcome goes by the revision's phase, which a cancel or retry changes before the config's status follows.
+// outcome reads the revision's phase, because a cancel or retry changes that before the config's status.
 func (m moment) outcome() (over bool, failure error) {
 	status := &m.config.Status
 	reason := status.Condition(appsv1.DeploymentProgressing).Reason
@@ -158,8 +158,7 @@ func (m moment) outcomeOfComplete() (over bool, failure error) {
 
 // waitsFor is what the config's status gives as the obstacle, if any.
 func (m moment) waitsFor() string {
-	progress := m.config.Status.Condition(appsv1.DeploymentProgressing)
-	_, obstacle, _ := strings.Cut(progress.Message, ": ")
+	obstacle := status.CauseOf(m.config.Status.Condition(appsv1.DeploymentProgressing))
 	switch over, _ := m.outcome(); {
 	case over || m.config.Status.Condition(appsv1.DeploymentStalled).Status == corev1.ConditionTrue:
 		return ""

@@ -72,7 +72,7 @@ func (p *plugin) streamReference(arg string) stream.Reference {
 	return stream.Parse(p.namespace, arg)
 }
 
-// streamsError explains the answer of a server that does not serve them.
+// streamsError replaces the 404 of a cluster that serves no image streams with advice.
 func streamsError(err error) error {
 	if apierror.IsUnserved(err) {
 		return errors.New("the cluster serves no image streams; install dc-apiserver with apis.imageStreams=true")

@@ -13,7 +13,7 @@ import (
 
 // NewRecorder sends events about configs to the cluster until the context ends.
 func NewRecorder(ctx context.Context, client kubernetes.Interface, component string) record.EventRecorder {
-	// The default allowance of 25 events for an object would be spent after a few rollouts.
+	// The recorder's default burst of 25 events for each object would be used up after a few rollouts.
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx),
 		record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 200, QPS: 1, MaxEvents: 100}))
 	broadcaster.StartRecordingToSink(newEventSink(ctx, client.CoreV1()))

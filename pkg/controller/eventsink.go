@@ -15,13 +15,14 @@ import (
 )
 
 const (
-	// eventPatience is how long the other namespaces' events wait for one write, which then goes on in the background.
+	// eventPatience is how long the broadcaster waits for one write. A slower write continues in the background.
 	eventPatience = 500 * time.Millisecond
-	// slowEventsPerNamespace bounds those writes. Further events of the namespace are dropped meanwhile.
+	// slowEventsPerNamespace bounds a namespace's background writes. At that limit, its further events are dropped.
 	slowEventsPerNamespace = 4
 )
 
-// eventSink writes events. The broadcaster sends one at a time, so a webhook that hangs in one namespace would hold back all.
+// eventSink writes events without blocking the broadcaster, which sends one at a time. Otherwise an admission
+// webhook that hangs in one namespace would delay the events of all.
 type eventSink struct {
 	ctx     context.Context
 	client  corev1client.EventsGetter

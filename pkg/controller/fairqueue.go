@@ -8,8 +8,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// fairQueue serves namespaces in turn, and holds back those that have their share of the workers. So neither many
-// rollouts nor calls that hang in one namespace delay another. The work queue around it drops duplicates.
+// fairQueue serves namespaces round-robin and limits the workers of each, so that a busy or hanging namespace
+// does not delay the others. The workqueue that wraps it drops duplicates.
 type fairQueue struct {
 	lock    sync.Mutex
 	turns   []string
@@ -42,8 +42,8 @@ func (q *fairQueue) mayStart(namespace string) bool {
 
 func (q *fairQueue) Touch(types.NamespacedName) {}
 
-// Len is zero while all that waits is held back, so that idle workers sleep. The worker whose sync
-// ends such a wait asks for its next config itself.
+// Len is zero while every queued namespace is at its limit, so that idle workers sleep. Nothing has to wake them:
+// the worker that finishes a sync calls Get again.
 func (q *fairQueue) Len() int {
 	q.lock.Lock()
 	defer q.lock.Unlock()
@@ -80,7 +80,7 @@ func (q *fairQueue) Pop() types.NamespacedName {
 	return line[0]
 }
 
-// synced ends what Pop began.
+// synced frees the worker that Pop counted as busy.
 func (q *fairQueue) synced(config types.NamespacedName) {
 	q.lock.Lock()
 	defer q.lock.Unlock()

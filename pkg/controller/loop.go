@@ -16,16 +16,16 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
 )
 
-// A sync that keeps failing is tried again at least every slowestRetry, so that a mended cause is soon noticed.
+// A failed sync is retried with exponential backoff. The cap is low, so that a fixed cause is soon noticed.
 const (
 	fastestRetry = 10 * time.Millisecond
 	slowestRetry = 10 * time.Second
 )
 
-// syncTimeout is the deadline of all the calls of one sync. It outlasts a webhook's 30 seconds, whose error says more.
+// syncTimeout bounds one sync. It exceeds a webhook's longest timeout of 30 seconds, so that the webhook's own error is reported.
 const syncTimeout = 45 * time.Second
 
-// Syncer brings one config a step closer to what it asks for.
+// Syncer reconciles one config.
 type Syncer interface {
 	// Sync returns when to requeue the config, or zero if only an event calls for another sync.
 	Sync(ctx context.Context, config types.NamespacedName) (time.Duration, error)
@@ -53,12 +53,12 @@ func NewLoop(name string, syncer Syncer) *Loop {
 // Add asks for a sync of the config.
 func (l *Loop) Add(config types.NamespacedName) { l.queue.Add(config) }
 
-// AddAfter asks for a sync within some time. Requests that come meanwhile share it.
+// AddAfter asks for a sync after a delay. Further calls during the delay share that sync.
 func (l *Loop) AddAfter(config types.NamespacedName, wait time.Duration) {
 	l.queue.AddAfter(config, wait)
 }
 
-// Run works until the context ends, and returns when the last sync has. A namespace gets at most a quarter of the workers.
+// Run works until the context ends, and returns after the last sync has finished.
 func (l *Loop) Run(ctx context.Context, workers int) {
 	l.fair.setWorkers(workers)
 	var running sync.WaitGroup
@@ -110,7 +110,7 @@ func (l *Loop) sync(ctx context.Context, config types.NamespacedName) (after tim
 
 type loopContext struct{}
 
-// Background turns the context of a sync into one for work that outlasts the sync. That ends with the loop.
+// Background returns the loop's context, for work that a sync starts and that outlives it.
 func Background(ctx context.Context) context.Context {
 	if ofLoop, inSync := ctx.Value(loopContext{}).(context.Context); inSync {
 		return ofLoop

@@ -1,4 +1,4 @@
-// Package copyclient reaches the metadata of the ConfigMaps and Secrets that are copies for a config's revisions.
+// Package copyclient reads and writes the metadata of copies: the immutable ConfigMaps and Secrets made for a config's revisions.
 package copyclient
 
 import (
@@ -28,7 +28,7 @@ type Copy struct {
 	metav1.ObjectMeta
 }
 
-// Object names it.
+// Object returns the copy's kind and name.
 func (c Copy) Object() references.Object { return references.Object{Kind: c.Kind, Name: c.Name} }
 
 // Client never reads a copy's data.
@@ -50,7 +50,7 @@ func (c Client) List(ctx context.Context, config types.NamespacedName) (found []
 
 // UpdateMetadata fails with a conflict if the copy has changed since it was listed.
 func (c Client) UpdateMetadata(ctx context.Context, listed, next Copy) error {
-	listed.ResourceVersion = "" // So the patch has it.
+	listed.ResourceVersion = "" // This puts the resourceVersion into the patch, as a precondition.
 	before, beforeErr := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: listed.ObjectMeta})
 	after, afterErr := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: next.ObjectMeta})
 	patch, err := jsonpatch.CreateMergePatch(before, after)
@@ -61,7 +61,7 @@ func (c Client) UpdateMetadata(ctx context.Context, listed, next Copy) error {
 	return err
 }
 
-// Delete fails likewise.
+// Delete fails with a conflict if the copy has changed since it was listed.
 func (c Client) Delete(ctx context.Context, listed Copy) error {
 	return c.Metadata.Resource(listed.Kind.Resource()).Namespace(listed.Namespace).Delete(ctx, listed.Name,
 		metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &listed.UID, ResourceVersion: &listed.ResourceVersion}})

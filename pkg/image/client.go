@@ -25,7 +25,7 @@ import (
 const (
 	lookupTimeout = 15 * time.Second
 	copyTimeout   = 30 * time.Minute
-	// memory is how long an answer is kept for others who ask the same.
+	// memory is how long the result of a lookup is cached.
 	memory = 10 * time.Minute
 	// maxLogins bounds the requests of one operation.
 	maxLogins = 16
@@ -57,14 +57,14 @@ type Client struct {
 	options   Options
 	transport http.RoundTripper
 	timeout   time.Duration
-	// Observe hears the outcome of each request: a Reason, or "" for success.
+	// Observe is called with the outcome of each request: a Reason, or "" for success.
 	Observe func(operation string, outcome Reason)
 
 	shares   *shares
 	operator *operatorLogins
-	// lookups and holds are by tag or registry and logins; plainHTTP and needsGET are by registry.
+	// lookups is keyed by tag and logins, backoffs by registry and login, and plainHTTP and needsGET by registry.
 	lookups, holds, plainHTTP, needsGET *utilcache.Expiring
-	// lock makes finding and starting a lookup one step.
+	// lock makes finding or starting a lookup atomic.
 	lock sync.Mutex
 }
 
@@ -107,7 +107,7 @@ func (c *Client) Copy(ctx context.Context, source, target string, pull, push Key
 	return advise(failure, "name a Secret that may push in the annotation "+extension.PushSecretAnnotation)
 }
 
-// withLogins tries each login until one is let in, or none if there are none.
+// withLogins tries each login until the registry accepts one. Without logins it makes an anonymous request.
 func (c *Client) withLogins(ctx context.Context, operation string, ref imagename.Reference, logins []authn.AuthConfig, request func(authn.Authenticator, http.RoundTripper) error) (failure *Failure) {
 	if len(logins) == 0 {
 		logins = []authn.AuthConfig{{}}

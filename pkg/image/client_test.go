@@ -63,14 +63,14 @@ func TestResolveSharesOneRequest(t *testing.T) {
 	client, pushed, before := clientOf(t, Options{}, r.Host), r.Push(t, "shop/app:latest"), time.Now()
 	heads := r.Count("HEAD /v2/shop/app/manifests/latest")
 	for range 3 {
-		expect(t, client.Resolve(t.Context(), r.Host+"/shop/app", nil, before), pushed)
+		expect(t, client.resolve(t.Context(), r.Host+"/shop/app", nil, before), pushed)
 	}
 	if got := r.Count("HEAD /v2/shop/app/manifests/latest") - heads; got != 1 {
 		t.Errorf("%d requests, want 1", got)
 	}
 	pushed = r.Push(t, "shop/app:latest")
-	expect(t, client.Resolve(t.Context(), r.Host+"/shop/app:latest", nil, time.Now()), pushed)
-	expect(t, client.Resolve(t.Context(), r.Host+"/shop/app:none", nil, before), NotFound)
+	expect(t, client.resolve(t.Context(), r.Host+"/shop/app:latest", nil, time.Now()), pushed)
+	expect(t, client.resolve(t.Context(), r.Host+"/shop/app:none", nil, before), NotFound)
 }
 
 func TestCredentials(t *testing.T) {
@@ -80,17 +80,17 @@ func TestCredentials(t *testing.T) {
 	right, wrong := r.DockerConfig(testregistry.Password), r.DockerConfig("wrong")
 
 	client := clientOf(t, Options{}, r.Host)
-	expect(t, client.Resolve(t.Context(), tag, keyringOf(wrong, right), before), pushed)
-	expect(t, client.Resolve(t.Context(), tag, nil, before), Unauthorized)
-	expect(t, client.Resolve(t.Context(), tag, keyringOf(bytes.ReplaceAll(right, []byte(r.Host), []byte(r.Host+"/other"))), before), Unauthorized)
+	expect(t, client.resolve(t.Context(), tag, keyringOf(wrong, right), before), pushed)
+	expect(t, client.resolve(t.Context(), tag, nil, before), Unauthorized)
+	expect(t, client.resolve(t.Context(), tag, keyringOf(bytes.ReplaceAll(right, []byte(r.Host), []byte(r.Host+"/other"))), before), Unauthorized)
 
 	helper := write(t, "docker-credential-test", fmt.Appendf(nil, "#!/bin/sh\necho '{\"Username\":%q,\"Secret\":%q}'", testregistry.User, testregistry.Password))
 	t.Setenv("PATH", filepath.Dir(helper))
 	viaHelper := []byte(`{"credsStore":"test"}`)
-	expect(t, client.Resolve(t.Context(), tag, keyringOf(viaHelper), time.Now()), Unauthorized)
+	expect(t, client.resolve(t.Context(), tag, keyringOf(viaHelper), time.Now()), Unauthorized)
 	for _, content := range [][]byte{right, viaHelper} {
 		operator := clientOf(t, Options{DockerConfig: write(t, "config.json", content)}, r.Host)
-		expect(t, operator.Resolve(t.Context(), tag, keyringOf(wrong), before), pushed)
+		expect(t, operator.resolve(t.Context(), tag, keyringOf(wrong), before), pushed)
 		expect(t, Answer{Failure: operator.Copy(t.Context(), pushed, r.Host+"/app:prod", nil, nil)}, Unauthorized)
 	}
 }
@@ -103,7 +103,7 @@ func TestTooManyRequestsHoldsTheWholeRegistry(t *testing.T) {
 	})
 	client := clientOf(t, Options{}, r.Host)
 	for _, tag := range []string{"/app:1", "/app:1", "/other:1"} {
-		expect(t, client.Resolve(t.Context(), r.Host+tag, nil, time.Now()), Throttled)
+		expect(t, client.resolve(t.Context(), r.Host+tag, nil, time.Now()), Throttled)
 	}
 	if got := r.Count("/manifests/"); got != 1 {
 		t.Errorf("%d requests, want 1", got)
@@ -115,7 +115,7 @@ func TestHangingRegistryTimesOut(t *testing.T) {
 	r.Break(testregistry.Hang)
 	client := clientOf(t, Options{}, r.Host)
 	client.timeout = 200 * time.Millisecond
-	answer := client.Resolve(t.Context(), r.Host+"/app:1", nil, time.Now())
+	answer := client.resolve(t.Context(), r.Host+"/app:1", nil, time.Now())
 	if expect(t, answer, Unavailable); !strings.Contains(answer.Failure.Message, "in time") {
 		t.Error(answer.Failure)
 	}
@@ -124,11 +124,11 @@ func TestHangingRegistryTimesOut(t *testing.T) {
 func TestUnlistedLoopbackIsNeverReached(t *testing.T) {
 	listed, unlisted := start(t), start(t)
 	client := clientOf(t, Options{}, "*", listed.Host)
-	expect(t, client.Resolve(t.Context(), unlisted.Host+"/app:1", nil, time.Now()), NotAllowed)
+	expect(t, client.resolve(t.Context(), unlisted.Host+"/app:1", nil, time.Now()), NotAllowed)
 	listed.Break(func(w http.ResponseWriter, request *http.Request) {
 		http.Redirect(w, request, "http://"+unlisted.Host+request.URL.Path, http.StatusTemporaryRedirect)
 	})
-	expect(t, client.Resolve(t.Context(), listed.Host+"/app:1", nil, time.Now()), NotAllowed)
+	expect(t, client.resolve(t.Context(), listed.Host+"/app:1", nil, time.Now()), NotAllowed)
 	if got := unlisted.Count(""); got != 0 {
 		t.Errorf("it got %d requests", got)
 	}
@@ -139,8 +139,8 @@ func TestPrivateCA(t *testing.T) {
 	digest := strings.TrimPrefix(r.Push(t, "app:1"), r.Host)
 	secure, trusting := startSecure(t, r)
 	host := secure.Listener.Addr().String()
-	expect(t, clientOf(t, Options{}, host).Resolve(t.Context(), host+"/app:1", nil, time.Now()), Unavailable)
-	expect(t, clientOf(t, trusting, host).Resolve(t.Context(), host+"/app:1", nil, time.Now()), host+digest)
+	expect(t, clientOf(t, Options{}, host).resolve(t.Context(), host+"/app:1", nil, time.Now()), Unavailable)
+	expect(t, clientOf(t, trusting, host).resolve(t.Context(), host+"/app:1", nil, time.Now()), host+digest)
 }
 
 func TestCopyToAnotherRegistry(t *testing.T) {
@@ -150,7 +150,7 @@ func TestCopyToAnotherRegistry(t *testing.T) {
 	if failure := client.Copy(t.Context(), pushed, to.Host+"/app:prod", nil, login); failure != nil {
 		t.Fatal(failure)
 	}
-	expect(t, client.Resolve(t.Context(), to.Host+"/app:prod", login, time.Now()), strings.Replace(pushed, from.Host, to.Host, 1))
+	expect(t, client.resolve(t.Context(), to.Host+"/app:prod", login, time.Now()), strings.Replace(pushed, from.Host, to.Host, 1))
 }
 
 func TestOperatorsCredentialsGiveOnlyDigestsUnlessListed(t *testing.T) {
@@ -181,6 +181,11 @@ func TestPanicFailsALookupForAllWhoJoin(t *testing.T) {
 	client, before := clientOf(t, Options{}, r.Host), time.Now()
 	client.Observe = func(string, Reason) { panic("a fault") }
 	for range 2 {
-		expect(t, client.Resolve(t.Context(), r.Host+"/app:1", nil, before), Unavailable)
+		expect(t, client.resolve(t.Context(), r.Host+"/app:1", nil, before), Unavailable)
 	}
+}
+
+// resolve asks with a fixed keyring.
+func (c *Client) resolve(ctx context.Context, tag string, keyring Keyring, fresh time.Time) Answer {
+	return c.resolveFor(ctx, "", tag, func(context.Context) (Keyring, error) { return keyring, nil }, fresh)
 }

@@ -28,8 +28,8 @@ type login struct {
 	auth       authn.AuthConfig
 }
 
-// ReadKeyring reads Secrets as the kubelet does, which passes over those that are missing or hold something else.
-// Only their logins count: a tenant's credential helper is never run.
+// ReadKeyring reads pull secrets. Like the kubelet, it skips those that are missing or malformed.
+// It takes only their logins: a tenant's credential helper is never run.
 func ReadKeyring(ctx context.Context, secrets corev1client.SecretInterface, names []string) (Keyring, error) {
 	var keyring Keyring
 	for _, name := range names {
@@ -75,7 +75,7 @@ func (k Keyring) loginsFor(repository string) []authn.AuthConfig {
 	if len(matching) == 0 && host == "docker.io" {
 		matching = slices.DeleteFunc(slices.Clone(k), func(l login) bool { return l.host != imagename.DefaultRegistry || l.path != "" })
 	}
-	// In reverse order a longer path comes before its own start, and a name before a glob.
+	// Sorting in reverse puts a longer path before its prefix, and a host name before a glob.
 	slices.SortStableFunc(matching, func(a, b login) int { return cmp.Or(cmp.Compare(b.host, a.host), cmp.Compare(b.path, a.path)) })
 	var found []authn.AuthConfig
 	for _, candidate := range matching {

@@ -28,7 +28,7 @@ const (
 	Unavailable   Reason = "RegistryUnavailable"
 )
 
-// Failure is an error that is safe to show: it has no credentials, and nothing that the other side wrote.
+// Failure is an error that is safe to show to tenants: it has no credentials, and no text from the registry's response.
 type Failure struct {
 	Reason  Reason
 	Message string

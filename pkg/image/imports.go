@@ -20,7 +20,7 @@ import (
 // maxListedTags is the size of the one page of a repository's tags that is read.
 const maxListedTags = 1000
 
-// An image stream has no pod to name pull secrets, so its imports use all of its namespace's, as on OpenShift.
+// namespaceKeyring reads all pull secrets of a namespace, as OpenShift does: an image stream has no pod template to name some.
 func (l *Locator) namespaceKeyring(namespace string) func(context.Context) (Keyring, error) {
 	return func(ctx context.Context) (keyring Keyring, _ error) {
 		for _, kind := range []corev1.SecretType{corev1.SecretTypeDockerConfigJson, corev1.SecretTypeDockercfg} {
@@ -36,12 +36,12 @@ func (l *Locator) namespaceKeyring(namespace string) func(context.Context) (Keyr
 	}
 }
 
-// Import resolves an image for a stream of this namespace. An answer from after fresh will do.
+// Import resolves an image for a stream of this namespace. It may return a cached answer that is newer than fresh.
 func (l *Locator) Import(ctx context.Context, namespace, name string, fresh time.Time) Answer {
 	return l.Client.resolveFor(ctx, namespace, name, l.namespaceKeyring(namespace), fresh)
 }
 
-// readFor is for all that says more than a digest.
+// readFor makes the requests that reveal more than a digest: those for tag lists, manifests and configurations.
 func (l *Locator) readFor(ctx context.Context, namespace, operation, name string, requests func(context.Context, imagename.Reference, *remote.Puller) error) *Failure {
 	ref, repository, err := l.Client.parse(name)
 	if err != nil {
@@ -52,7 +52,7 @@ func (l *Locator) readFor(ctx context.Context, namespace, operation, name string
 		return explain(err)
 	}
 	defer release()
-	// An image's configuration has its environment, which the operator's credentials must not open to every tenant.
+	// An image's configuration includes its environment, so the operator's credentials read it only for the listed namespaces.
 	if listed := l.Client.options.DockerConfigNamespaces; slices.Contains(listed, namespace) || slices.Contains(listed, "*") {
 		logins = l.Client.withOperatorLogin(ctx, ref, logins)
 	}
@@ -85,7 +85,7 @@ func (l *Locator) ListTags(ctx context.Context, namespace, repository string) (t
 // Details is what a registry says about an image.
 type Details struct {
 	MediaType string
-	// Platforms are the entries of a multi-platform image. The rest then describes that for linux/amd64, or else the first.
+	// Platforms lists the entries of a multi-platform image. Manifest and Config are then those of linux/amd64, or else of the first entry.
 	Platforms []registryv1.Descriptor
 	Manifest  registryv1.Manifest
 	Config    registryv1.ConfigFile

@@ -17,13 +17,13 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 )
 
-// Locator finds where a config's tags are, and which Secrets open them.
+// Locator resolves a config's tags: it finds the image stream or registry of each, and the pull secrets to use.
 type Locator struct {
 	Client     *Client
 	Secrets    corev1client.SecretsGetter
 	Namespaces corelisters.NamespaceLister
 	Accounts   corelisters.ServiceAccountLister
-	// Registry holds the image streams of the namespaces that name no place of their own.
+	// Registry stands in for the image streams of namespaces that have no registry annotation.
 	Registry string
 	// Streams is nil unless image streams are served. One that exists wins over Registry.
 	Streams Streams
@@ -71,7 +71,7 @@ func (l *Locator) PullSecrets(namespace string, pod *corev1.PodSpec) []string {
 	return names
 }
 
-// Ask resolves a tag with the named Secrets of a namespace. It reads them anew, and keeps none.
+// Ask resolves a tag with the named pull secrets, which it reads on every call. It may return a cached answer that is newer than fresh.
 func (l *Locator) Ask(ctx context.Context, tag, namespace string, secrets []string, fresh time.Time) Answer {
 	return l.Client.resolveFor(ctx, namespace, tag, func(ctx context.Context) (Keyring, error) {
 		return ReadKeyring(ctx, l.Secrets.Secrets(namespace), secrets)

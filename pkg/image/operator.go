@@ -22,10 +22,10 @@ import (
 
 const (
 	helperTimeout = 10 * time.Second
-	// helperMemory is far below the lifetime of the tokens that clouds' helpers hand out.
+	// helperMemory is how long a credential helper's login is cached. Cloud providers' tokens last far longer.
 	helperMemory        = 2 * time.Minute
 	helperFailureMemory = 30 * time.Second
-	// Tenants choose the registry, and so how many helpers would run.
+	// maxRunningHelpers bounds the processes of one helper, which tenants can cause by naming registries.
 	maxRunningHelpers = 4
 )
 
@@ -33,7 +33,7 @@ const (
 type operatorLogins struct {
 	file    string
 	timeout time.Duration
-	// answers has a helperAnswer for each helperQuestion. asking lets one caller at a time look for it.
+	// answers caches a helperAnswer for each helperQuestion. asking lets only one caller at a time fill an entry.
 	answers *utilcache.Expiring
 	asking  *tenantlimit.Semaphores[helperQuestion]
 	running *tenantlimit.Semaphores[string]

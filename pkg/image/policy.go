@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Policy says which addresses the server may be sent to. Tenants choose them, and the server can reach more than they can.
+// Policy limits the addresses that the server connects to. Tenants choose the registries, and the server can reach more than they can.
 type Policy struct {
 	// Allowed lists registries as HOST, HOST:PORT or *.DOMAIN. If it is empty or has "*", others may be used too.
 	Allowed []string
@@ -28,7 +28,7 @@ func (p Policy) checkRegistry(registry string) error {
 	return policyError(registry + " is not among the server's --allowed-registries")
 }
 
-// checkAddress judges one connection, be it to a registry, its token service or the target of a redirect.
+// checkAddress checks one connection: to a registry, its token service or the target of a redirect.
 func (p Policy) checkAddress(host string, address netip.Addr, encrypted bool) error {
 	address = address.Unmap().WithZone("")
 	switch {
@@ -44,7 +44,7 @@ func (p Policy) checkAddress(host string, address netip.Addr, encrypted bool) er
 
 var errPlainHTTP = errors.New("plain HTTP is only for private addresses and for the server's --allowed-registries")
 
-// lists takes HOST or HOST:PORT. An entry without a port stands for the standard ones.
+// lists reports whether Allowed has HOST or HOST:PORT. An entry without a port matches ports 80 and 443.
 func (p Policy) lists(host string) bool {
 	return slices.ContainsFunc(p.Allowed, func(entry string) bool {
 		return entry != "*" && sameHost(entry, host)

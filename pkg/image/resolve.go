@@ -20,19 +20,14 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/panics"
 )
 
-// needsGETMemory is how long a registry whose HEAD gives no digest is not sent another.
+// needsGETMemory is how long HEAD is skipped for a registry that gave no digest for it.
 const needsGETMemory = time.Hour
 
 var manifestTypes = []types.MediaType{
 	types.OCIImageIndex, types.DockerManifestList, types.OCIManifestSchema1, types.DockerManifestSchema2, types.DockerManifestSchema1, types.DockerManifestSchema1Signed,
 }
 
-// Resolve finds what a tag points to. An answer that anyone with the same credentials asked for after fresh will do.
-func (c *Client) Resolve(ctx context.Context, tag string, keyring Keyring, fresh time.Time) Answer {
-	return c.resolveFor(ctx, "", tag, func(context.Context) (Keyring, error) { return keyring, nil }, fresh)
-}
-
-// resolveFor starts a lookup, which others may then join.
+// resolveFor finds what a tag points to. It shares a lookup with the same tag and credentials that was started after fresh.
 func (c *Client) resolveFor(ctx context.Context, namespace, tag string, readKeyring func(context.Context) (Keyring, error), fresh time.Time) Answer {
 	failed := func(err error) Answer { return Answer{Failure: explain(err), AskedAt: time.Now()} }
 	ref, repository, err := c.parse(tag)
@@ -50,7 +45,7 @@ func (c *Client) resolveFor(ctx context.Context, namespace, tag string, readKeyr
 			digest  string
 			failure *Failure
 		)
-		// Those who have joined would otherwise get an answer with neither an image nor a failure.
+		// Catch a panic here, or the callers that share the lookup would get neither an image nor a failure.
 		if err := panics.Catch(ctx, func() { digest, failure = c.lookUp(context.WithoutCancel(ctx), ref, logins) }); err != nil {
 			failure = explain(err)
 		}
@@ -61,7 +56,7 @@ func (c *Client) resolveFor(ctx context.Context, namespace, tag string, readKeyr
 	return shared.answer
 }
 
-// admit waits for the namespace's share of the registry before it reads Secrets.
+// admit waits until the namespace's limits allow a lookup, and only then reads its pull secrets.
 func (c *Client) admit(ctx context.Context, namespace string, ref imagename.Reference, repository string, readKeyring func(context.Context) (Keyring, error)) (_ []authn.AuthConfig, release func(), err error) {
 	waiting, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
@@ -113,7 +108,7 @@ func (c *Client) withOperatorLogin(ctx context.Context, ref imagename.Reference,
 	return logins
 }
 
-// read makes requests for a repository in one of its registry's places.
+// read makes authenticated requests for a repository, within the registry's limit of concurrent lookups.
 func (c *Client) read(ctx context.Context, operation string, ref imagename.Reference, logins []authn.AuthConfig, requests func(context.Context, http.RoundTripper) error) *Failure {
 	registry := ref.Context().RegistryStr()
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)

@@ -43,9 +43,9 @@ func TestFallbackToGET(t *testing.T) {
 			client := clientOf(t, Options{}, host)
 			for _, tag := range []string{"app:1", "other:2"} {
 				pushed := strings.Replace(r.Push(t, tag), r.Host, host, 1)
-				expect(t, client.Resolve(t.Context(), host+"/"+tag, nil, time.Now()), pushed)
+				expect(t, client.resolve(t.Context(), host+"/"+tag, nil, time.Now()), pushed)
 			}
-			if expect(t, client.Resolve(t.Context(), host+"/app:none", nil, time.Now()), NotFound); heads.Load() != 1 {
+			if expect(t, client.resolve(t.Context(), host+"/app:none", nil, time.Now()), NotFound); heads.Load() != 1 {
 				t.Errorf("%d HEAD requests, want 1", heads.Load())
 			}
 		})
@@ -55,7 +55,7 @@ func TestFallbackToGET(t *testing.T) {
 func TestHugeManifestIsRefused(t *testing.T) {
 	r := start(t)
 	r.Break(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, maxManifestBytes+1)) })
-	answer := clientOf(t, Options{}, r.Host).Resolve(t.Context(), r.Host+"/app:1", nil, time.Now())
+	answer := clientOf(t, Options{}, r.Host).resolve(t.Context(), r.Host+"/app:1", nil, time.Now())
 	if expect(t, answer, Unavailable); !strings.Contains(answer.Failure.Message, "limit of 1 MiB") {
 		t.Error(answer.Failure)
 	}

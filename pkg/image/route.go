@@ -14,15 +14,15 @@ import (
 	"sync"
 )
 
-// The library would decode a manifest of 100 MiB, and follow redirects for ever.
+// go-containerregistry alone would decode a manifest of 100 MiB, and follow redirects for ever.
 const (
 	maxManifestBytes = 1 << 20
 	maxRedirects     = 10
 )
 
-// registryRoute carries the requests of one operation, and takes two decisions from the library, which has no options for them.
-// The library races HTTP against HTTPS at private addresses, so the registry's scheme is set here. And it refuses a token
-// service or a redirect at a private IP address, so it is shown an alias, and the policy judges the real address.
+// registryRoute is the transport of one operation. It overrides two choices of go-containerregistry, which has no options for them.
+// The library races HTTP against HTTPS at private addresses, so the scheme is set here. It also refuses a token service or a
+// redirect at a private IP address, so it is given a made-up host name, and our Policy checks the real address.
 type registryRoute struct {
 	next     http.RoundTripper
 	policy   Policy
@@ -105,7 +105,7 @@ func (r *registryRoute) rewriteAddresses(header http.Header) error {
 	return nil
 }
 
-// forLibrary returns an address that the library has no objection to.
+// forLibrary rewrites an address so that the library accepts it. RoundTrip maps it back.
 func (r *registryRoute) forLibrary(actual *url.URL) string {
 	shown := *actual
 	if shown.Scheme, shown.Host = "https", r.registry; !r.isRegistry(actual) {

@@ -81,11 +81,11 @@ func TestRegistryWithTLSIsNeverAskedInTheClear(t *testing.T) {
 	host := front.Listener.Addr().String()
 
 	client := clientOf(t, trusting, host)
-	expect(t, client.Resolve(t.Context(), host+"/app:1", loginAt(host), time.Now()), host+digest)
+	expect(t, client.resolve(t.Context(), host+"/app:1", loginAt(host), time.Now()), host+digest)
 	if failure := client.Copy(t.Context(), host+digest, host+"/app:prod", nil, loginAt(host)); failure != nil {
 		t.Error(failure)
 	}
-	answer := clientOf(t, Options{}, host).Resolve(t.Context(), host+"/app:1", loginAt(host), time.Now())
+	answer := clientOf(t, Options{}, host).resolve(t.Context(), host+"/app:1", loginAt(host), time.Now())
 	if expect(t, answer, Unavailable); !strings.Contains(answer.Failure.Message, "certificate") {
 		t.Error(answer.Failure)
 	}
@@ -116,7 +116,7 @@ func TestTokenServiceAtAnotherAddress(t *testing.T) {
 		}))
 		host, tokenHost := front.Listener.Addr().String(), tokens.Listener.Addr().String()
 		issued.Store(0)
-		answer := clientOf(t, trusting, host).Resolve(t.Context(), host+"/app:1", loginAt(host), time.Now())
+		answer := clientOf(t, trusting, host).resolve(t.Context(), host+"/app:1", loginAt(host), time.Now())
 		expect(t, answer, NotAllowed)
 		for _, part := range []string{"token service", tokenHost, cause, "--allowed-registries"} {
 			if !strings.Contains(answer.Failure.Message, part) || issued.Load() > 0 {
@@ -124,7 +124,7 @@ func TestTokenServiceAtAnotherAddress(t *testing.T) {
 			}
 		}
 		client := clientOf(t, trusting, host, tokenHost)
-		expect(t, client.Resolve(t.Context(), host+"/app:1", loginAt(host), time.Now()), host+digest)
+		expect(t, client.resolve(t.Context(), host+"/app:1", loginAt(host), time.Now()), host+digest)
 		if failure := client.Copy(t.Context(), host+digest, host+"/copy:1", nil, loginAt(host)); failure != nil {
 			t.Error(failure)
 		}

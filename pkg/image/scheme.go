@@ -16,7 +16,7 @@ import (
 const (
 	// connectPatience is how long port 443 may stay silent before port 80 is tried. A Service drops packets to a port that it lacks.
 	connectPatience = 2 * time.Second
-	// A registry that has shown a certificate is not tried in the clear for tlsMemory, and one that has none is asked again after plainMemory.
+	// These say how long it is cached that a registry speaks TLS, and that it does not.
 	tlsMemory   = 24 * time.Hour
 	plainMemory = 5 * time.Minute
 )
@@ -56,7 +56,7 @@ func (c *Client) usesPlainHTTP(ctx context.Context, registry string) bool {
 	return plain
 }
 
-// noteScheme forgets a scheme that may be the cause of an error.
+// noteScheme drops the cached scheme of a registry if it may have caused the error.
 func (c *Client) noteScheme(route *registryRoute, err error) {
 	if failure := explain(err); failure != nil && failure.Reason == Unavailable && (route.plain || errors.As(err, new(tls.RecordHeaderError)) || errors.Is(err, http.ErrSchemeMismatch)) {
 		c.plainHTTP.Delete(route.registry)

@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// perRegistry bounds the lookups that one registry has open. A slow one fills only its own places.
+	// perRegistry bounds the concurrent lookups at one registry, so that a slow registry blocks no other.
 	perRegistry = 16
-	// A namespace's share of one registry, in open lookups and in lookups a second.
+	// The limits of one namespace at one registry: concurrent lookups, and lookups a second.
 	openPerNamespace  = 4
 	ratePerNamespace  = 20
 	burstPerNamespace = 100
-	// A namespace may also name any number of registries.
+	// openPerNamespaceInAll bounds a namespace's concurrent lookups over all registries, since it may name any number.
 	openPerNamespaceInAll = 64
 	// copiesPerNamespace bounds the tagImages hooks that run at once.
 	copiesPerNamespace = 4
@@ -27,7 +27,7 @@ const (
 
 type namespaceAtRegistry struct{ namespace, registry string }
 
-// shares keeps one namespace from using up a registry's patience, or the server's connections.
+// shares keeps one namespace from using up a registry's rate limit, or the server's connections.
 type shares struct {
 	openAtRegistry, openInNamespace, copies *tenantlimit.Semaphores[string]
 	open                                    *tenantlimit.Semaphores[namespaceAtRegistry]

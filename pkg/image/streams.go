@@ -12,16 +12,16 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
 )
 
-// Reader is the workload for which a stream is read or written. Another namespace's needs its service account to have the right.
+// Reader is the workload for which a stream is read or written. For a stream in another namespace, its service account needs RBAC access.
 type Reader struct{ Namespace, Account string }
 
-// ReaderOf is that for a pod template.
+// ReaderOf returns the Reader for a pod template.
 func ReaderOf(namespace string, pod *corev1.PodSpec) Reader { return Reader{namespace, AccountOf(pod)} }
 
-// Streams is the served image streams. Each method reports whether the stream exists. One that the workload has no right
-// to use counts as missing, so that no tenant learns which streams another namespace has. The failure then names that right.
+// Streams gives access to the served image streams. Each method reports whether the stream exists. A stream that the workload may
+// not use counts as missing, so that tenants cannot discover other namespaces' streams. The failure then names the missing permission.
 type Streams interface {
-	// Follow returns the image of a tag. It may answer from a cache, but only if that says known.
+	// Follow returns the image of a tag. It uses a cached stream only if the tag there points to the image known.
 	Follow(ctx context.Context, reader Reader, tag stream.Reference, known string) (_ Answer, exists bool, _ error)
 	// Promote points a tag at the image that resolve returns. With create, it makes a stream that is missing.
 	Promote(ctx context.Context, writer Reader, tag stream.Reference, create bool, resolve func() (string, error)) (exists bool, _ error)
@@ -32,7 +32,7 @@ func (l *Locator) StreamTag(config *appsv1.DeploymentConfig, ref corev1.ObjectRe
 	return stream.Parse(cmp.Or(ref.Namespace, config.Namespace), ref.Name), l.Streams != nil && ref.Kind != appsv1.KindDockerImage
 }
 
-// FromStream answers for a trigger, unless a registry stands in for its stream. known is the image that it has.
+// FromStream resolves a trigger through its image stream. answered is false if a registry stands in for the stream. known is the trigger's current image.
 func (l *Locator) FromStream(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference, known string) (_ Answer, answered bool, _ error) {
 	tag, possible := l.StreamTag(config, from)
 	if !possible {
@@ -45,7 +45,7 @@ func (l *Locator) FromStream(ctx context.Context, config *appsv1.DeploymentConfi
 	return Answer{}, false, err
 }
 
-// promote carries out a hook whose stream exists. It makes the stream if no registry is known to stand in for it.
+// promote carries out a tagImages hook on an image stream. It creates a missing stream, unless a registry stands in for it.
 func (l *Locator) promote(ctx context.Context, config *appsv1.DeploymentConfig, pod *corev1.PodSpec, image string, to corev1.ObjectReference) (done bool, _ error) {
 	tag, possible := l.StreamTag(config, to)
 	if !possible {

@@ -15,8 +15,7 @@ import (
 // maxRetryAfter keeps one odd answer from silencing a registry for days.
 const maxRetryAfter = time.Hour
 
-// guardedTransport holds every request to the policy. It judges the address that is dialled,
-// so a name that resolves elsewhere the second time gains nothing.
+// guardedTransport enforces the Policy on every request. It checks the IP address that is dialled, which defeats DNS rebinding.
 type guardedTransport struct {
 	policy                    Policy
 	encrypted, plain, proxied *http.Transport
@@ -67,7 +66,7 @@ func (t *guardedTransport) route(request *http.Request) (*http.Transport, error)
 	case proxy == nil:
 		return t.plain, nil
 	}
-	// The proxy dials, so the name is judged as it resolves here. Behind a proxy, public names often do not.
+	// The proxy dials, so check the addresses that the name resolves to here. Behind a proxy, a public name often resolves to none.
 	addresses, _ := net.DefaultResolver.LookupNetIP(request.Context(), "ip", request.URL.Hostname())
 	if len(addresses) == 0 && !encrypted && !t.policy.lists(request.URL.Host) {
 		return nil, errPlainHTTP

@@ -31,7 +31,7 @@ func ManagedFields(entries []metav1.ManagedFieldsEntry) {
 
 type digest [sha256.Size]byte
 
-// table keeps no value alive.
+// table holds weak pointers, so it keeps no value alive.
 type table[T any, P interface {
 	*T
 	Marshal() ([]byte, error)

@@ -67,8 +67,8 @@ func shapeOf(o Object) reflect.Type {
 	return cmp.Or(knownTypes.AllKnownTypes()[schema.FromAPIVersionAndKind(version, o.kind())], reflect.TypeFor[metav1.PartialObjectMetadata]())
 }
 
-// coerce reads an object as its author meant it, and as servers once did: each key gets its field's case, and each
-// text, number and boolean its field's type. What cannot be read so is left for fitSchema to refuse.
+// coerce corrects the case of keys and the types of scalars to match the object's schema, as old API servers did.
+// It leaves what it cannot convert for fitSchema to refuse.
 func (im *importer) coerce(o Object) {
 	c, written := coercion{notes: &im.notes, object: o}, o.keyInAnyCase("objects")
 	c.value(map[string]any(o.fields), reflect.TypeFor[metav1.TypeMeta](), o.place, "")
@@ -78,7 +78,7 @@ func (im *importer) coerce(o Object) {
 	}
 	list := o.derived(nil)
 	list.place = o.place.child(written)
-	objects, _ := open(nil, list, o.fields["objects"], "") // Processing says what is wrong with them.
+	objects, _ := open(nil, list, o.fields["objects"], "") // im.process reports the error.
 	for _, inner := range objects {
 		im.coerce(inner)
 	}

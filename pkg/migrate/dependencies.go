@@ -43,7 +43,7 @@ var textSigns = []sign{
 var (
 	routerSelector = regexp.MustCompile(`network\.openshift\.io/|^openshift-`)
 	chartValue     = regexp.MustCompile(`\{\{[^}]*\.(Values|Release|Chart)\.`)
-	// imageField is where setImage has had its say.
+	// imageField matches the fields that setImage has already reported on.
 	imageField = regexp.MustCompile(`\.(image|dockerImageRepository|(from|to)\.name)$`)
 )
 

@@ -36,7 +36,7 @@ func (im *importer) convertImages(o Object) {
 	}
 }
 
-// streamed returns the source of an image that is really a stream's tag, and any other image as it is.
+// streamed returns the source image if the name refers to a stream's tag, and otherwise the name itself.
 func (im *importer) streamed(o Object, image string) string {
 	if match := internalImage.FindStringSubmatch(image); match != nil {
 		tag := im.tagOf(o, match[1], match[2]+match[3])
@@ -56,7 +56,7 @@ func (im *importer) streamed(o Object, image string) string {
 	return cmp.Or(im.mapped(tag), image)
 }
 
-// setImage stores an image after the rewrites, and says if it still is not to be had.
+// setImage stores an image after applying --rewrite, and adds a note if it is blank or still in OpenShift's registry.
 func (im *importer) setImage(o Object, parent fields, key, field, image string) {
 	before, image := parent.text(key), im.rewritten(image)
 	if image != before {
@@ -133,7 +133,7 @@ func (im *importer) plainImage(o Object, params fields, field string) string {
 	}
 	tag := im.tagOf(o, from.text("namespace"), from.text("name"))
 	found := im.sourceOf(tag)
-	// A stream's record of its own builds is no tag that anyone will push to again.
+	// Do not follow an image in OpenShift's own registry: nobody will push to it again.
 	if im.FollowImages && internalImage.MatchString(found.image) {
 		found.image = ""
 	}
@@ -178,7 +178,7 @@ func (im *importer) pointAtRegistry(o Object, reference fields, field string, ta
 	im.setImage(o, reference, "name", field+".name", image)
 }
 
-// convertTagHooks never takes a stream's source for a target: that would push to the vendor.
+// convertTagHooks points tagImages hooks at a registry. It never uses a stream's source, since the hook would push to the vendor's repository.
 func (im *importer) convertTagHooks(o Object) {
 	for field, target := range o.tagTargets {
 		if target.text("kind") == appsv1.KindDockerImage {
@@ -204,7 +204,7 @@ func (o Object) tagTargets(yield func(string, fields) bool) {
 	}
 }
 
-// tagReferences yields those, after the sources of its image triggers.
+// tagReferences yields the sources of a config's image triggers, and then its tagTargets.
 func (o Object) tagReferences(yield func(string, fields) bool) {
 	for i, policy := range o.at("spec").each("triggers") {
 		if !yield(fmt.Sprintf("spec.triggers[%d].imageChangeParams.from", i), policy.at("imageChangeParams", "from")) {

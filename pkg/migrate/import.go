@@ -17,7 +17,7 @@ import (
 type Options struct {
 	// Namespace is where everything goes, or empty to leave that as it is.
 	Namespace string
-	// Parameters must each belong to a Template. Remembered ones need not, and count second.
+	// Parameters come from -p, and a Template must declare each. Remembered ones come from --param-file, and have lower priority.
 	Parameters, Remembered map[string]string
 	// Random is the source of generated parameters.
 	Random io.Reader
@@ -34,7 +34,7 @@ type Options struct {
 	Gateway Gateway
 	// Application, if set, says which application a file belongs to. A value that is remembered as NAME@APPLICATION wins.
 	Application func(file string) string
-	// SeparateApplications has only the Templates of one application share a generated value.
+	// SeparateApplications generates a parameter's value once for each application, and not once for all Templates.
 	SeparateApplications bool
 
 	// RunAs is the user that OpenShift would have injected, or 0 for none.
@@ -89,7 +89,7 @@ func Import(input []Object, options Options) (Result, error) {
 	return result, nil
 }
 
-// ImportEach is Import, but a file with an error costs only its own objects. What it returns as an error is about the options.
+// ImportEach is Import, but it skips a file with an error and lists it in Failed. It returns an error only for bad options.
 func ImportEach(input []Object, options Options) (Result, error) {
 	im := newImporter(options)
 	expanded, err := im.expand(input)
@@ -122,7 +122,8 @@ func (im *importer) wanted(objects []Object) (kept []Object) {
 	return kept
 }
 
-// chartsOwn reports whether the object is Helm's to judge. It then stays in its namespace, and changes only as a flag asks or if no cluster would take it.
+// chartsOwn reports whether Helm rendered the object and it is not of an OpenShift kind. Such an object keeps its namespace,
+// and changes only if a flag asks for it or no cluster would accept it.
 func (o Object) chartsOwn() bool { return o.charted && !o.ofOpenShift() }
 
 func (im *importer) convert(o Object) (_ []Object, err error) {
@@ -173,8 +174,8 @@ func (im *importer) convert(o Object) (_ []Object, err error) {
 	return objects, nil
 }
 
-// checkRendered finds a chart's template whose actions are all within quotes, which makes it valid YAML.
-// Other fields may well hold actions, as alerting rules do.
+// checkRendered detects an unrendered Helm template that is valid YAML because all its {{ }} are quoted.
+// It looks only at names, hosts and images, since other fields, such as alerting rules, may rightly have {{ }}.
 func checkRendered(o Object) error {
 	texts := []string{o.name(), o.namespace(), o.at("spec").text("host")}
 	for _, container := range o.containers {

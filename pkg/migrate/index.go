@@ -14,7 +14,7 @@ import (
 type index struct {
 	namespace string
 	objects   map[indexKey]Object
-	// moved has their specs again, in the namespace that all of them go to.
+	// moved indexes the same objects' specs under the target namespace.
 	moved map[indexKey]Object
 	// serving has the revision that runs, by the key of its config.
 	serving         map[indexKey]Object

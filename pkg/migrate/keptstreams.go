@@ -14,8 +14,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
 )
 
-// pinExportedTags gives a source to the tags that have theirs only in the history, which stays behind:
-// those that were built, pushed or promoted.
+// pinExportedTags gives a source to each tag that was built, pushed or promoted. Its image is only in the status, which import drops.
 func (im *importer) pinExportedTags(stream Object) {
 	tags := stream.at("spec").each("tags")
 	for _, history := range stream.at("status").each("tags") {
@@ -70,7 +69,7 @@ func (im *importer) keepsTag(o Object, reference fields) bool {
 	return im.KeepStreams && reference.text("kind") != appsv1.KindDockerImage && (known || im.mapped(tag) == "")
 }
 
-// reportMissingStream is silent about a workload's own namespace, where a pipeline may tag later.
+// reportMissingStream adds a note for a missing stream of another namespace. In the workload's own, a pipeline may create the stream later.
 func (im *importer) reportMissingStream(o Object, field string, tag streamTag) {
 	if _, known := im.streamOf(tag); !known && !tag.own {
 		im.supply(NeedsImage, o, field, "it follows %s, which has to exist and be readable by its service account", tag)

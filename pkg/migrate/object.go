@@ -78,7 +78,7 @@ func (f fields) setTexts(key string, texts []string) {
 type Object struct {
 	File string
 	fields
-	// place is where it was written, if it is as it was read.
+	// place is the object's position in its file. It is zero for a derived object.
 	place place
 	// charted says that Helm has rendered it.
 	charted bool
@@ -114,8 +114,21 @@ func (o Object) ofOpenShift() bool {
 
 func (o Object) String() string { return o.kind() + "/" + o.name() }
 
-func (o Object) errorf(field, format string, args ...any) error {
-	return fmt.Errorf("%s: %s: %s: %s", o.File, o, field, fmt.Sprintf(format, args...))
+// fieldError is an error in one field of an object.
+type fieldError struct {
+	object Object
+	field  string
+	err    error
+}
+
+func (e fieldError) Error() string {
+	return fmt.Sprintf("%s: %s: %s: %v", e.object.File, e.object, e.field, e.err)
+}
+
+func (e fieldError) Unwrap() error { return e.err }
+
+func (o Object) errorf(field, format string, args ...any) fieldError {
+	return fieldError{o, field, fmt.Errorf(format, args...)}
 }
 
 // podSpec returns the spec of the pods that a workload makes, with its path, or nil for other objects.

@@ -2,9 +2,10 @@ package migrate
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -36,29 +37,28 @@ func Process(template *templatev1.Template, target Target) (*templatev1.Template
 	source := Object{fields: content}
 	source.fields["kind"] = "Template"
 	im.coerce(source)
-	expanded, filler, problems := im.process(source)
+	expanded, filler, invalid := im.process(source)
 	var errs field.ErrorList
-	for _, problem := range problems {
-		errs = append(errs, field.Invalid(field.NewPath(problem.field), field.OmitValueType{}, problem.err.Error()))
+	for _, each := range invalid {
+		errs = append(errs, field.Invalid(field.NewPath(each.field), field.OmitValueType{}, each.err.Error()))
 	}
 	if len(errs) > 0 {
 		return nil, nil, errs
 	}
-	// A generated value is what its user expects.
+	// Drop the notes on the Template itself: users of oc process expect generated values.
 	im.notes = slices.DeleteFunc(im.notes, func(note Note) bool { return note.Object == source.String() })
 
 	var objects []Object
 	for _, o := range im.wanted(expanded) {
 		converted, err := im.convert(o)
 		if err != nil {
-			cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), ": "+o.String()+": "), "\n")
-			im.add(Warning, o, "", "the cluster may refuse it: %s", cause)
+			im.add(Warning, o, "", "the cluster may refuse it: %v", firstError(err, o))
 			converted = []Object{o}
 		}
 		objects = append(objects, converted...)
 	}
 	sortForApply(objects)
-	// Generators write an empty status, and the cluster would ignore any.
+	// Drop the notes on status: generators write an empty one, and the cluster would ignore it.
 	im.notes = slices.DeleteFunc(im.notes, func(note Note) bool { return note.Field == "status" })
 
 	processed := template.DeepCopy()
@@ -72,4 +72,16 @@ func Process(template *templatev1.Template, target Target) (*templatev1.Template
 		processed.Objects = append(processed.Objects, runtime.RawExtension{Raw: encoded})
 	}
 	return processed, im.notes, nil
+}
+
+// firstError picks the first of the errors in converting o, and leaves out the name of o, which its note has.
+func firstError(err error, o Object) error {
+	switch first, found := errors.AsType[fieldError](err); {
+	case !found:
+		return err
+	case first.object.String() == o.String():
+		return fmt.Errorf("%s: %w", first.field, first.err)
+	default:
+		return first
+	}
 }

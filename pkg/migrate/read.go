@@ -76,7 +76,7 @@ type reader struct {
 func (r *reader) read(text []byte) error {
 	// Bare CR ends a line in YAML too, but not for the library that splits documents.
 	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	// Anchors may multiply a file by this much.
+	// allowance bounds what YAML aliases may expand the file to.
 	allowance := valuecount.Count{Values: 100_000 + len(text), Objects: math.MaxInt, LongestList: math.MaxInt, TextBytes: 4<<20 + 10*len(text)}
 	chunks, number := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))), 0
 	for {
@@ -129,7 +129,7 @@ func (r *reader) decode(chunk []byte, number int, allowance *valuecount.Count) (
 	if err != nil {
 		r.warnOfDuplicateKeys(number, err)
 		if asJSON, err = yaml.YAMLToJSON(chunk); err != nil {
-			// The library would repeat the anchor's name, which is most often a password.
+			// The library's error has no type, and repeats the anchor's name, which is most often a password.
 			if strings.Contains(err.Error(), "unknown anchor") {
 				err = errors.New("a value starts with * and names no anchor; put it in quotes")
 			}
@@ -139,7 +139,7 @@ func (r *reader) decode(chunk []byte, number int, allowance *valuecount.Count) (
 	return []decoded{{chunk, asJSON}}, nil
 }
 
-// warnOfDuplicateKeys tells of what kubectl and oc pass over in silence.
+// warnOfDuplicateKeys reports repeated keys, which kubectl and oc ignore. The YAML library lists them only in its error's text.
 func (r *reader) warnOfDuplicateKeys(number int, strict error) {
 	for line := range strings.Lines(fmt.Sprint(strict)) {
 		if strings.Contains(line, "already set") {
@@ -157,7 +157,8 @@ func (r *reader) open(each decoded) (err error) {
 	return err
 }
 
-// open appends the objects of a value that stands where like does. The items of a typed list need not name their kind.
+// open appends the objects in content, which may be a list. They take their file and position from like.
+// itemKind is the kind of the items of a typed list, which need not name it.
 func open(objects []Object, like Object, content any, itemKind string) (_ []Object, err error) {
 	switch content := content.(type) {
 	case nil:

@@ -60,7 +60,7 @@ func (im *importer) convertRoute(route Object) (objects []Object, _ error) {
 	default:
 		objects = im.ingressFor(route, backends)
 	}
-	// What was carried over has been removed from these.
+	// The conversion has removed the annotations that it could carry over. Report the rest.
 	annotations := route.at("metadata", "annotations")
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		switch {
@@ -102,7 +102,7 @@ func (im *importer) hostOf(route Object) string {
 	return host
 }
 
-// servicePort translates: a Route names a port of the pods, and an Ingress one of the Service.
+// servicePort finds the Service's port for a Route's target port: a Route names a port of the pods, and an Ingress one of the Service.
 func (im *importer) servicePort(route Object, name string) any {
 	wanted := route.at("spec", "port")["targetPort"]
 	if number, err := strconv.ParseInt(fmt.Sprint(wanted), 10, 32); err == nil {

@@ -47,7 +47,7 @@ func (im *importer) fitSchema(o Object) error {
 func (im *importer) warnOfRefusal(o Object) {
 	config := &appsv1.DeploymentConfig{}
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(o.fields, config) != nil {
-		return // fitSchema has had its say on types.
+		return // fitSchema has reported wrong types.
 	}
 	config.Namespace = cmp.Or(config.Namespace, metav1.NamespaceDefault)
 	appsv1.SetObjectDefaults_DeploymentConfig(config)

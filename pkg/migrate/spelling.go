@@ -11,7 +11,7 @@ import (
 
 // document is one document of a file. Decoding loses how a value was spelled: 1.10 becomes 1.1, 010 becomes 8, and no becomes false.
 type document struct {
-	// nodes parses it again, which only a number or a boolean in the place of text calls for.
+	// nodes parses the document again, on first use. It is needed only for a number or a boolean in a string field.
 	nodes func() *yamlv3.Node
 }
 
@@ -25,7 +25,7 @@ func newDocument(text []byte) *document {
 	})}
 }
 
-// place is a value in a document. The zero place is in none.
+// place is the position of a value in a document. The zero place has no document.
 type place struct {
 	document *document
 	parent   *place

@@ -71,7 +71,7 @@ func (im *importer) streamOf(tag streamTag) (Object, bool) {
 	return Object{}, false
 }
 
-// sourceOf follows a tag through the input's streams. The image is empty if the trail ends there.
+// sourceOf follows a tag through the input's streams to its source. The image is empty if the input has none.
 func (im *importer) sourceOf(tag streamTag) (found source) {
 	for range maxAliases {
 		streamName, tagName, _ := strings.Cut(tag.name, ":")

@@ -25,11 +25,11 @@ func (im *importer) expand(input []Object) (objects []Object, unknown error) {
 		for _, parameter := range o.each("parameters") {
 			declared.Insert(parameter.text("name"))
 		}
-		made, _, problems := im.process(o)
-		for _, problem := range problems {
-			im.fail(o, fmt.Errorf("%s: %s: %s: %w", o.File, o, problem.field, problem.err))
+		made, _, errs := im.process(o)
+		for _, err := range errs {
+			im.fail(o, err)
 		}
-		if objects = append(objects, made...); len(problems) == 0 {
+		if objects = append(objects, made...); len(errs) == 0 {
 			im.add(Changed, o, "", "replaced by its %d objects, with its parameters and labels", len(made))
 		}
 	}
@@ -39,17 +39,11 @@ func (im *importer) expand(input []Object) (objects []Object, unknown error) {
 	return objects, unknown
 }
 
-// problem is why a Template cannot be processed.
-type problem struct {
-	field string
-	err   error
-}
-
-// process also returns what has filled in the parameters.
-func (im *importer) process(template Object) ([]Object, *substitution, []problem) {
+// process returns a Template's objects with its parameters and labels applied, and the substitution that it used.
+func (im *importer) process(template Object) ([]Object, *substitution, []fieldError) {
 	filler := &substitution{budget: im.maxAddedBytes}
-	if problems := im.parameters(template, filler); len(problems) > 0 {
-		return nil, nil, problems
+	if errs := im.parameters(template, filler); len(errs) > 0 {
+		return nil, nil, errs
 	}
 	for _, object := range template.each("objects") {
 		// OpenShift keeps only a namespace that a parameter gives.
@@ -59,7 +53,7 @@ func (im *importer) process(template Object) ([]Object, *substitution, []problem
 	}
 	objects, err := open(nil, template.derived(nil), filler.apply(template.fields["objects"]), "")
 	if err != nil {
-		return nil, nil, []problem{{"objects", errors.New(err.Error())}}
+		return nil, nil, []fieldError{template.errorf("objects", "%v", err)}
 	}
 	for i := 0; i < len(objects) && filler.budget >= 0; i++ {
 		for key, value := range template.at("labels") {
@@ -69,13 +63,13 @@ func (im *importer) process(template Object) ([]Object, *substitution, []problem
 		im.coerce(objects[i])
 	}
 	if filler.budget < 0 {
-		return nil, nil, []problem{{"objects", fmt.Errorf("the parameters and labels add more than the limit of %d MiB to them", im.maxAddedBytes>>20)}}
+		return nil, nil, []fieldError{template.errorf("objects", "the parameters and labels add more than the limit of %d MiB to them", im.maxAddedBytes>>20)}
 	}
 	return objects, filler, nil
 }
 
 // parameters gives the filler its values.
-func (im *importer) parameters(template Object, filler *substitution) (problems []problem) {
+func (im *importer) parameters(template Object, filler *substitution) (errs []fieldError) {
 	filler.values = map[string]string{}
 	for i, parameter := range template.each("parameters") {
 		name, field := parameter.text("name"), fmt.Sprintf("parameters[%d]", i)
@@ -84,13 +78,13 @@ func (im *importer) parameters(template Object, filler *substitution) (problems 
 			err = fmt.Errorf("%w; give it with -p %s=VALUE", errRequired, name)
 		}
 		if err != nil {
-			problems = append(problems, problem{field, fmt.Errorf("%s: %w", name, err)})
+			errs = append(errs, template.errorf(field, "%s: %w", name, err))
 		}
 		if filler.values[name], filler.budget = value, filler.budget-len(value); filler.budget < 0 {
-			return append(problems, problem{field, fmt.Errorf("the values come to more than the limit of %d MiB", im.maxAddedBytes>>20)})
+			return append(errs, template.errorf(field, "the values come to more than the limit of %d MiB", im.maxAddedBytes>>20))
 		}
 	}
-	return problems
+	return errs
 }
 
 func (im *importer) valueOf(template Object, parameter fields, field string) (value string, err error) {
@@ -113,7 +107,7 @@ func (im *importer) valueOf(template Object, parameter fields, field string) (va
 	case generator != "expression":
 		return "", fmt.Errorf("the generator %q is unknown; only \"expression\" is", generator)
 	}
-	// The Templates of one application share a password of the same name.
+	// Templates that generate a parameter of the same name, such as a password, share its value.
 	if !im.SeparateApplications {
 		own = name
 	}

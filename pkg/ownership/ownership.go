@@ -24,7 +24,7 @@ const (
 	// unprotectedAnnotation is when a request to delete the config lifted the protection.
 	unprotectedAnnotation = extension.Prefix + "unprotected-at"
 
-	// deletionTime outlasts any request. A config that still exists after it was not deleted after all.
+	// deletionTime is longer than any request. If the config still exists after it, the deletion has failed.
 	deletionTime = 2 * time.Minute
 )
 
@@ -68,7 +68,7 @@ func LeftBehind(dependent metav1.Object, config *appsv1.DeploymentConfig) bool {
 	return Protected(dependent) && ConfigUID(dependent) != "" && (config == nil || !BelongsTo(dependent, config))
 }
 
-// ProtectionDue reports whether one of the config's dependents needs Protect now, or else in how long it will.
+// ProtectionDue reports whether a dependent needs Protect now. While its config may be being deleted, it returns how long to wait.
 func ProtectionDue(dependent metav1.Object, config *appsv1.DeploymentConfig, now time.Time) (due bool, after time.Duration) {
 	if Protected(dependent) && metav1.IsControlledBy(dependent, config) && recordedUID(dependent) == config.UID {
 		return false, 0
@@ -91,8 +91,8 @@ func Protect(dependent metav1.Object, config *appsv1.DeploymentConfig, namespace
 	dependent.SetAnnotations(labels.Merge(dependent.GetAnnotations(), labels.Set{configUIDAnnotation: string(config.UID)}))
 }
 
-// Unprotect leaves a dependent to the garbage collector, because its config is about to be deleted.
-// The time keeps the controller, which has yet to hear of the deletion, from protecting it again.
+// Unprotect removes the Namespace from a dependent's owners, because its config is about to be deleted.
+// It records the time, so that a controller that has not seen the deletion yet does not protect the dependent again.
 func Unprotect(dependent metav1.Object, config *appsv1.DeploymentConfig, now time.Time) {
 	Disown(dependent)
 	dependent.SetOwnerReferences(append(dependent.GetOwnerReferences(), *metav1.NewControllerRef(config, appsv1.ConfigKind)))
@@ -101,8 +101,8 @@ func Unprotect(dependent metav1.Object, config *appsv1.DeploymentConfig, now tim
 	}))
 }
 
-// NeedsUnprotect is true for each of the config's dependents that Unprotect has not seen lately. One that was never
-// protected counts too, so that a Protect that is on its way meets a conflict.
+// NeedsUnprotect is true for each dependent of the config that was not unprotected recently. That includes one that was never
+// protected, so that a concurrent Protect fails with a conflict.
 func NeedsUnprotect(dependent metav1.Object, config *appsv1.DeploymentConfig, now time.Time) bool {
 	_, left := ProtectionDue(dependent, config, now)
 	return BelongsTo(dependent, config) && dependent.GetDeletionTimestamp() == nil && left < deletionTime/2

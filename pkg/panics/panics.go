@@ -9,7 +9,7 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// ErrPanicked stands for the panic. Tenants get to read it, so only the log has the details.
+// ErrPanicked is returned for a panic. Tenants may see it, so the details go only to the log.
 var ErrPanicked = errors.New("the server had an internal error, which its log describes")
 
 // Catch runs work, and returns ErrPanicked if that panics. Each goroutine that handles a tenant's input needs it.

@@ -35,7 +35,7 @@ func Renames(original, renamed *corev1.PodTemplateSpec) map[Object]string {
 	unmatched := slices.DeleteFunc(Of(renamed), func(ref Reference) bool { _, isSource := sources[ref.Object()]; return isSource })
 	for _, ref := range Of(original) {
 		fits := func(other Reference) bool { return other.Kind == ref.Kind && namesCopy(*other.Name, *ref.Name) }
-		// The place decides between names that both fit.
+		// If several names fit, prefer the one in the same volume or variable.
 		index := slices.IndexFunc(unmatched, func(other Reference) bool { return other.Place == ref.Place && fits(other) })
 		if index < 0 {
 			index = slices.IndexFunc(unmatched, fits)

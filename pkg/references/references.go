@@ -40,7 +40,7 @@ type Reference struct {
 	Keys []string
 	// Place is the volume, the variable or the container's envFrom.
 	Place string
-	// AfterInit says that only a container needs it that starts after an init container.
+	// AfterInit says that the reference is in a container that starts after an init container.
 	AfterInit bool
 }
 
@@ -60,7 +60,7 @@ func Of(template *corev1.PodTemplateSpec) (found []Reference) {
 		}
 		found = append(found, ref)
 	}
-	// The copies of these loops still point to the template's own references.
+	// The loop variables are shallow copies, so their pointers still lead into the template.
 	for i, container := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {
 		place, afterInit = container.Name+"/", i > 0 && len(template.Spec.InitContainers) > 0
 		for _, from := range container.EnvFrom {
@@ -116,7 +116,7 @@ func (o Object) String() string { return string(o.Kind) + " " + o.Name }
 // Object is what the reference names.
 func (r Reference) Object() Object { return Object{r.Kind, *r.Name} }
 
-// Required maps the objects that a template refers to, to whether its pods need them to start.
+// Required has an entry for each object that the template refers to. It is true if the pods cannot start without the object.
 func Required(template *corev1.PodTemplateSpec) map[Object]bool {
 	required := map[Object]bool{}
 	for _, ref := range Of(template) {
@@ -136,7 +136,7 @@ func NeededKeys(template *corev1.PodTemplateSpec, object Object) []string {
 	return sets.List(keys)
 }
 
-// UsedKeys maps each object of which the template uses only some keys, to those keys in sorted order.
+// UsedKeys returns the sorted keys that the template uses of each object. An object that it uses whole has no entry.
 func UsedKeys(template *corev1.PodTemplateSpec) map[Object][]string {
 	used, whole := map[Object][]string{}, sets.New[Object]()
 	for _, ref := range Of(template) {

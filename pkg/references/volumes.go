@@ -43,8 +43,8 @@ func DriverSecrets(template *corev1.PodTemplateSpec) (secrets []Object) {
 	return secrets
 }
 
-// DriverMayCreate reports whether the object may come into being only when a pod mounts its volumes.
-// The Secrets Store CSI driver does that, and only a custom resource says for which Secrets.
+// DriverMayCreate reports whether the Secrets Store CSI driver may create the object when a pod mounts its volumes.
+// Only that driver's custom resource says which Secrets it creates, so any Secret may be one.
 func DriverMayCreate(template *corev1.PodTemplateSpec, object Object) bool {
 	return object.Kind == Secret && !slices.Contains(DriverSecrets(template), object) && slices.ContainsFunc(volumesOf(template), func(volume corev1.Volume) bool {
 		return volume.CSI != nil && strings.HasPrefix(volume.CSI.Driver, "secrets-store")

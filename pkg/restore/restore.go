@@ -25,7 +25,7 @@ const (
 	// LongestWait bounds the wait, however many configs are restored.
 	LongestWait = 15 * time.Minute
 
-	// settleTime has to pass after the arrival of a revision, since nothing says how many there are.
+	// settleTime is how long to wait for another revision after one has arrived, since their number is unknown.
 	settleTime = 5 * time.Second
 )
 
@@ -37,7 +37,7 @@ func Recognized(config *appsv1.DeploymentConfig) bool {
 	return Labelled(config) || change.MayBeOwn(config)
 }
 
-// Begin has a config wait for its revisions. The wait is kept in the status, which only the server writes.
+// Begin makes a config wait for its revisions. The wait is recorded in the status, which only the server writes.
 func Begin(config *appsv1.DeploymentConfig, now time.Time) {
 	config.Status.SetCondition(appsv1.DeploymentCondition{
 		Type: appsv1.DeploymentProgressing, Status: corev1.ConditionUnknown, Reason: appsv1.ReasonWaitingForRevisions, Message: Statement,
@@ -59,7 +59,7 @@ func Waiting(config *appsv1.DeploymentConfig) bool {
 	return config.Status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonWaitingForRevisions
 }
 
-// WaitEnd is when the config goes on with these revisions. otherConfigs counts the others of its restore.
+// WaitEnd is when the config stops waiting, if no more revisions arrive. otherConfigs counts the other configs of the same restore.
 func WaitEnd(config *appsv1.DeploymentConfig, revisions revision.List, otherConfigs int) time.Time {
 	created := config.CreationTimestamp.Time
 	var end time.Time

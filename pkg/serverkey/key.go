@@ -1,5 +1,5 @@
-// Package serverkey holds the installation's secret key. With it the server makes digests of tenants' data, which do not
-// help to guess a value, and encrypts what not every reader of an object may see.
+// Package serverkey holds the installation's secret key. The server uses it for HMACs of tenants' data,
+// and to encrypt what not every reader of an object may see.
 package serverkey
 
 import (
@@ -34,7 +34,7 @@ func (k Key) Digest(text string) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
-// Keyring remembers the key. The zero value is ready.
+// Keyring caches the key. The zero value is ready.
 type Keyring struct {
 	lock sync.Mutex
 	key  Key

@@ -10,7 +10,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 )
 
-// Seal encrypts a text for an annotation. It opens only for the same subject, so it is of no use on another object.
+// Seal encrypts a text for an annotation. Open needs the same subject, so the result is useless on another object.
 func (k Key) Seal(subject, text string) string {
 	return base64.StdEncoding.EncodeToString(k.cipher().Seal(nil, nil, []byte(text), []byte(subject)))
 }
@@ -25,7 +25,7 @@ func (k Key) Open(subject, sealed string) (string, error) {
 	return string(text), err
 }
 
-// cipher has a key of its own, which no digest reveals. Its steps fail only for sizes other than these.
+// cipher uses a derived key, separate from that of the digests. Its calls fail only for invalid key sizes.
 func (k Key) cipher() cipher.AEAD {
 	derived, err := hkdf.Key(sha256.New, k, nil, "seal", 32)
 	utilruntime.Must(err)

@@ -15,9 +15,9 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
-// progress is where the latest rollout stands. It fills three conditions, which therefore always agree.
+// progress is the state of the latest rollout. Progressing, Reconciling and Stalled are all set from it, so they always agree.
 type progress struct {
-	// status is that of Progressing, which is left out if this is empty.
+	// status is the status of Progressing. If it is empty, that condition is removed.
 	status          corev1.ConditionStatus
 	reason, message string
 	// reconciling says what is still under way.
@@ -60,6 +60,7 @@ func progressOf(in rollout.Input, waiting error) progress {
 		return progress{}
 	case latest == nil && in.Config.Spec.Paused:
 		return underWay(corev1.ConditionUnknown, appsv1.ReasonPaused, subject(name)+" is created when the config is resumed")
+	// Keep the error that CreationFailed has stored for this revision.
 	case latest == nil && before.Reason == appsv1.ReasonRevisionCreateError && strings.HasPrefix(before.Message, subject(name)):
 		return underWay(before.Status, before.Reason, before.Message)
 	case latest == nil:
@@ -110,7 +111,8 @@ func running(in rollout.Input, latest *revision.Revision, before appsv1.Deployme
 	return underWay(corev1.ConditionTrue, appsv1.ReasonRevisionUpdated, says(isProgressing))
 }
 
-// held has the reason of a failure, as a Deployment past its deadline does. The obstacle is more recent than a timeout's cause.
+// held reports a held rollout with the reason of a failed one, as a Deployment past its deadline does.
+// What blocks it now is preferred to the cause that was stored at the timeout.
 func held(latest *revision.Revision, state revision.State, obstacle string) progress {
 	cause := cmp.Or(obstacle, state.Held)
 	if step := state.Step; step != nil && step.Failure != "" {
@@ -154,6 +156,12 @@ func succeeded(in rollout.Input, latest *revision.Revision) progress {
 		}
 	}
 	return result
+}
+
+// CauseOf returns the cause that a condition's message ends with, or "". The API has no field for it, so clients have only the message.
+func CauseOf(condition appsv1.DeploymentCondition) string {
+	_, cause, _ := strings.Cut(condition.Message, ": ")
+	return cause
 }
 
 func explained(statement, cause string) string {

@@ -16,8 +16,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
-// Next derives the whole status, a new version included. All of it goes into one write,
-// so observedGeneration never catches up beside the outcome of an earlier rollout.
+// Next derives the whole status, and raises latestVersion if a trigger is due. Store it in one write: a client that saw the new
+// observedGeneration beside the old conditions would take the last rollout's outcome for the new one's.
 func Next(in rollout.Input) appsv1.DeploymentConfigStatus {
 	config := caughtUp(in)
 	in.Config = config
@@ -67,7 +67,7 @@ func suspension(config *appsv1.DeploymentConfig) *fault {
 		strings.Join(tags, ", "), config.Name)}
 }
 
-// fireTriggers raises the version if a trigger is due, or else says which image a rollout waits for.
+// fireTriggers raises latestVersion if a trigger is due. It returns an error if the rollout has to wait for an image.
 func fireTriggers(config *appsv1.DeploymentConfig, revisions revision.List) (waiting error) {
 	status := &config.Status
 	latest := revisions.Get(status.LatestVersion)
@@ -120,7 +120,7 @@ func availability(config *appsv1.DeploymentConfig) appsv1.DeploymentCondition {
 	}
 }
 
-// fault is the content of a condition that is there only while something is wrong.
+// fault is the reason and message of a condition that is true.
 type fault struct{ reason, message string }
 
 func reportFault(status *appsv1.DeploymentConfigStatus, now time.Time, kind appsv1.DeploymentConditionType, found *fault) {
@@ -142,7 +142,7 @@ func replicaFailure(revisions revision.List) *fault {
 	return nil
 }
 
-// damage looks at the two revisions that the controllers act on. Reading all would cost every sync a whole history.
+// damage reports an unreadable annotation on the newest or the serving revision. The controllers act on no others, so those are not decoded.
 func damage(revisions revision.List) *fault {
 	for _, r := range slices.Compact(revision.List{revisions.Newest(), revisions.Serving()}) {
 		if r == nil {

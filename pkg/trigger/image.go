@@ -16,8 +16,8 @@ func containersOf(spec *appsv1.DeploymentConfigSpec, params *appsv1.DeploymentTr
 	return slices.DeleteFunc(spec.Containers(), func(c *corev1.Container) bool { return !slices.Contains(params.ContainerNames, c.Name) })
 }
 
-// Unresolved says which trigger a rollout has to wait for, or returns nil. A manual trigger holds back
-// only the first rollout, since its containers have images that work from then on.
+// Unresolved returns an error if a rollout has to wait for an image trigger. A manual trigger blocks only the first rollout,
+// because its containers have usable images after that.
 func Unresolved(config *appsv1.DeploymentConfig) error {
 	for _, params := range config.Spec.ImageTriggers() {
 		switch {
@@ -53,7 +53,7 @@ func SetImage(config *appsv1.DeploymentConfig, params *appsv1.DeploymentTriggerI
 	params.LastTriggeredImage = image
 	placeholders := placeholdersOf(config)
 	for _, container := range containersOf(&config.Spec, params) {
-		// An automatic trigger keeps its image against any other, so only a manual one needs to know.
+		// Remember the placeholder for KeepImages. An automatic trigger needs none, because it overrules every other image.
 		if !params.Automatic && !appsv1.BlankImage(container.Image) && !strings.Contains(container.Image, "@") {
 			placeholders = append(slices.DeleteFunc(placeholders, func(entry string) bool { return strings.HasPrefix(entry, container.Name+"=") }), placeholder(container))
 		}
@@ -68,11 +68,11 @@ func placeholdersOf(config *appsv1.DeploymentConfig) []string {
 
 func placeholder(container *corev1.Container) string { return container.Name + "=" + container.Image }
 
-// KeepImages carries what triggers have resolved over to a user's new form of the config, so that a
-// manifest with a placeholder can be applied again. It returns a warning for each image that it overruled.
+// KeepImages copies the images that triggers have resolved into a user's update, so that a manifest with a placeholder
+// can be applied again. It returns a warning for each image that it overrules.
 func KeepImages(config, old *appsv1.DeploymentConfig) (warnings []string) {
 	annotate(config, extension.PlaceholdersAnnotation, old.Annotations[extension.PlaceholdersAnnotation])
-	// An undo means its images, even one that was a placeholder later.
+	// An undo keeps its images, even one that was later recorded as a placeholder.
 	undone := config.Status.LatestVersion == old.Status.LatestVersion+1
 	kept := map[string]string{}
 	for _, params := range config.Spec.ImageTriggers() {

@@ -12,8 +12,8 @@ import (
 // ocSetManager is the field manager of the commands under `oc set`.
 const ocSetManager = "kubectl-set"
 
-// KeepKinds undoes what `oc set triggers` does to a DockerImage trigger: it writes every image trigger back as an ImageStreamTag.
-// A name such as "nginx:1" suits both kinds, so for that only oc's change is undone.
+// KeepKinds restores the kind of a DockerImage trigger, which `oc set triggers` writes back as an ImageStreamTag.
+// A name such as "nginx:1" is valid for both kinds, so its kind is restored only if oc made the change.
 func KeepKinds(config, old *appsv1.DeploymentConfig) {
 	for _, params := range config.Spec.ImageTriggers() {
 		if params.From.Kind != appsv1.KindImageStreamTag {
@@ -32,7 +32,7 @@ func KeepKinds(config, old *appsv1.DeploymentConfig) {
 	}
 }
 
-// triggersSetByOC reads the managed fields, which already name the writer of a changed list as its only owner.
+// triggersSetByOC reports whether this update comes from `oc set`. The managed fields already name the writer of a changed list as its owner.
 func triggersSetByOC(config *appsv1.DeploymentConfig) bool {
 	return slices.ContainsFunc(config.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == ocSetManager && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:triggers"`)

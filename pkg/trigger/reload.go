@@ -18,14 +18,14 @@ func Reloads(config *appsv1.DeploymentConfig) bool {
 
 // reloadState is the value of ReloadStateAnnotation.
 type reloadState struct {
-	// Key names the key of the digests. Under another they say nothing.
+	// Key identifies the server key that made the digests. Digests of different keys cannot be compared.
 	Key     string                 `json:"key"`
 	Sources map[string]sourceState `json:"sources"`
 }
 
 type sourceState struct {
-	// Digest covers all keys, and is empty while the object has never been seen. It shows that the data is unchanged
-	// when Used cannot: in a state of the first release, and when the template has come to use other keys.
+	// Digest covers all keys of the object, and is empty until the object has been seen. It is needed where Used cannot
+	// be compared: release 0.1 stored none, and the template may have come to use other keys.
 	Digest string `json:"digest,omitempty"`
 	// Used covers the keys that the template uses, and is empty if it uses all.
 	Used string `json:"used,omitempty"`
@@ -46,13 +46,13 @@ type Observation struct {
 	Key string
 	// Digests has an empty value for an object that does not exist.
 	Digests map[references.Object]string
-	// UsedDigests covers only the keys in use, for the objects that exist and have UsedKeys.
+	// UsedDigests covers only the keys in use. It is set for the objects that exist and that references.UsedKeys lists.
 	UsedDigests map[references.Object]string
 	// Version is the config's latest version when the data was first seen to differ.
 	Version int64
 }
 
-// RecordSources notes an observation on the config, and reports whether it holds a change that pods have missed.
+// RecordSources stores an observation in the config's annotation, and reports whether it has a change that the pods have missed.
 func RecordSources(config *appsv1.DeploymentConfig, seen Observation) (changed bool) {
 	if !Reloads(config) {
 		annotate(config, extension.ReloadStateAnnotation, "")
@@ -68,7 +68,7 @@ func RecordSources(config *appsv1.DeploymentConfig, seen Observation) (changed b
 			continue
 		case !known || before.Key != seen.Key:
 		case digest == "":
-			// A deleted object starts nothing: new pods could not start, and it is often about to be made again.
+			// A deletion starts no rollout: new pods could not start, and the object is often about to be recreated.
 			digest, used = state.Digest, state.Used
 		case digest == state.Digest || used != "" && used == state.Used:
 		case state.Digest == "" && required:
@@ -85,7 +85,7 @@ func RecordSources(config *appsv1.DeploymentConfig, seen Observation) (changed b
 	return changed
 }
 
-// KeepReloadState gives a user's new form of the config the stored state, whatever that form says.
+// KeepReloadState copies the stored annotation into a user's update, which may not change it.
 func KeepReloadState(config, old *appsv1.DeploymentConfig) {
 	annotate(config, extension.ReloadStateAnnotation, old.Annotations[extension.ReloadStateAnnotation])
 }
@@ -105,8 +105,8 @@ func changedSources(config *appsv1.DeploymentConfig) []string {
 	return changed
 }
 
-// ChangedSince lists the sources whose data is not known to be what it was for an earlier revision's config,
-// although it has changed since. Without reload no change is seen.
+// ChangedSince lists the sources that have changed since an earlier revision's config was stored, and have not changed back.
+// Changes are recorded only for a config with the reload annotation.
 func ChangedSince(config, earlier *appsv1.DeploymentConfig) (changed []references.Object) {
 	now, then := reloadStateOf(config), reloadStateOf(earlier)
 	for source := range references.Required(config.Spec.Template) {

@@ -42,7 +42,8 @@ func compare(config *appsv1.DeploymentConfig, latest *revision.Revision) (previo
 	if encoded, err := latest.SharedConfig(); err == nil {
 		return &encoded.Spec, !revision.SameTemplate(config, encoded)
 	}
-	// Only the live template is left. If a webhook has altered it, the one rollout too many also ends the damage.
+	// The encoded config is unreadable, so compare with the revision's own template. If a webhook has changed that,
+	// this starts one needless rollout, whose revision is readable again.
 	live := ptr.Deref(latest.Spec.Template, corev1.PodTemplateSpec{})
 	return &appsv1.DeploymentConfigSpec{Template: &live}, !equality.Semantic.DeepDerivative(*config.Spec.Template, live)
 }

@@ -59,7 +59,7 @@ func TestConfigurationGoesBackWithItsRevision(t *testing.T) {
 	c.Until("the copies go with their config", func() bool { return !strings.Contains(c.Run("kubectl get configmaps"), "settings-") })
 }
 
-func TestSnapshotOfAllCoversSecretsVolumesAndHooks(t *testing.T) {
+func TestCopiesOfAllCoverSecretsVolumesAndHooks(t *testing.T) {
 	c := cluster.Parallel(t)
 	c.Run("kubectl create secret generic login --from-literal=password=one")
 	c.Run("kubectl create configmap files --from-literal=page=one")

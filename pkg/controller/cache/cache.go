@@ -1,5 +1,5 @@
-// Package cache holds what the controllers know of the cluster, indexed by config,
-// and withholds it for as long as it is older than their own last write.
+// Package cache is the controllers' informer cache, indexed by config. It keeps a config from being synced
+// until the informers have seen the controllers' own last write for it.
 package cache
 
 import (
@@ -33,7 +33,8 @@ const (
 	recheck = time.Second
 )
 
-// Cache is the controllers' view. Nothing that it returns may be changed.
+// Cache holds configs, ReplicationControllers, their pods, helper pods (deployers and hooks) and the pods' warning events.
+// Callers must copy an object before they change it.
 type Cache struct {
 	Configs     toolscache.Indexer
 	Controllers toolscache.Indexer
@@ -50,7 +51,7 @@ type Cache struct {
 	orphaning *lru.Cache
 
 	lock sync.Mutex
-	// unseen holds the resource versions of writes that a store has yet to show.
+	// unseen holds the resource version of our last write to each store, until the informer has seen it.
 	unseen    map[types.NamespacedName]map[toolscache.Indexer]string
 	writtenAt map[written]time.Time
 	disturbed map[types.NamespacedName]time.Time
@@ -77,7 +78,7 @@ func New(clock clock.PassiveClock) *Cache {
 	}
 }
 
-// Now is the time by the clock that plans are made with.
+// Now is the time on the planner's clock.
 func (c *Cache) Now() time.Time { return c.clock.Now() }
 
 // Config returns the config, or nil.
@@ -93,18 +94,18 @@ func (c *Cache) ConfigsIn(namespace string) []*appsv1.DeploymentConfig {
 	return configs
 }
 
-// ControllersOf returns the controllers that are named like the config's revisions, whoever owns them.
+// ControllersOf returns the ReplicationControllers that are named like the config's revisions, whoever owns them.
 func (c *Cache) ControllersOf(key types.NamespacedName) []*corev1.ReplicationController {
 	return lookUpAs(c.Controllers, byConfig, key.String(), wholeRC)
 }
 
-// OutlinesOf returns the same controllers more cheaply. Those that are not rolling out may lack their
-// pod template and encoded config, so none may be written back.
+// OutlinesOf is ControllersOf without unpacking. A revision that is not rolling out may lack its pod template and
+// its encoded config, so never use the result for an update.
 func (c *Cache) OutlinesOf(key types.NamespacedName) []*corev1.ReplicationController {
 	return lookUp[*corev1.ReplicationController](c.Controllers, byConfig, key.String())
 }
 
-// RollsOut reports whether an unfinished revision of the config matches. It costs far less than Plan.
+// RollsOut reports whether the config has an unfinished revision that matches. Unlike Plan, it unpacks nothing.
 func (c *Cache) RollsOut(key types.NamespacedName, matches func(*revision.Revision) bool) bool {
 	return slices.ContainsFunc(c.OutlinesOf(key), func(rc *corev1.ReplicationController) bool {
 		r := revision.From(rc)
@@ -112,7 +113,7 @@ func (c *Cache) RollsOut(key types.NamespacedName, matches func(*revision.Revisi
 	})
 }
 
-// AtRest is true only if the planner has nothing to do for the config. It costs far less than Plan.
+// AtRest is true only if the planner has nothing to do for the config. Unlike Plan, it unpacks nothing.
 func (c *Cache) AtRest(key types.NamespacedName) bool {
 	config := c.Config(key)
 	return config != nil && len(c.HelpersOf(key)) == 0 && rollout.AtRest(config, revision.Owned(config, c.OutlinesOf(key)))
@@ -123,7 +124,8 @@ func (c *Cache) HelpersOf(key types.NamespacedName) []*corev1.Pod {
 	return lookUp[*corev1.Pod](c.Helpers, byConfig, key.String())
 }
 
-// Plan is Gather for a config that has all its revisions. A plan for only some of them would scale up an old one.
+// Plan is Gather, but also skips a config that has orphans to adopt or waits for a restore.
+// Some of its revisions are missing then, and the planner would scale up an old one.
 func (c *Cache) Plan(key types.NamespacedName, sync func(rollout.Input) (time.Duration, error)) (time.Duration, error) {
 	return c.Gather(key, func(in rollout.Input) (time.Duration, error) {
 		switch {
@@ -136,8 +138,8 @@ func (c *Cache) Plan(key types.NamespacedName, sync func(rollout.Input) (time.Du
 	})
 }
 
-// Gather calls sync with the planner's input for a config. It does not while the cache lags behind
-// a write for that config, or if the config is gone or on its way out.
+// Gather calls sync with the planner's input for a config. It skips the call if the cache has not yet seen our last
+// write for that config, or if the config is deleted or terminating.
 func (c *Cache) Gather(key types.NamespacedName, sync func(rollout.Input) (time.Duration, error)) (time.Duration, error) {
 	if c.lags(key) {
 		return recheck, nil
@@ -159,7 +161,7 @@ func (c *Cache) Input(config *appsv1.DeploymentConfig) rollout.Input {
 		Warnings: map[types.UID]string{}, Since: c.since(key), UpdatedAt: c.lastWrite(key, c.Controllers), Now: c.clock.Now(),
 	}
 	in.HookSeenStopping = c.hookSeenStopping(in.Revisions.Newest())
-	// The pods of a deleted revision still count until they have stopped. Those of a released one are not ours.
+	// Leave out the pods of ReplicationControllers that the config does not own. Those of a deleted revision count until they stop.
 	foreign := sets.New[types.UID]()
 	for _, rc := range controllers {
 		if !ownership.BelongsTo(rc, config) && rc.DeletionTimestamp == nil {

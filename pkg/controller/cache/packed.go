@@ -13,15 +13,16 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// packedRevision stands in the cache for a revision that is not rolling out. Its pod template and its encoded config
-// are most of its size, repeat each other and are seldom read, so they are kept compressed.
+// packedRevision is the cached form of a revision that is not rolling out: its pod template and encoded config are compressed.
+// In BenchmarkPacking that takes a revision from 17 kB to 7 kB, which 10,000 configs need to fit the chart's memory limit.
 type packedRevision struct {
 	// ReplicationController is the outline: the revision without those two.
 	*corev1.ReplicationController
 	compressed []byte
 
 	lock sync.Mutex
-	// unpacked lets the syncs of one rollout share a copy, until the next garbage collection.
+	// unpacked lets syncs share one decoded copy until the next garbage collection. Without it, each sync of a config
+	// with ten old revisions allocates 275 kB instead of 1 kB in BenchmarkPacking.
 	unpacked weak.Pointer[corev1.ReplicationController]
 }
 
@@ -37,7 +38,7 @@ func pack(rc *corev1.ReplicationController) (*packedRevision, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The encoder's buffer has room for the worst case.
+	// Copy the result, because the encoder's buffer is sized for the worst case.
 	compressed := append([]byte(nil), s2.Encode(nil, encoded)...)
 	return &packedRevision{ReplicationController: &outline, compressed: compressed}, nil
 }

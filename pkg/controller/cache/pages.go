@@ -12,8 +12,8 @@ import (
 
 const revisionsPerPage = 500
 
-// listInPages packs each page before it reads the next. From a host without streaming lists, an informer
-// would get every revision in one answer, and decode them all before it transforms the first.
+// listInPages lists revisions in pages, and packs each page before it reads the next. If the host has no streaming lists,
+// an informer would otherwise hold every revision unpacked at once.
 func (w *Watcher) listInPages(source *toolscache.ListWatch) toolscache.ListerWatcher {
 	return &toolscache.ListWatch{
 		WatchFuncWithContext: source.WatchWithContext,
@@ -22,7 +22,7 @@ func (w *Watcher) listInPages(source *toolscache.ListWatch) toolscache.ListerWat
 				return source.ListWithContext(ctx, options)
 			}
 			for all := (&metainternalversion.List{}); ; {
-				// It asks for the latest version, because the host ignores the limit of a list at version 0.
+				// Set no resourceVersion: the host ignores the limit of a list at resourceVersion 0.
 				answer, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: revisionsPerPage, Continue: all.Continue})
 				if err != nil {
 					return nil, err

@@ -7,10 +7,10 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// maxStoppingHelpers need only cover the time from a pod's last event to its config's next sync.
+// maxStoppingHelpers bounds an LRU cache whose entries are needed only from a pod's last event to its config's next sync.
 const maxStoppingHelpers = 1024
 
-// noteStopping sees each state of a deployer or hook pod, whereas a sync may find only that the pod is gone.
+// noteStopping remembers that a helper pod has ended or is terminating gracefully. By the next sync the pod may be gone.
 func (c *Cache) noteStopping(pod *corev1.Pod) {
 	if revision.PodEnded(pod) || ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 {
 		c.stopping.Add(pod.UID, nil)

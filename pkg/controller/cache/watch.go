@@ -29,7 +29,7 @@ const (
 	Warning
 )
 
-// Listener hears of each change, once the cache shows it. It must not block.
+// Listener is called for each change, after the cache has stored it. It must not block.
 type Listener func(Kind, types.NamespacedName)
 
 // Watcher keeps a Cache up to date.
@@ -49,10 +49,10 @@ func NewWatcher(host kubernetes.Interface, configs versioned.Interface, scope ty
 	return NewWatcherFrom(host, toolscache.NewListWatchFromClient(configs.AppsV1().RESTClient(), "deploymentconfigs", scope.Namespace, onlyConfig), scope)
 }
 
-// NewWatcherFrom is NewWatcher with another source of the scope's configs. It changes nothing that they point to.
+// NewWatcherFrom is NewWatcher with another source of configs. The source may share their maps and templates: those are never changed.
 func NewWatcherFrom(host kubernetes.Interface, configs toolscache.ListerWatcher, scope types.NamespacedName) *Watcher {
 	w := &Watcher{Cache: New(clock.RealClock{})}
-	// Not all revisions have their label: one that lost it has to be released.
+	// The server watches all ReplicationControllers, because it has to release a revision that has lost its label.
 	onlyRevisions, onlyPods := "", revision.PodConfigLabel
 	if scope.Name != "" {
 		onlyRevisions = labels.Set{revision.ConfigLabel: scope.Name}.String()
@@ -63,7 +63,7 @@ func NewWatcherFrom(host kubernetes.Interface, configs toolscache.ListerWatcher,
 			options.LabelSelector, options.FieldSelector = labelSelector, fieldSelector
 		})
 	}
-	// The pod's status has back-off and scheduling failures, and unlike an event it is never out of date.
+	// Back-off and scheduling failures are read from the pod's status, which unlike an event is never out of date.
 	const podWarnings = "type=Warning,involvedObject.kind=Pod,reason!=BackOff,reason!=FailedScheduling"
 
 	w.Configs = follow(w, Config, configs, KeyOf, namespaceIndex())
@@ -77,7 +77,7 @@ func NewWatcherFrom(host kubernetes.Interface, configs toolscache.ListerWatcher,
 // Listen adds a listener. Call it before Start.
 func (w *Watcher) Listen(listener Listener) { w.listeners = append(w.listeners, listener) }
 
-// OnRevisionChange adds a listener for both forms of a revision that has changed. Call it before Start.
+// OnRevisionChange adds a listener that gets a changed revision's old and new state. Call it before Start.
 func (w *Watcher) OnRevisionChange(changed func(before, after *revision.Revision)) {
 	_, err := w.informers[Revision].AddEventHandler(toolscache.ResourceEventHandlerFuncs{UpdateFunc: func(before, after any) {
 		if r := revision.From(wholeRC(after)); r != nil && r.Labelled() {

@@ -28,7 +28,7 @@ func (c *Cache) WroteRevision(rc *corev1.ReplicationController) {
 // WroteHelper holds back plans for the pod's config until the cache shows this write.
 func (c *Cache) WroteHelper(pod *corev1.Pod) { c.wrote(configOfHelper(pod), c.Helpers, pod) }
 
-// written stands for a config's objects in one store.
+// written is the key for a config's objects in one store.
 type written struct {
 	config types.NamespacedName
 	store  toolscache.Indexer
@@ -60,10 +60,10 @@ func (c *Cache) wrote(key types.NamespacedName, store toolscache.Indexer, object
 // hostRecovery is how long the host's own controllers may back off before they watch again after an outage.
 const hostRecovery = time.Minute
 
-// AfterOutage gives all rollouts a new timeout. Call it before the first Plan.
+// AfterOutage restarts the timeouts of all rollouts. Call it before the first Plan.
 func (c *Cache) AfterOutage() { c.started = c.clock.Now().Add(hostRecovery) }
 
-// Disturbed gives a config's rollout a new timeout, because the cluster did not take a write for it or it was restored.
+// Disturbed restarts the timeout of a config's rollout, after a failed write or a restore.
 func (c *Cache) Disturbed(config *appsv1.DeploymentConfig) {
 	c.lock.Lock()
 	defer c.lock.Unlock()

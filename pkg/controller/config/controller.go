@@ -43,13 +43,12 @@ type Controller struct {
 
 var _ controller.Syncer = (*Controller)(nil)
 
-// Delays has the kinds whose changes call for a sync, and how long that sync is delayed. Pod events only explain
-// why a rollout waits, so many of them can share one.
+// Delays lists the kinds whose changes queue a sync, each with its delay.
 var Delays = map[cache.Kind]time.Duration{
 	cache.Config: 0, cache.Revision: 0, cache.Pod: podEventDelay, cache.Helper: podEventDelay, cache.Warning: podEventDelay,
 }
 
-// namespaceRecheck is the requeue for a config whose namespace the cache does not show yet.
+// namespaceRecheck is the requeue for a config whose namespace the informer has not seen yet.
 const namespaceRecheck = 100 * time.Millisecond
 
 const podEventDelay = 500 * time.Millisecond
@@ -72,7 +71,7 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 			}
 			c.Cache.Disturbed(in.Config)
 		}
-		// Trouble with the copies or the owner references holds up no rollout.
+		// An error with the copies or the owner references must not block a rollout, so it is returned last.
 		losses, copiesAfter, copiesErr := c.Copies.Maintain(ctx, configcopy.Upkeep{
 			Config: in.Config, NamespaceUID: namespace.UID, Revisions: in.Revisions, Controllers: c.Cache.ControllersOf(key), Now: in.Now,
 		})
@@ -89,7 +88,7 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 }
 
 func (c *Controller) apply(ctx context.Context, in rollout.Input, namespaceUID types.UID, next appsv1.DeploymentConfigStatus) error {
-	// The version is stored before its revision is made, so that a crash between the two repeats nothing.
+	// Store latestVersion before creating its revision, so that a crash in between cannot start the rollout twice.
 	config, err := c.writeStatus(ctx, in, next)
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
-// needsRevision also holds for a latest revision that was deleted.
+// needsRevision reports whether to create the revision for latestVersion, which is either new or has been deleted.
 func needsRevision(config *appsv1.DeploymentConfig, revisions revision.List) bool {
 	version := config.Status.LatestVersion
 	return version > 0 && revisions.Get(version) == nil && !config.Spec.Paused && trigger.MissingImage(config) == nil
@@ -73,7 +73,8 @@ func (c *Controller) reportUncreated(ctx context.Context, in rollout.Input, r *r
 	return errors.Join(fmt.Errorf("creating %s: %w", r.Name, err), statusErr)
 }
 
-// createStarted creates the revision as New if it cannot start yet, or if the cluster refuses its first size.
+// createStarted creates the revision with its rollout already started, which saves a write.
+// It falls back to creating it as New if it cannot start yet, or if the cluster refuses its first size.
 func (c *Controller) createStarted(ctx context.Context, in rollout.Input, r *revision.Revision) (*corev1.ReplicationController, []rollout.Event, error) {
 	controllers := c.Host.CoreV1().ReplicationControllers(r.Namespace)
 	if started, events := c.Deployments.Start(in, r); started != nil {

@@ -35,8 +35,8 @@ func (c *Controller) deleteRevision(ctx context.Context, rc *corev1.ReplicationC
 	return err
 }
 
-// expired lists the oldest revisions past revisionHistoryLimit, which counts all but the serving and the newest one.
-// One with a terminating pod stays, since a PodDisruptionBudget cannot sync while a pod's owner is missing.
+// expired lists the oldest revisions beyond revisionHistoryLimit, which counts neither the serving nor the newest one.
+// A revision with a terminating pod is kept, because a PodDisruptionBudget cannot sync while a pod's owner is missing.
 func expired(config *appsv1.DeploymentConfig, in rollout.Input) revision.List {
 	serving, newest := in.Revisions.Serving(), in.Revisions.Newest()
 	history := slices.DeleteFunc(slices.Clone(in.Revisions), func(r *revision.Revision) bool { return r == serving || r == newest })

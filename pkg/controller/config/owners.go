@@ -23,7 +23,7 @@ func (c *Controller) claim(ctx context.Context, in rollout.Input, namespaceUID t
 	config := in.Config
 	var changed revision.List
 	for _, rc := range c.Cache.ControllersOf(cache.KeyOf(config)) {
-		// A backup tool that keeps owner references brings revisions that are protected for the config's earlier UID.
+		// A backup tool that keeps owner references restores revisions that still name the config's old UID.
 		restored := restore.Waiting(config) && ownership.LeftBehind(rc, config)
 		switch r := revision.From(rc); {
 		case rc.DeletionTimestamp != nil:
@@ -44,8 +44,8 @@ func (c *Controller) claim(ctx context.Context, in rollout.Input, namespaceUID t
 	return true, c.changeOwners(ctx, config, changed)
 }
 
-// protect gives the config's revisions their two owner references, if an earlier release made them, the garbage
-// collector has removed one, or a deletion of the config has failed. It returns when to call it again.
+// protect gives each revision its two owner references (see package ownership), and returns when to requeue. One is missing
+// if an older server created the revision, the garbage collector removed it, or a deletion of the config failed halfway.
 func (c *Controller) protect(ctx context.Context, in rollout.Input, namespaceUID types.UID) (after time.Duration, _ error) {
 	var changed revision.List
 	for _, r := range in.Revisions {
@@ -87,7 +87,7 @@ func (c *Controller) updateOwners(ctx context.Context, changed revision.List) er
 	return nil
 }
 
-// liveConfig is nil if there is none.
+// liveConfig reads the config past the cache. It returns nil if there is none.
 func (c *Controller) liveConfig(ctx context.Context, key types.NamespacedName) (*appsv1.DeploymentConfig, error) {
 	live, err := c.Configs.DeploymentConfigs(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 	switch {

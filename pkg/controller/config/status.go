@@ -40,7 +40,7 @@ func NewCountLimiter(clock clock.PassiveClock) flowcontrol.PassiveRateLimiter {
 	return flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(perSecond, burst, clock)
 }
 
-// statusDelay is how long the update to this status waits, or zero.
+// statusDelay is how long to put off writing this status. Only a change of replica counts is ever put off.
 func (c *Controller) statusDelay(in rollout.Input, next *appsv1.DeploymentConfigStatus) time.Duration {
 	old := &in.Config.Status
 	if equality.Semantic.DeepEqual(old, next) {
@@ -97,7 +97,7 @@ func (c *Controller) writeStatus(ctx context.Context, in rollout.Input, next app
 	return written, nil
 }
 
-// milestone has what a user or a rollout changes, and nothing that follows the health of pods.
+// milestone is the status's writebudget.Write.Milestone. It changes with the spec and the rollout's progress, but not with pod readiness.
 func milestone(config *appsv1.DeploymentConfig, newest *revision.Revision) string {
 	reached := fmt.Sprint(config.Generation, config.Status.LatestVersion, restore.Waiting(config))
 	if newest == nil {

@@ -14,8 +14,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// sweep does the garbage collector's work for what is still protected after its config's deletion: it was made
-// meanwhile, the cluster refused to lift its protection, or a replica of an earlier release took the request.
+// sweep deletes the revisions and copies that still have their Namespace as an owner after their config's deletion, since the
+// garbage collector will not. They were created during the deletion, or the request failed to remove that owner.
 func (c *Controller) sweep(ctx context.Context, key types.NamespacedName) error {
 	config := c.Cache.Config(key)
 	if config != nil && restore.Waiting(config) {

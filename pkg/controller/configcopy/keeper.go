@@ -1,5 +1,5 @@
-// Package configcopy gives a revision immutable copies of its ConfigMaps and Secrets, and keeps them for as long as one uses them.
-// Both happen in the config controller's sync, so no copy is deleted between its use and the creation of its revision.
+// Package configcopy gives a revision immutable copies of its ConfigMaps and Secrets (the sources), and deletes unused copies.
+// Both run in the config controller's sync, so a copy cannot be deleted while the revision that will use it is being created.
 package configcopy
 
 import (
@@ -27,19 +27,19 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
 
-// markAnnotation is NAMESPACE/NAME of the copy itself, so that a user's copy of a copy is not taken for ours.
+// markAnnotation holds the copy's own NAMESPACE/NAME. If a user duplicates a copy under another name, it does not match, and we leave that alone.
 const markAnnotation = extension.Prefix + "snapshot-name"
 
 // Keeper makes, maintains and deletes copies.
 type Keeper struct {
 	Store  Store
 	Budget *writebudget.Budget
-	// checked maps a config's key to a *checked. It has no entry for a config without copies.
+	// checked maps a config's key to its *lastCheck. It has no entry for a config without copies.
 	checked sync.Map
 }
 
-// Attach points a revision that is about to be created at its copies. An undo gets those of the revision that it returns to.
-// lost lists the sources whose copy for that has been deleted.
+// Attach rewrites a new revision's template to refer to copies, and creates them. An undo reuses the copies of the revision that it
+// returns to; lost lists the sources for which that copy has been deleted.
 func (k *Keeper) Attach(ctx context.Context, config *appsv1.DeploymentConfig, namespaceUID types.UID, revisions revision.List, r *revision.Revision) (lost []references.Object, _ error) {
 	scope, renames := config.Annotations[extension.CopiesAnnotation], copiesOfUndo(config, revisions)
 	if scope == "" && len(renames) == 0 {
@@ -85,8 +85,8 @@ func copiesOfUndo(config *appsv1.DeploymentConfig, revisions revision.List) map[
 	return map[references.Object]string{}
 }
 
-// copy returns the name of the source's copy. An optional source that is missing gets a name that nothing has, so it
-// stays missing. One that the pods may create when they start keeps its own name.
+// copy creates the source's copy and returns its name. A missing optional source gets a name that no object has, so this
+// revision's pods never see it. A missing source that the pods may create themselves keeps its own name.
 func (k *Keeper) copy(ctx context.Context, config *appsv1.DeploymentConfig, namespaceUID types.UID, source references.Object, required bool) (string, error) {
 	if len(utilvalidation.IsDNS1123Subdomain(source.Name)) > 0 {
 		return source.Name, nil // No object can have this name.
@@ -124,14 +124,14 @@ func copyName(key serverkey.Key, config types.UID, source references.Object, dat
 	return references.CopyName(source.Name, key.Digest(fmt.Sprintf("copy %s %s %s", config, source, data)))
 }
 
-// create leaves the source's labels and annotations behind: they would have other tools manage the copy.
+// create does not copy the source's labels and annotations, which would make other tools manage the copy.
 func (k *Keeper) create(ctx context.Context, config *appsv1.DeploymentConfig, namespaceUID types.UID, made references.Object, content *Content) error {
 	content.ObjectMeta = metav1.ObjectMeta{
 		Name: made.Name, Namespace: config.Namespace, Labels: labels.Set{copyclient.ConfigLabel: config.Name},
 		Annotations: map[string]string{markAnnotation: config.Namespace + "/" + made.Name},
 	}
 	ownership.Protect(content, config, namespaceUID)
-	// A tool that deletes what it does not know would have the same copy made again and again.
+	// Use the write budget: a GitOps tool that prunes unknown objects would have us create the same copy in a loop.
 	write := writebudget.Write{Namespace: config.Namespace, Object: config.UID, Part: made.String(), Bytes: len(content.data())}
 	return k.Budget.Do(write, func() error { return k.Store.Create(ctx, made.Kind, content) })
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 )
 
-// MissingError is a source that a revision cannot do without.
+// MissingError says that a required ConfigMap or Secret, or a key of it, does not exist.
 type MissingError struct {
 	Source references.Object
-	// Key is set if only that is missing.
+	// Key is set if the object exists but lacks this key.
 	Key string
 }
 
@@ -25,8 +25,8 @@ func (e MissingError) Error() string {
 	return fmt.Sprintf("it waits for the %s, which does not exist", e.Source)
 }
 
-// Read returns a ConfigMap or Secret of a template, or a MissingError if that lacks it or a key of it.
-// It returns neither if the pods may create what is missing when they start: to wait for that would be to wait for ever.
+// Read returns a ConfigMap or Secret that the template refers to, or a MissingError if it or a required key does not exist.
+// It returns nil, nil if an init container or a CSI driver may create what is missing, since waiting for that would deadlock.
 func Read(ctx context.Context, store Store, namespace string, template *corev1.PodTemplateSpec, source references.Object) (*Content, error) {
 	content, err := store.Get(ctx, namespace, source)
 	missing := MissingError{Source: source}

@@ -36,7 +36,7 @@ type Store interface {
 	MayCreate(ctx context.Context, namespace, account string, kind references.Kind) (bool, error)
 }
 
-// HostStore is the host cluster's.
+// HostStore is the Store of the host cluster.
 type HostStore struct {
 	copyclient.Client
 	Host kubernetes.Interface

@@ -29,7 +29,7 @@ type Upkeep struct {
 	Config       *appsv1.DeploymentConfig
 	NamespaceUID types.UID
 	Revisions    revision.List
-	// Controllers are all that are named like the revisions. A revision that the config has released still uses its copies.
+	// Controllers are the ReplicationControllers named like the config's revisions. One that it no longer owns still uses its copies.
 	Controllers []*corev1.ReplicationController
 	Now         time.Time
 }
@@ -41,18 +41,18 @@ type Loss struct {
 	Copy     string
 }
 
-// checked is what Maintain last found. It holds while its fingerprint does, and until any recheckAt.
+// checked is the result of the last Maintain. It is reused until the fingerprint changes or recheckAt, if set, has passed.
 type checked struct {
 	fingerprint string
 	recheckAt   time.Time
 	losses      []Loss
 }
 
-// Changed has the next Maintain or Sweep list the config's copies.
+// Changed makes the next Maintain or Sweep list the config's copies again.
 func (k *Keeper) Changed(config types.NamespacedName) { k.checked.Store(config, &checked{}) }
 
-// Maintain protects and adopts the copies that revisions use, makes deleted ones again, and deletes the unused.
-// It returns the losses of the revisions that have pods or are to get some, and when to call it again.
+// Maintain adopts and protects the copies that revisions use, recreates deleted ones, and deletes unused ones.
+// It returns the losses of the serving and the unfinished revisions, and when to requeue.
 func (k *Keeper) Maintain(ctx context.Context, u Upkeep) (_ []Loss, after time.Duration, _ error) {
 	key := cache.KeyOf(u.Config)
 	if _, known := k.checked.Load(key); !known && !slices.ContainsFunc(u.Revisions, (*revision.Revision).HasCopies) {
@@ -93,7 +93,7 @@ func usedBy(controllers []*corev1.ReplicationController) map[references.Object]b
 	return used
 }
 
-// running names the revisions that have pods or are to get some.
+// running names the serving and the unfinished revisions.
 func (u Upkeep) running() (names []string) {
 	serving := u.Revisions.Serving()
 	for _, r := range u.Revisions {
@@ -104,7 +104,7 @@ func (u Upkeep) running() (names []string) {
 	return names
 }
 
-// mayPrune is false while the latest revision is missing. If its creation got no answer, it uses copies that the cache does not tell of.
+// mayPrune is false while the cache lacks the latest revision. A create that timed out may have succeeded, and its copies would look unused.
 func (u Upkeep) mayPrune() bool { return u.Revisions.Get(u.Config.Status.LatestVersion) != nil }
 
 func (k *Keeper) keepOrDelete(ctx context.Context, u Upkeep, stored copyclient.Copy, used bool) (after time.Duration, _ error) {
@@ -116,7 +116,7 @@ func (k *Keeper) keepOrDelete(ctx context.Context, u Upkeep, stored copyclient.C
 		return 0, k.Store.Delete(ctx, stored)
 	case owned && !used && u.mayPrune():
 		return 0, k.Store.Delete(ctx, stored)
-	// An orphan that is unused stays: a restore may yet bring its revision.
+	// An unused orphan is left alone, because a restore may still bring its revision.
 	case owned, used && metav1.GetControllerOfNoCopy(&stored) == nil:
 		due, after := ownership.ProtectionDue(&stored, u.Config, u.Now)
 		if !due {
@@ -130,7 +130,7 @@ func (k *Keeper) keepOrDelete(ctx context.Context, u Upkeep, stored copyclient.C
 	return 0, nil
 }
 
-// assumedCopyBytes stands for the size of a copy, which its metadata does not tell.
+// assumedCopyBytes is what an update of a copy costs the write budget. We read only metadata, which lacks the real size.
 const assumedCopyBytes = 256 << 10
 
 func (k *Keeper) updateOwners(ctx context.Context, stored, next copyclient.Copy) error {
@@ -139,7 +139,7 @@ func (k *Keeper) updateOwners(ctx context.Context, stored, next copyclient.Copy)
 }
 
 func (k *Keeper) replaceDeleted(ctx context.Context, u Upkeep, listed []copyclient.Copy) (losses []Loss, _ error) {
-	// A copy's name has the UID that its config had then, which a restore changes.
+	// A copy's name is derived from the config's UID, which a restore changes. So try the UID in each revision too.
 	uids, renames := sets.New(u.Config.UID), map[string]map[references.Object]string{}
 	for _, r := range u.Revisions {
 		if was, err := r.SharedConfig(); r.HasCopies() && err == nil {
@@ -168,12 +168,12 @@ func (k *Keeper) replaceDeleted(ctx context.Context, u Upkeep, listed []copyclie
 	return losses, nil
 }
 
-// replace makes a copy again if its name shows that the source still has its data. It reports whether all is well now.
+// replace recreates a deleted copy if the digest in its name still matches the source's data. It returns false if the data is lost.
 func (k *Keeper) replace(ctx context.Context, u Upkeep, source, copied references.Object, uids sets.Set[types.UID]) (bool, error) {
 	if copied.Name == references.CopyName(source.Name, references.NoData) {
 		return true, nil
 	}
-	// It may only have lost its label.
+	// The copy may still exist, and only have lost the label that List selects by.
 	if _, err := k.Store.Get(ctx, u.Config.Namespace, copied); !apierrors.IsNotFound(err) {
 		return true, err
 	}
@@ -184,7 +184,7 @@ func (k *Keeper) replace(ctx context.Context, u Upkeep, source, copied reference
 	isCopyOf := func(data string) bool {
 		return slices.ContainsFunc(uids.UnsortedList(), func(uid types.UID) bool { return copyName(key, uid, source, data) == copied.Name })
 	}
-	// Revisions of release 0.2 have this digest in place of references.NoData.
+	// Release 0.2 named the copy of a missing optional source after this digest, and not references.NoData.
 	if isCopyOf("absent") {
 		return true, nil
 	}
@@ -205,7 +205,7 @@ func (k *Keeper) replace(ctx context.Context, u Upkeep, source, copied reference
 	return true, err
 }
 
-// RefusedError says that the cluster does not let a deleted copy be made again, as when a quota is used up.
+// RefusedError says that the cluster refused to recreate a deleted copy, for example because of a quota.
 type RefusedError struct {
 	Loss
 	error

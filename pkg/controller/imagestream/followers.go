@@ -12,14 +12,14 @@ import (
 // AccessRecheck is the requeue while a workload may not read a stream. No event tells of a new RoleBinding.
 const AccessRecheck = 5 * time.Second
 
-// Followers knows who has to hear of a stream's change. The zero value is ready.
+// Followers maps each image stream to the objects that are requeued when it changes. The zero value is ready.
 type Followers struct {
 	lock       sync.Mutex
 	byStream   map[types.NamespacedName]sets.Set[types.NamespacedName]
 	byFollower map[types.NamespacedName][]types.NamespacedName
 }
 
-// Set replaces the streams of a follower. It has to come before they are read, or a change in between is missed.
+// Set replaces the streams that an object follows. Call it before reading them, or a change in between is missed.
 func (f *Followers) Set(follower types.NamespacedName, streams []types.NamespacedName) {
 	f.lock.Lock()
 	defer f.lock.Unlock()

@@ -28,28 +28,28 @@ import (
 )
 
 const (
-	// batch is how many tags one sync imports. It is a namespace's share of a registry, so that no lookup waits for another.
+	// batch is how many tags one sync imports. It equals a namespace's limit of concurrent lookups at a registry, so none has to wait.
 	batch = 4
-	// An import that fails is repeated after firstRetry, and half as often each time up to slowestRetry.
+	// A failed import is retried with exponential backoff, from firstRetry to slowestRetry.
 	firstRetry, slowestRetry = 5 * time.Second, 10 * time.Minute
-	// repositoryKey stands for spec.dockerImageRepository among the attempts. No tag has this name.
+	// repositoryKey is the key of spec.dockerImageRepository in a map of attempts. No tag has this name.
 	repositoryKey = ""
 )
 
-// importer gives tags the images that they wait for, and polls those that are scheduled.
+// importer imports the pending tags of image streams, and polls the scheduled ones.
 type importer struct {
 	storage  *imagestream.Storage
 	recorder record.EventRecorder
 	budget   *writebudget.Budget
 	interval time.Duration
-	// sources has the streams that wait for an image of another.
+	// sources requeues a stream when another stream, from which it waits for an image, changes.
 	sources Followers
 	// attempts maps a stream's key to a map from a tag to its last attempt. A loop never syncs one stream twice at once.
 	attempts sync.Map
 }
 
 type attempt struct {
-	// source tells what was asked for from what is asked for now.
+	// source identifies what was imported. When it changes, the backoff starts over.
 	source   string
 	at       time.Time
 	failures int
@@ -82,7 +82,7 @@ func (c *importer) Sync(ctx context.Context, key types.NamespacedName) (time.Dur
 	return p.after, nil
 }
 
-// unchanged reports whether a tag still asks for what it did when its source was read.
+// unchanged reports whether a tag's spec is still what it was when its source was read.
 func unchanged(now, then *imagev1.ImageStream, tag string) bool {
 	return equality.Semantic.DeepEqual(stream.Tag(now, tag), stream.Tag(then, tag))
 }
@@ -188,7 +188,7 @@ func (p *pass) importTags(ctx context.Context) error {
 	})
 }
 
-// importRepository leaves the spec as its author wrote it. A failure shows on the tag latest.
+// importRepository imports the tags of spec.dockerImageRepository into the status only. A failure to list them is recorded on the tag latest.
 func (p *pass) importRepository(ctx context.Context) error {
 	repository := p.stream.Spec.DockerImageRepository
 	if !stream.RepositoryPending(p.stream) || !p.due(repositoryKey, string(p.stream.UID)+repository) {
@@ -224,7 +224,7 @@ func (p *pass) importRepository(ctx context.Context) error {
 	})
 }
 
-// pendingTags falls with each first import that succeeds, so those never wait for the write budget.
+// pendingTags is part of the write budget's milestone. Each first import lowers it, so those writes are never deferred.
 func pendingTags(s *imagev1.ImageStream) (count int) {
 	for _, tag := range s.Spec.Tags {
 		if stream.Pending(s, &tag) {
@@ -234,11 +234,11 @@ func pendingTags(s *imagev1.ImageStream) (count int) {
 	return count
 }
 
-// write leaves the store alone after a poll that has found nothing new.
+// write stores a change, unless it makes no difference, as after a poll that found nothing new.
 func (p *pass) write(ctx context.Context, change func(*imagev1.ImageStream)) error {
 	trial := p.stream.DeepCopy()
 	change(trial)
-	// This also gives a stream of release 0.2 its annotation.
+	// SaveTags also adds its annotation to a stream that release 0.2 stored without it.
 	if stream.SaveTags(trial, p.stream, nil); equality.Semantic.DeepEqual(trial, p.stream) {
 		return nil
 	}
@@ -248,7 +248,7 @@ func (p *pass) write(ctx context.Context, change func(*imagev1.ImageStream)) err
 		return nil // The next poll finds the same.
 	}
 	if apierrors.IsInvalid(err) {
-		// A stream at its limits is no reason to ask the registry again sooner.
+		// The stream has reached its size limits. Returning the error would only ask the registry again sooner.
 		p.recorder.Event(&corev1.ObjectReference{
 			APIVersion: imagev1.SchemeGroupVersion.String(), Kind: optional.Streams.Kind.Kind, Namespace: p.stream.Namespace, Name: p.stream.Name, UID: p.stream.UID,
 		}, corev1.EventTypeWarning, "ImportNotRecorded", revision.OneLine(err.Error()))

@@ -29,10 +29,10 @@ import (
 // Controllers holds what the controllers of image streams need.
 type Controllers struct {
 	Storage *imagestream.Storage
-	// Own reaches our API, and Host and Dynamic the cluster's.
+	// Own is a client of this server, and Host and Dynamic are clients of the host cluster.
 	Own, Host metadata.Interface
 	Dynamic   dynamic.Interface
-	// Interval is that of scheduled imports, unless a stream names another.
+	// Interval is the default interval of scheduled imports.
 	Interval time.Duration
 }
 
@@ -63,7 +63,7 @@ func keyOf(before, after *metav1.PartialObjectMetadata) types.NamespacedName {
 	return types.NamespacedName{Namespace: cmp.Or(after.Namespace, before.Namespace), Name: cmp.Or(after.Name, before.Name)}
 }
 
-// watch keeps only an object's name and generation, and a hash of its triggers. One that does not exist is empty.
+// watch caches only each object's name, generation and a hash of its triggers. For a create, before is empty, and for a delete, after.
 func watch(ctx context.Context, client metadata.Interface, resource schema.GroupVersionResource, changed func(before, after *metav1.PartialObjectMetadata)) {
 	informer := metadatainformer.NewFilteredMetadataInformer(client, resource, metav1.NamespaceAll, 0, nil, nil).Informer()
 	utilruntime.Must(informer.SetTransform(func(object any) (any, error) {

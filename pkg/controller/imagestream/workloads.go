@@ -87,14 +87,14 @@ func (c *workloadTriggers) Sync(ctx context.Context, key types.NamespacedName) (
 		case err != nil:
 			return 0, err
 		case answer.Failure != nil:
-			// One refusal ends the sync, so that a workload's recheck costs few access reviews.
+			// Stop at the first denial, so that each recheck costs few SubjectAccessReviews.
 			if warn("%s: %v", trigger.From, answer.Failure); answer.Failure.Reason == image.Unauthorized {
 				return AccessRecheck, nil
 			}
 		case !exists:
 			warn("The image stream %s does not exist", trigger.From.Stream)
 		case answer.Restored && wasResolved(container.Image, answer.Image):
-			// A restore starts no rollout. Only a placeholder is replaced.
+			// Keep the image: a restored tag must not start a rollout. It may only replace a placeholder.
 		case answer.Image != container.Image:
 			patch = append(patch, replacement{"replace", fmt.Sprintf("/%s/%s/%d/image", strings.Join(path, "/"), trigger.List, index), answer.Image})
 		}
@@ -112,7 +112,8 @@ func (c *workloadTriggers) Sync(ctx context.Context, key types.NamespacedName) (
 	return 0, err
 }
 
-// wasResolved tells an image that a trigger has written from a placeholder. A tag that is a mere reference gives no digest.
+// wasResolved reports whether a trigger has written the current image, as opposed to a placeholder. Such an image has a digest,
+// or is in the tag's repository if the tag has reference: true.
 func wasResolved(current, tagged string) bool {
 	repository := tagged[:max(strings.LastIndexByte(tagged, ':'), 0)]
 	return strings.Contains(current, "@") || !strings.Contains(tagged, "@") && strings.HasPrefix(current, repository+":")

@@ -60,7 +60,7 @@ type Manager struct {
 	PollInterval time.Duration
 	// Streams is nil unless image streams are served.
 	Streams *imagestreamcontroller.Controllers
-	// Namespaces and Accounts are the informers behind Images, which outlive any term as leader.
+	// Namespaces and Accounts are the informers that Images reads. They keep running when the lease is lost.
 	Namespaces, Accounts cache.SharedIndexInformer
 }
 
@@ -68,7 +68,7 @@ type Manager struct {
 func (m *Manager) Run(ctx context.Context) {
 	released := m.watchReleases(ctx)
 	for afterOutage := false; ctx.Err() == nil; {
-		// A lease is only lost when the host does not answer.
+		// If this server has led and campaigns again, it lost the lease because the host did not answer.
 		afterOutage = m.campaign(ctx, released, afterOutage) || afterOutage
 	}
 }
@@ -92,8 +92,8 @@ func (m *Manager) watchReleases(ctx context.Context) <-chan struct{} {
 	return released
 }
 
-// campaign reports whether it led. It ends early if the lease is released, since the elector tries for it
-// at once only when it starts, and otherwise up to five seconds later.
+// campaign runs one leader election, and reports whether this server led. It returns early when another server releases
+// the lease, because a new election tries for it at once, and a running one up to five seconds later.
 func (m *Manager) campaign(ctx context.Context, released <-chan struct{}, afterOutage bool) (led bool) {
 	// The lease is given up only after the controllers have stopped, so that two never work at once.
 	election, resign := context.WithCancel(context.WithoutCancel(ctx))

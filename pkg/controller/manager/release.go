@@ -17,7 +17,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// releaseLoops answer what preflights and release plans ask for. A config that has neither never reaches their queues.
+// releaseLoops returns the controllers for preflights, queries and traffic. Configs that use none of these are never queued for them.
 func (t *term) releaseLoops(ctx context.Context) []*controller.Loop {
 	preflights := controller.NewLoop("preflight", &preflight.Controller{Cache: t.cache, Executor: t.executor, Sources: t.sources})
 	queries := &checkcontroller.Controller{Cache: t.cache, Executor: t.executor, Sources: checks.Sources{Prometheus: t.Prometheus}, Observe: t.Metrics.QueryAnswered}

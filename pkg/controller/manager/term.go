@@ -33,7 +33,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
-// workers is for each controller. One namespace gets five of them.
+// workers is the number of workers of each controller. One namespace gets at most five.
 const workers = 20
 
 // term is one period of holding the lease. It starts from a fresh cache, since another leader may have written meanwhile.
@@ -61,7 +61,7 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	rollouts := slices.Concat([]*controller.Loop{configs}, others, t.releaseLoops(ctx))
 	outside, startSources := t.triggerLoops(ctx, configs)
 
-	// A loop whose context has ended returns at once, and has then released its queue.
+	// Run the loops even if Start fails because the context has ended: Run then returns at once, and shuts the queue down.
 	var running sync.WaitGroup
 	if t.watcher.Start(ctx) == nil {
 		klog.FromContext(ctx).Info("Controllers started")
@@ -118,7 +118,7 @@ func (t *term) rolloutLoops(ctx context.Context) (configs *controller.Loop, othe
 	}
 }
 
-// triggerLoops also returns a function that waits for the caches that only they need.
+// triggerLoops returns the trigger controllers, and a function that starts their own informers and waits for them to sync.
 func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*controller.Loop, func()) {
 	images := &triggercontroller.Images{Cache: t.cache, Editor: t.Store, Budget: t.budget, Locator: t.Images, Interval: t.PollInterval}
 	reload := &triggercontroller.Reload{Cache: t.cache, Editor: t.Store, Budget: t.budget, Host: t.Host, Namespace: t.Namespace}

@@ -22,7 +22,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 )
 
-// openShift starts the names that existing dashboards use.
+// openShift is the prefix of OpenShift's metrics, which existing dashboards use.
 const openShift = "openshift_apps_deploymentconfigs_"
 
 var (
@@ -83,7 +83,7 @@ func (o *Observer) RegistryRequest(operation string, reason image.Reason) {
 // WriteDeferred counts a write that has to wait.
 func (o *Observer) WriteDeferred() { o.deferred.Inc() }
 
-// QueryAnswered counts a query. Its revision does not show each one.
+// QueryAnswered counts a Prometheus query. RevisionChanged cannot, because not every answer is stored on the revision.
 func (o *Observer) QueryAnswered(outcome revision.CheckOutcome) { o.countCheck("prometheus", outcome) }
 
 func (o *Observer) countCheck(kind string, outcome revision.CheckOutcome) {

@@ -29,7 +29,7 @@ import (
 	triggers "github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
-// Editor changes a stored config without taking its fields from the managers that own them.
+// Editor changes a stored config, and leaves its managed fields with their present managers.
 type Editor interface {
 	Edit(ctx context.Context, key types.NamespacedName, change func(*appsv1.DeploymentConfig) error) (*appsv1.DeploymentConfig, error)
 }
@@ -46,7 +46,7 @@ type Images struct {
 	// Followers has the image streams that each config's triggers name, whether or not they exist.
 	Followers imagestreamcontroller.Followers
 
-	// seen holds, for each config, since when each trigger has had its present image.
+	// seen records, for each config and trigger, the current image and when it was first seen.
 	seen memory[map[corev1.ObjectReference]sighting]
 }
 
@@ -58,7 +58,7 @@ type sighting struct {
 
 var _ controller.Syncer = (*Images)(nil)
 
-// Sync never waits for a registry. It uses the answers that the Poller has, which wakes it for new ones.
+// Sync writes the digests that the Poller has found. It never waits for a registry: the Poller requeues the config when it has an answer.
 func (c *Images) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	if config := c.Cache.Config(key); config == nil || len(config.Spec.ImageTriggers()) == 0 && config.Status.Condition(appsv1.DeploymentImagesResolved).Status == "" {
 		c.remember(key, nil)
@@ -76,16 +76,16 @@ func (c *Images) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 	})
 }
 
-// finding is an answer about a trigger that had the image previous.
+// finding is the answer for one trigger's tag. previous is the trigger's lastTriggeredImage at the time of the question.
 type finding struct {
 	image.Answer
 	tag, previous string
 }
 
-// outdated says that following the tag would make a restore start a rollout.
+// outdated reports that a restore has set the tag to another image. The trigger ignores it, because a restore must not start a rollout.
 func (f finding) outdated() bool { return f.Restored && f.previous != "" && f.Image != f.previous }
 
-// readStreams has a finding for each automatic trigger that follows an image stream.
+// readStreams resolves the automatic triggers that follow an image stream.
 func (c *Images) readStreams(ctx context.Context, config *appsv1.DeploymentConfig) (findings map[corev1.ObjectReference]finding, recheck time.Duration, _ error) {
 	var followed []types.NamespacedName
 	automatic := automaticTriggers(config)
@@ -115,7 +115,7 @@ func automaticTriggers(config *appsv1.DeploymentConfig) []*appsv1.DeploymentTrig
 	return slices.DeleteFunc(config.Spec.ImageTriggers(), func(params *appsv1.DeploymentTriggerImageChangeParams) bool { return !params.Automatic })
 }
 
-// poll adds the registries' answers for the other triggers.
+// poll adds the registries' answers for the triggers that readStreams has not resolved.
 func (c *Images) poll(ctx context.Context, config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]finding) (after time.Duration) {
 	key, interval := cache.KeyOf(config), c.Interval
 	if own, err := extension.ParsePollInterval(config.Annotations[extension.PollIntervalAnnotation]); err == nil {
@@ -147,7 +147,7 @@ func (c *Images) poll(ctx context.Context, config *appsv1.DeploymentConfig, find
 	return after
 }
 
-// remember replaces what is known of a config's triggers, and ends the polls that it no longer needs.
+// remember stores the config's triggers, and stops the polls that it no longer needs.
 func (c *Images) remember(key types.NamespacedName, seen map[corev1.ObjectReference]sighting) {
 	followed := sets.New[Query]()
 	for _, current := range seen {
@@ -209,10 +209,11 @@ func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]
 	config.Status.SetCondition(condition, now)
 }
 
-// rolloutWrites is about what a rollout writes, in sizes of its config. A trigger pays for that, since a rollout never waits for the budget.
+// rolloutWrites is roughly what a rollout writes, in multiples of its config's size. Rollouts never wait for the write budget,
+// so the trigger that starts one is charged for it.
 const rolloutWrites = 16
 
-// store tries a change on the cached config, and makes it on the stored one only if it changes something.
+// store applies a change to the stored config, unless it makes no difference to the cached one.
 func store(ctx context.Context, configs *cache.Cache, editor Editor, budget *writebudget.Budget, cached *appsv1.DeploymentConfig, change func(*appsv1.DeploymentConfig)) error {
 	changed := cached.DeepCopy()
 	if change(changed); equality.Semantic.DeepEqual(changed, cached) {

@@ -6,8 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// memory is what a controller remembers of each config. A loop never syncs one config twice at once,
-// so only the map needs the lock.
+// memory holds a controller's in-memory state for each config. A config is never synced twice at once, so only the map needs the lock.
 type memory[T any] struct {
 	lock   sync.Mutex
 	values map[types.NamespacedName]T

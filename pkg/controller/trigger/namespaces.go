@@ -7,11 +7,11 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 )
 
-// OnRegistryChange is a handler of namespaces for those changes that move their image streams to another registry.
+// OnRegistryChange is an event handler that calls changed when a namespace's registry annotation is added, changed or removed.
 func OnRegistryChange(changed func()) cache.ResourceEventHandler {
 	registryOf := func(object any) string { return object.(*corev1.Namespace).Annotations[extension.RegistryAnnotation] }
 	return cache.FilteringResourceEventHandler{
-		// To the handler within, a namespace comes and goes with its annotation.
+		// The filter turns adding the annotation into an add event, and removing it into a delete event.
 		FilterFunc: func(object any) bool {
 			_, missed := object.(cache.DeletedFinalStateUnknown)
 			return missed || registryOf(object) != ""

@@ -16,17 +16,17 @@ import (
 )
 
 const (
-	// jitter is the share by which an interval is shortened at random, so that polls spread out.
+	// jitter is the largest fraction by which an interval is shortened at random, so that polls spread out.
 	jitter = 0.1
-	// A failing registry is asked half as often each time, up to these bounds.
+	// The interval doubles after each failure, up to these bounds.
 	maxDoublings = 4
 	maxBackoff   = 10 * time.Minute
 )
 
-// Query is a tag and the Secrets to ask with. It counts towards its namespace's share of the registry.
+// Query is a tag and the pull secrets to resolve it with. It counts towards its namespace's limits for that registry.
 type Query struct {
 	Tag, Namespace string
-	// Secrets and their Versions are separated by spaces. A changed Secret makes a new query, which is asked at once.
+	// Secrets are names and Versions their resource versions, separated by spaces. A changed Secret thus makes a new query, which runs at once.
 	Secrets, Versions string
 }
 
@@ -45,7 +45,7 @@ type poll struct {
 	failures   int
 	pace       float64
 	asking     bool
-	// users are the configs that follow the query, and are woken at each answer.
+	// users are the configs that follow the query. Each answer requeues them.
 	users sets.Set[types.NamespacedName]
 }
 
@@ -54,8 +54,8 @@ func NewPoller(locator *image.Locator, wake func(types.NamespacedName)) *Poller 
 	return &Poller{locator: locator, wake: wake, polls: map[Query]*poll{}}
 }
 
-// Poll returns the last answer, if there is a usable one, and when to call again. It asks anew if that is due.
-// An answer that differs from the trigger's image and is older than it would take the trigger backwards, and is not usable.
+// Poll returns the last answer and when to call again, and starts a lookup if one is due. It returns no answer that differs
+// from the trigger's current image and is older than it, because that would move the trigger backwards.
 func (p *Poller) Poll(ctx context.Context, config types.NamespacedName, query Query, interval time.Duration, current sighting) (*image.Answer, time.Duration) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
@@ -111,7 +111,7 @@ func (p *Poller) ask(ctx context.Context, state *poll, query Query, fresh time.T
 
 	p.lock.Lock()
 	state.failures++
-	// A tag that has yet to be pushed is a healthy registry's answer.
+	// Do not back off for a missing tag: the registry is healthy, and the tag may be pushed at any time.
 	if answer.Failure == nil || answer.Failure.Reason == image.NotFound {
 		state.failures = 0
 	}

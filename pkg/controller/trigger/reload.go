@@ -26,8 +26,8 @@ import (
 // debounce is how long a change waits for others of the same apply, so that they make one rollout.
 const debounce = time.Second
 
-// Reload records on each config that asks for it a digest of its ConfigMaps and Secrets. The digests are
-// keyed, and tied to the config, so reading them does not help to guess a value.
+// Reload records digests of a config's ConfigMaps and Secrets on the config, if it has the reload annotation.
+// The digests are HMACs that include the config's UID, so a reader cannot use them to guess a value.
 type Reload struct {
 	Cache   *cache.Cache
 	Editor  Editor
@@ -45,7 +45,7 @@ type Reload struct {
 type sourceCache struct {
 	uid      types.UID
 	readings map[references.Object]reading
-	// changedAt and version are from the first sight of a change that is not stored yet.
+	// changedAt is when a change that is not stored yet was first seen, and version is latestVersion at that time.
 	changedAt time.Time
 	version   int64
 }
@@ -121,7 +121,7 @@ func (c *Reload) observe(ctx context.Context, config *appsv1.DeploymentConfig, k
 	return seen, nil
 }
 
-// read fills in the digests. The text under that of all keys is the first release's, whose digests are stored.
+// read fills in the digests. Do not change the text that is hashed: stored digests would differ, and every reloading config would roll out.
 func (c *Reload) read(ctx context.Context, config *appsv1.DeploymentConfig, source references.Object, key serverkey.Key, into *reading) error {
 	if len(utilvalidation.IsDNS1123Subdomain(source.Name)) > 0 {
 		return nil

@@ -13,7 +13,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 )
 
-// Sources knows the resource versions of all ConfigMaps and Secrets, and nothing of their data.
+// Sources watches the resource versions of all ConfigMaps and Secrets. It never holds their data.
 type Sources struct {
 	informers map[references.Kind]cache.SharedIndexInformer
 }
@@ -23,7 +23,7 @@ func NewSources(client metadata.Interface, changed func(namespace string, source
 	s := &Sources{informers: map[references.Kind]cache.SharedIndexInformer{}}
 	for _, kind := range references.Kinds {
 		informer := metadatainformer.NewFilteredMetadataInformer(client, kind.Resource(), metav1.NamespaceAll, 0, nil, nil).Informer()
-		// Annotations go too: kubectl keeps a copy of the data in one.
+		// Drop the annotations too: kubectl's last-applied annotation repeats the data.
 		utilruntime.Must(informer.SetTransform(func(object any) (any, error) {
 			full := object.(*metav1.PartialObjectMetadata)
 			return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, ResourceVersion: full.ResourceVersion}}, nil
@@ -37,7 +37,7 @@ func NewSources(client metadata.Interface, changed func(namespace string, source
 	return s
 }
 
-// Start watches until the context ends, and reports whether the first lists came before that.
+// Start watches until the context ends. It returns once the informers have synced, or false if the context ends first.
 func (s *Sources) Start(ctx context.Context) bool {
 	var filled []cache.DoneChecker
 	for _, informer := range s.informers {

@@ -89,7 +89,7 @@ func generationOf(s *imagev1.ImageStream, tag string) int64 {
 	return s.Generation
 }
 
-// Record points a tag at an image, which is REPOSITORY@DIGEST unless the tag is a mere reference.
+// Record points a tag at an image, which is REPOSITORY@DIGEST unless the tag has reference: true.
 func Record(s *imagev1.ImageStream, tag, image string, now time.Time) {
 	history := ensureHistory(s, tag)
 	if len(history.Items) == 0 || history.Items[0].DockerImageReference != image {
@@ -112,7 +112,7 @@ func Fail(s *imagev1.ImageStream, tag string, reason metav1.StatusReason, messag
 	history.Conditions = []imagev1.TagEventCondition{condition}
 }
 
-// Settle ends every write: aliases follow their tags, and the history is cut to its bounds.
+// Settle updates aliases to their tags' images, and cuts the history to its bounds. Call it before every write.
 func Settle(s *imagev1.ImageStream, now time.Time) {
 	for _, tag := range s.Spec.Tags {
 		if aliasOf(s, &tag) == "" {

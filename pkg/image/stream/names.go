@@ -1,4 +1,4 @@
-// Package stream is what an image stream does with its tags, as pure functions.
+// Package stream holds the logic of image streams, as pure functions: tags, their history and validation.
 package stream
 
 import (
@@ -42,7 +42,7 @@ func KeyOf(s *imagev1.ImageStream) types.NamespacedName {
 	return types.NamespacedName{Namespace: s.Namespace, Name: s.Name}
 }
 
-// SourceOf is false unless the tag takes its image from a stream. There, a name without a colon is another tag of its own.
+// SourceOf returns the stream tag or image that a tag takes its image from, if any. A name without a stream refers to the tag's own stream.
 func SourceOf(s *imagev1.ImageStream, tag *imagev1.TagReference) (Reference, bool) {
 	from := tag.From
 	if from == nil || from.Kind == imagev1.KindDockerImage {
@@ -65,7 +65,7 @@ func aliasOf(s *imagev1.ImageStream, tag *imagev1.TagReference) string {
 	return ""
 }
 
-// Origin follows aliases to the name of the tag that is none. It is empty if they go round in a circle.
+// Origin follows aliases to the first tag that is not an alias. It returns "" for a cycle.
 func Origin(s *imagev1.ImageStream, name string) string {
 	for range maxAliases {
 		tag := Tag(s, name)

@@ -11,8 +11,8 @@ import (
 // RepositoryAnnotation is when the tags of spec.dockerImageRepository were imported. Clients remove it to have that repeated.
 const RepositoryAnnotation = "openshift.io/image.dockerRepositoryCheck"
 
-// Request gives the stream's next generation to each tag that asks for an image, and returns those.
-// A manifest that is applied again asks for none.
+// Request finds the tags that are new, have a new source or ask for another import, and gives them the stream's next generation.
+// Applying the same manifest again yields none.
 func Request(s, old *imagev1.ImageStream) (asking []*imagev1.TagReference) {
 	if s.Spec.DockerImageRepository != old.Spec.DockerImageRepository {
 		delete(s.Annotations, RepositoryAnnotation)

@@ -20,8 +20,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
 )
 
-// TagsAnnotation repeats what each tag points to. Backup tools leave the status out, and a tag's source may have
-// moved on or be gone, so only this brings a restored tag back as it was.
+// TagsAnnotation repeats the image of each tag from the status. Backup tools do not restore a status, and the tag's source
+// may have changed since, so only this annotation can restore a tag as it was.
 const TagsAnnotation = extension.Prefix + "tag-images"
 
 // maxTagsBytes holds some 1,000 tags of usual length. The last ones by name are left out.
@@ -65,14 +65,13 @@ func sourceHash(tag *imagev1.TagReference) string {
 	return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, tag.From.Kind, " ", tag.From.Name, " ", tag.Reference)))
 }
 
-// Restored reports whether a tag's image came with a restore. A trigger that has another image keeps that.
+// Restored reports whether a tag's image came with a restore. Triggers do not roll such an image out.
 func Restored(s *imagev1.ImageStream, tag string) bool {
 	return strings.Contains(s.Annotations[TagsAnnotation], `"restored":`) && savedOn(s).Tags[tag].Restored != 0
 }
 
-// TakeUp gives the tags of a stream that a user has written the images that its TagsAnnotation names, if it comes from a
-// backup. sent is the stream as the user sent it, and asking are the tags that ask for an image.
-// It returns the names of the restored tags, for SaveTags.
+// TakeUp sets the tags of a stream that comes from a backup to the images in its TagsAnnotation, and returns their names for SaveTags.
+// sent is the stream as the user sent it, and asking is the result of Request.
 func TakeUp(s, old, sent *imagev1.ImageStream, asking []*imagev1.TagReference, now time.Time) sets.Set[string] {
 	restored, backedUp, created := sets.New[string](), savedOn(sent), old.UID == ""
 	saved := backedUp.Tags
@@ -113,7 +112,7 @@ func isImage(name string) bool {
 	return err == nil
 }
 
-// MarkRestored is for a stream that has come back whole, from a snapshot or with an older store.
+// MarkRestored marks all tags as restored, for a stream that comes with its status from a backup or an older store.
 func MarkRestored(s *imagev1.ImageStream) { SaveTags(s, s, namesOf(s)) }
 
 func namesOf(s *imagev1.ImageStream) sets.Set[string] {
@@ -127,7 +126,7 @@ func namesOf(s *imagev1.ImageStream) sets.Set[string] {
 	return names
 }
 
-// SaveTags ends every write, after Settle. A tag stays marked as restored until it is set again or gets another image.
+// SaveTags updates TagsAnnotation. Call it before every write, after Settle. A tag stays marked as restored until it is set again or its image changes.
 func SaveTags(s, old *imagev1.ImageStream, restored sets.Set[string]) {
 	before, saved := savedOn(old).Tags, savedStream{Stream: KeyOf(s).String(), Tags: map[string]savedTag{}}
 	s.Annotations = maps.Clone(s.Annotations)

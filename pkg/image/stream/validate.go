@@ -19,7 +19,7 @@ const (
 	// maxNameLength leaves room for the resource in the name of a record.
 	maxNameLength = 240
 	maxAliases    = 20
-	// maxBytes is of all but the managed fields and TagsAnnotation, as protobuf. Beside a full history it leaves some 300 KiB for annotations.
+	// maxBytes bounds the stream as protobuf, without managed fields and TagsAnnotation. A full history leaves some 300 KiB for annotations.
 	maxBytes = 1 << 20
 	// maxLabelBytes is low because a list of tags repeats the labels for each.
 	maxLabelBytes = 4 << 10

@@ -31,7 +31,7 @@ type WorkloadTrigger struct {
 
 var fieldPathPattern = regexp.MustCompile(`^\.?spec\.(?:jobTemplate\.spec\.)?template\.spec\.(containers|initContainers)\[(?:(\d{1,4})|\?\(@\.name *== *["']([^"']+)["']\))\]\.image$`)
 
-// ParseTriggers returns those of the annotation's triggers that are not paused. A bad one leaves the others alone.
+// ParseTriggers returns the annotation's triggers that are not paused. It returns the valid ones even if others cause an error.
 func ParseTriggers(namespace, annotation string) (triggers []WorkloadTrigger, _ error) {
 	var entries []struct {
 		From      corev1.ObjectReference `json:"from"`
@@ -54,7 +54,7 @@ func ParseTriggers(namespace, annotation string) (triggers []WorkloadTrigger, _ 
 		case match == nil:
 			errs = append(errs, fmt.Errorf(`[%d].fieldPath must have the form spec.template.spec.containers[?(@.name=="NAME")].image`, i))
 		default:
-			index, _ := strconv.Atoi(match[2]) // It is empty beside a name.
+			index, _ := strconv.Atoi(match[2]) // It is empty if the path names the container.
 			triggers = append(triggers, WorkloadTrigger{From: Parse(cmp.Or(entry.From.Namespace, namespace), entry.From.Name), List: match[1], Container: match[3], Index: index})
 		}
 	}

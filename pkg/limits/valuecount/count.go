@@ -1,10 +1,10 @@
-// Package valuecount counts what an encoded object would decode to, without decoding it. Its length says too little:
-// the three bytes "{}," become a container of 400, which is then defaulted, copied and validated.
+// Package valuecount counts the values in an encoded object, without decoding it. A limit on bytes is not enough:
+// the three bytes "{}," decode to a Container of 400 bytes, which is then defaulted, copied and validated.
 package valuecount
 
 import "fmt"
 
-// Count is what a document holds, or as a limit, what it may hold.
+// Count is the size of a document, or a limit on that size.
 type Count struct {
 	// Values counts all fields and list items.
 	Values int
@@ -19,7 +19,7 @@ type Exceeded string
 
 func (e Exceeded) Error() string { return "it has more than " + string(e) }
 
-// counter fails at the first excess, so that counting is bounded too.
+// counter stops as soon as a limit is exceeded, so that counting is bounded too.
 type counter struct {
 	Count
 	limit Count

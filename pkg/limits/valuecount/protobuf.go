@@ -10,8 +10,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// Protobuf counts a message, which has the fields of this generated struct. The wire format alone
-// does not tell a message from a string. A malformed field is an error, since the generated decoders accept some.
+// Protobuf counts a message of the generated struct goType. It needs the type, because the wire format does not tell a nested
+// message from a string. A malformed field is an error, because the generated decoders would accept some of them uncounted.
 func Protobuf(message []byte, goType reflect.Type, limit Count) (Count, error) {
 	c := &counter{limit: limit}
 	err := c.protobuf(message, goType)

@@ -13,7 +13,7 @@ func YAML(document []byte, limit Count) (Count, error) {
 	if json.Valid(document) {
 		return JSON(document, limit)
 	}
-	// Parsing takes memory for each node, and each node but the first needs one of these indicators.
+	// Bound the nodes before parsing, which allocates for each. Every node but the first needs one of these characters.
 	c := &counter{limit: limit}
 	for _, indicator := range []byte(",:-?[{") {
 		c.Values += bytes.Count(document, []byte{indicator})

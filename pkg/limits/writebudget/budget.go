@@ -1,4 +1,4 @@
-// Package writebudget bounds the bytes that the controllers write for one namespace without getting anywhere.
+// Package writebudget rate-limits, for each namespace, the bytes that the controllers write without making progress.
 //
 // Every write replaces a whole object, and the host's etcd keeps each version for 5 to 10 minutes. A value that flaps,
 // such as a verdict, a pod's readiness or an error with a request's ID in it, would otherwise fill that etcd.
@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// A namespace has burstBytes, and regains bytesPerSecond.
+	// Each namespace has a token bucket of burstBytes that refills at bytesPerSecond.
 	burstBytes     = 4 << 20
 	bytesPerSecond = 32 << 10
-	// reservedBytes of the burst are kept from optional writes.
+	// reservedBytes is the part of the bucket that optional writes may not use.
 	reservedBytes = 3 << 20
 
-	// freeWrites of an object never wait, counted from its last milestone or from a pause of quietTime.
+	// The first freeWrites writes of an object are never deferred. The count restarts at each new milestone, and after quietTime without a write.
 	freeWrites = 12
 	quietTime  = 5 * time.Minute
 )
@@ -35,7 +35,7 @@ type Write struct {
 	// Object and Part say what is written. Each has its own count of free writes.
 	Object types.UID
 	Part   string
-	// Milestone is how far the object has come. It must not return to an earlier value unless a user or a pod makes it.
+	// Milestone identifies the object's progress. It must not flap: only a user's action or a new pod may bring an earlier value back.
 	Milestone string
 	Bytes     int
 }
@@ -43,7 +43,7 @@ type Write struct {
 // Budget has a balance for each namespace.
 type Budget struct {
 	clock clock.Clock
-	// Deferred hears of each write that has to wait.
+	// Deferred is called for each write that has to wait.
 	Deferred func()
 
 	lock sync.Mutex
@@ -86,7 +86,7 @@ func (b *Budget) Do(write Write, perform func() error) error {
 	return err
 }
 
-// HasSpare reports whether a namespace can afford a write that nothing depends on.
+// HasSpare reports whether a namespace can afford an optional write.
 func (b *Budget) HasSpare(namespace string, bytes int) bool {
 	b.lock.Lock()
 	defer b.lock.Unlock()
@@ -106,7 +106,7 @@ func (b *Budget) admit(write Write) (refund func(), admitted bool) {
 	left, cost := b.balanceOf(write.Namespace), float64(write.Bytes)
 	switch {
 	case next.writes <= freeWrites:
-		// It leaves no debt, or a rollout of many configs would hold up the other writes for long after.
+		// A free write never takes the balance below zero. Otherwise a rollout of many configs would block other writes for long after.
 		cost = min(cost, max(left, 0))
 	case left <= 0:
 		b.streaks.Set(key, before, quietTime)

@@ -15,7 +15,7 @@ const ReasonPodsFailing = "PodsFailing"
 // Word is a config's state.
 type Word string
 
-// The words, of which docs/status.md explains each.
+// The states. docs/status.md explains each.
 const (
 	Down       Word = "Down"
 	Paused     Word = "Paused"
@@ -65,7 +65,7 @@ func Of(config *appsv1.DeploymentConfig) (word Word, cause string) {
 	return Healthy, ""
 }
 
-// Ready is the ready pods of all revisions and the replicas, such as 0/1.
+// Ready is the READY column, such as 0/1: the ready pods of all revisions, and the desired replicas.
 func Ready(config *appsv1.DeploymentConfig) string {
 	return fmt.Sprintf("%d/%d", config.Status.ReadyReplicas, config.Spec.SteadyReplicas())
 }

@@ -32,7 +32,7 @@ const (
 	PushSecretAnnotation = Prefix + "push-secret"
 	// ReleaseAnnotation holds the release plan: steps, checks and traffic.
 	ReleaseAnnotation = Prefix + "release"
-	// CopiesAnnotation, if "configmaps" or "all", gives each revision immutable copies of its configuration.
+	// CopiesAnnotation, if "configmaps" or "all", gives each revision immutable copies of its ConfigMaps, or of its Secrets too.
 	CopiesAnnotation = Prefix + "snapshot"
 	// ReloadAnnotation, if "true", starts a rollout when a ConfigMap or Secret of the template changes.
 	ReloadAnnotation = Prefix + "reload"
@@ -40,7 +40,7 @@ const (
 
 // Annotations that the server keeps on a config.
 const (
-	// ReloadStateAnnotation is what the server last saw of those ConfigMaps and Secrets.
+	// ReloadStateAnnotation holds digests of the template's ConfigMaps and Secrets, for ReloadAnnotation.
 	ReloadStateAnnotation = Prefix + "reload-state"
 	// ChangeAnnotation says who asked for the latest rollout, and whether that is an undo.
 	ChangeAnnotation = Prefix + "change"
@@ -129,7 +129,7 @@ func Check(key, value string) error {
 	return nil
 }
 
-// Executor is the party that carries out a rollout's steps.
+// Executor is who carries out a rollout.
 type Executor string
 
 const (
