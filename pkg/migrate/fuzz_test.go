@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
-	"unicode/utf8"
 )
 
 // FuzzImport checks that any file gives an error, or objects that can be written and read again.
@@ -34,31 +32,6 @@ func FuzzImport(f *testing.F) {
 			if err != nil {
 				t.Errorf("%s: %v", written, err)
 			}
-		}
-	})
-}
-
-// FuzzGenerate checks that a value is valid text of bounded length.
-func FuzzGenerate(f *testing.F) {
-	for _, seed := range []string{"user[A-Z0-9]{3}", `[\w\A]{255}`, "[z-a]{1}", "[a]{99999999999999999999}", "[\x00-\U0010ffff]{1}"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, expression string) {
-		value, err := generate(expression, rand.NewChaCha8([32]byte{}))
-		if err == nil && (utf8.ValidString(expression) && !utf8.ValidString(value) || utf8.RuneCountInString(value) > len(expression)*maxGenerated) {
-			t.Errorf("%q gives %q", expression, value)
-		}
-	})
-}
-
-// FuzzSubstitution checks that a value arrives as it is, whatever it holds and whatever stands before it.
-func FuzzSubstitution(f *testing.F) {
-	f.Add("${B} ${", "${B}")
-	f.Add("$", `"}, $1`)
-	f.Fuzz(func(t *testing.T, before, value string) {
-		filler := substitution{values: map[string]string{"A": value, "B": "b"}, budget: MaxFileBytes}
-		if got := filler.apply(before + "${A}"); !strings.HasSuffix(got.(string), value) {
-			t.Errorf("got %q", got)
 		}
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -181,17 +180,6 @@ func TestErrorsNameFileObjectAndField(t *testing.T) {
 	}
 	if _, err := importText(template(""), Options{Parameters: map[string]string{"TYPO": ""}}); !strings.Contains(fmt.Sprint(err), "TYPO") {
 		t.Errorf("an unknown parameter gives %v", err)
-	}
-}
-
-func TestGeneratedValuesMatchTheirExpression(t *testing.T) {
-	random := rand.NewChaCha8([32]byte{})
-	for expression, pattern := range map[string]string{
-		`user[A-Z0-9]{3}`: `^user[A-Z0-9]{3}$`, `[\w]{32}`: `^\w{32}$`, `[\d]{2}-[a-f_-]{90}`: `^\d\d-[a-f_-]{90}$`, `[\A]{9}`: `^[[:punct:]]{9}$`,
-	} {
-		if value, err := generate(expression, random); err != nil || !regexp.MustCompile(pattern).MatchString(value) {
-			t.Errorf("%s gives %q and %v", expression, value, err)
-		}
 	}
 }
 

@@ -62,9 +62,9 @@ func Process(template *templatev1.Template, target Target) (*templatev1.Template
 	im.notes = slices.DeleteFunc(im.notes, func(note Note) bool { return note.Field == "status" })
 
 	processed := template.DeepCopy()
-	processed.Message, processed.Objects = filler.fill(template.Message), []runtime.RawExtension{}
+	processed.Message, processed.Objects = filler.Fill(template.Message), []runtime.RawExtension{}
 	for i := range processed.Parameters {
-		processed.Parameters[i].Value = filler.values[processed.Parameters[i].Name]
+		processed.Parameters[i].Value = filler.Values[processed.Parameters[i].Name]
 	}
 	for _, o := range objects {
 		encoded, err := json.Marshal(o.fields)

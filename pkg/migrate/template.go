@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/template"
 )
 
 var errRequired = errors.New("it is required")
@@ -40,56 +42,56 @@ func (im *importer) expand(input []Object) (objects []Object, unknown error) {
 }
 
 // process returns a Template's objects with its parameters and labels applied, and the substitution that it used.
-func (im *importer) process(template Object) ([]Object, *substitution, []fieldError) {
-	filler := &substitution{budget: im.maxAddedBytes}
-	if errs := im.parameters(template, filler); len(errs) > 0 {
+func (im *importer) process(source Object) ([]Object, *template.Substitution, []fieldError) {
+	filler := &template.Substitution{Budget: im.maxAddedBytes}
+	if errs := im.parameters(source, filler); len(errs) > 0 {
 		return nil, nil, errs
 	}
-	for _, object := range template.each("objects") {
+	for _, object := range source.each("objects") {
 		// OpenShift keeps only a namespace that a parameter gives.
-		if metadata := object.at("metadata"); !anyReference.MatchString(metadata.text("namespace")) {
-			im.drop(template.derived(object), metadata, "metadata", "a Template's objects go where it is applied", "namespace")
+		if metadata := object.at("metadata"); !template.HasReference(metadata.text("namespace")) {
+			im.drop(source.derived(object), metadata, "metadata", "a Template's objects go where it is applied", "namespace")
 		}
 	}
-	objects, err := open(nil, template.derived(nil), filler.apply(template.fields["objects"]), "")
+	objects, err := open(nil, source.derived(nil), filler.Apply(source.fields["objects"]), "")
 	if err != nil {
-		return nil, nil, []fieldError{template.errorf("objects", "%v", err)}
+		return nil, nil, []fieldError{source.errorf("objects", "%v", err)}
 	}
-	for i := 0; i < len(objects) && filler.budget >= 0; i++ {
-		for key, value := range template.at("labels") {
-			filler.budget -= valueCost + len(key) + len(fmt.Sprint(value))
-			maps.Copy(objects[i].ensure("metadata", "labels"), filler.apply(map[string]any{key: value}).(map[string]any))
+	for i := 0; i < len(objects) && filler.Budget >= 0; i++ {
+		for key, value := range source.at("labels") {
+			filler.Budget -= template.ValueCost + len(key) + len(fmt.Sprint(value))
+			maps.Copy(objects[i].ensure("metadata", "labels"), filler.Apply(map[string]any{key: value}).(map[string]any))
 		}
 		im.coerce(objects[i])
 	}
-	if filler.budget < 0 {
-		return nil, nil, []fieldError{template.errorf("objects", "the parameters and labels add more than the limit of %d MiB to them", im.maxAddedBytes>>20)}
+	if filler.Budget < 0 {
+		return nil, nil, []fieldError{source.errorf("objects", "the parameters and labels add more than the limit of %d MiB to them", im.maxAddedBytes>>20)}
 	}
 	return objects, filler, nil
 }
 
 // parameters gives the filler its values.
-func (im *importer) parameters(template Object, filler *substitution) (errs []fieldError) {
-	filler.values = map[string]string{}
-	for i, parameter := range template.each("parameters") {
+func (im *importer) parameters(source Object, filler *template.Substitution) (errs []fieldError) {
+	filler.Values = map[string]string{}
+	for i, parameter := range source.each("parameters") {
 		name, field := parameter.text("name"), fmt.Sprintf("parameters[%d]", i)
-		value, err := im.valueOf(template, parameter, field)
+		value, err := im.valueOf(source, parameter, field)
 		if err == nil && value == "" && parameter.flag("required") {
 			err = fmt.Errorf("%w; give it with -p %s=VALUE", errRequired, name)
 		}
 		if err != nil {
-			errs = append(errs, template.errorf(field, "%s: %w", name, err))
+			errs = append(errs, source.errorf(field, "%s: %w", name, err))
 		}
-		if filler.values[name], filler.budget = value, filler.budget-len(value); filler.budget < 0 {
-			return append(errs, template.errorf(field, "the values come to more than the limit of %d MiB", im.maxAddedBytes>>20))
+		if filler.Values[name], filler.Budget = value, filler.Budget-len(value); filler.Budget < 0 {
+			return append(errs, source.errorf(field, "the values come to more than the limit of %d MiB", im.maxAddedBytes>>20))
 		}
 	}
 	return errs
 }
 
-func (im *importer) valueOf(template Object, parameter fields, field string) (value string, err error) {
+func (im *importer) valueOf(source Object, parameter fields, field string) (value string, err error) {
 	name := parameter.text("name")
-	own := strings.TrimSuffix(name+"@"+strings.ReplaceAll(url.QueryEscape(im.applicationOf(template)), "%2F", "/"), "@")
+	own := strings.TrimSuffix(name+"@"+strings.ReplaceAll(url.QueryEscape(im.applicationOf(source)), "%2F", "/"), "@")
 	if value, given := im.Parameters[name]; given {
 		return value, nil
 	}
@@ -112,11 +114,11 @@ func (im *importer) valueOf(template Object, parameter fields, field string) (va
 		own = name
 	}
 	if _, made := im.generated[own]; !made {
-		if value, err = generate(parameter.text("from"), im.Random); err != nil {
+		if value, err = template.Generate(parameter.text("from"), im.Random); err != nil {
 			return "", err
 		}
 		im.generated[own] = value
-		im.add(Changed, template, field, "generated a value for %s", name)
+		im.add(Changed, source, field, "generated a value for %s", name)
 	}
 	return im.generated[own], nil
 }

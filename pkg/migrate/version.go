@@ -2,13 +2,13 @@ package migrate
 
 import (
 	"cmp"
-	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 )
 
 // currentVersions maps a kind to the version that clusters serve today, and then to the older ones.

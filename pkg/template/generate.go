@@ -1,4 +1,5 @@
-package migrate
+// Package template generates the values of a Template's parameters, and fills them into its objects.
+package template
 
 import (
 	"cmp"
@@ -28,8 +29,8 @@ var (
 	classes   = map[string]string{`\w`: letters + digits + "_", `\d`: digits, `\a`: letters + digits, `\A`: "~!@#$%^&*()-_+={}[]\\|<,>.?/\"';:`"}
 )
 
-// generate makes a value from an expression such as user[A-Z0-9]{3}.
-func generate(expression string, random io.Reader) (string, error) {
+// Generate makes a value from an expression such as user[A-Z0-9]{3}.
+func Generate(expression string, random io.Reader) (string, error) {
 	if len(expression) > maxExpressionBytes {
 		return "", fmt.Errorf("its expression is longer than the limit of %d bytes", maxExpressionBytes)
 	}

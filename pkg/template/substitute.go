@@ -1,4 +1,4 @@
-package migrate
+package template
 
 import (
 	"regexp"
@@ -14,38 +14,41 @@ var (
 	valueReference = regexp.MustCompile(`^\$\{\{([a-zA-Z0-9_]+)\}\}$`)
 )
 
-// valueCost is what a field or a list item counts as, beside its text.
-const valueCost = 64
+// HasReference reports whether a text refers to a parameter.
+func HasReference(text string) bool { return anyReference.MatchString(text) }
 
-// substitution fills in a Template's parameters. A value is never searched for further references.
-type substitution struct {
-	values map[string]string
-	// budget is the bytes that values may still add. Once it is negative, references stay as they are.
-	budget int
+// ValueCost is what a field or a list item counts as, beside its text.
+const ValueCost = 64
+
+// Substitution fills in a Template's parameters. A value is never searched for further references.
+type Substitution struct {
+	Values map[string]string
+	// Budget is the bytes that values may still add. Once it is negative, references stay as they are.
+	Budget int
 }
 
-// apply returns a copy.
-func (s *substitution) apply(node any) any {
+// Apply returns a copy.
+func (s *Substitution) Apply(node any) any {
 	switch node := node.(type) {
 	case map[string]any:
 		filled := make(map[string]any, len(node))
 		for key, child := range node {
-			filled[s.fill(key)] = s.apply(child)
+			filled[s.Fill(key)] = s.Apply(child)
 		}
 		return filled
 	case []any:
 		filled := make([]any, len(node))
 		for i, child := range node {
-			filled[i] = s.apply(child)
+			filled[i] = s.Apply(child)
 		}
 		return filled
 	case string:
 		match := valueReference.FindStringSubmatch(node)
 		if match == nil {
-			return s.fill(node)
+			return s.Fill(node)
 		}
 		value, known := s.take(match[1])
-		if s.budget -= valueCost * (strings.Count(value, ",") + strings.Count(value, "[") + strings.Count(value, "{")); !known || s.budget < 0 {
+		if s.Budget -= ValueCost * (strings.Count(value, ",") + strings.Count(value, "[") + strings.Count(value, "{")); !known || s.Budget < 0 {
 			return node
 		}
 		var parsed any
@@ -61,7 +64,8 @@ func (s *substitution) apply(node any) any {
 	return node
 }
 
-func (s *substitution) fill(text string) string {
+// Fill replaces each ${NAME} in a text.
+func (s *Substitution) Fill(text string) string {
 	return textReference.ReplaceAllStringFunc(text, func(reference string) string {
 		if value, known := s.take(reference[2 : len(reference)-1]); known {
 			return value
@@ -70,8 +74,8 @@ func (s *substitution) fill(text string) string {
 	})
 }
 
-func (s *substitution) take(name string) (value string, known bool) {
-	value, known = s.values[name]
-	s.budget -= len(value)
-	return value, known && s.budget >= 0
+func (s *Substitution) take(name string) (value string, known bool) {
+	value, known = s.Values[name]
+	s.Budget -= len(value)
+	return value, known && s.Budget >= 0
 }
