@@ -63,7 +63,7 @@ func (p *plugin) adopt() *cobra.Command {
 				return unfinished(err)
 			}
 		}
-		return p.report(flags, config, fmt.Sprintf("adopted %d pods as revision 1", config.Spec.Replicas))
+		return p.report(flags, config, "adopted "+counted(int(config.Spec.Replicas), "pod", "pods")+" as revision 1")
 	})
 	return command
 }

@@ -174,7 +174,7 @@ func (p *plugin) printVerdicts(verdicts []verdict, output string) error {
 		_, err = p.Out.Write(text)
 	}
 	if failed := slices.DeleteFunc(slices.Clone(verdicts), func(v verdict) bool { return v.Verdict != problem }); len(failed) > 0 {
-		return errors.Join(err, fmt.Errorf("%d of %d configs cannot roll out", len(failed), len(verdicts)))
+		return errors.Join(err, fmt.Errorf("%d of %s cannot roll out", len(failed), counted(len(verdicts), "config", "configs")))
 	}
 	return err
 }

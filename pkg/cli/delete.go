@@ -80,7 +80,7 @@ func (p *plugin) remove(ctx context.Context, arg string, flags *changeFlags) err
 			return err
 		}
 	}
-	return p.report(flags, config, fmt.Sprintf("deleted, with %d revisions and %d pods", len(found.revisions), len(found.pods)))
+	return p.report(flags, config, fmt.Sprintf("deleted, with %s and %s", counted(len(found.revisions), "revision", "revisions"), counted(len(found.pods), "pod", "pods")))
 }
 
 func (p *plugin) sweep(ctx context.Context, deleted *appsv1.DeploymentConfig) error {

@@ -56,12 +56,12 @@ func (p *plugin) importTree(o importFlags) error {
 	if len(input.failed) > 0 {
 		PrintError(p.ErrOut, joinByFile(input.failed))
 	}
-	fmt.Fprintf(p.ErrOut, "\nWrote %d files to %s; %d failed.\n", len(byFile), o.outputDir, len(input.failed))
+	fmt.Fprintf(p.ErrOut, "\nWrote %s to %s; %d failed.\n", counted(len(byFile), "file", "files"), o.outputDir, len(input.failed))
 	if err := p.printSummary(notes, input.failed); err != nil {
 		return err
 	}
 	if len(input.failed) > 0 {
-		return fmt.Errorf("%d files were not imported", len(input.failed))
+		return fmt.Errorf("%s not imported", counted(len(input.failed), "file was", "files were"))
 	}
 	return o.checkStrict(notes)
 }
@@ -136,4 +136,12 @@ func (p *plugin) printSummary(notes []migrate.Note, failed map[string]error) err
 		table.row(strconv.Itoa(files[key].Len()), key.outcome, string(key.cause), slices.Min(files[key].UnsortedList()))
 	}
 	return table.Flush()
+}
+
+// counted puts a number before the words that agree with it.
+func counted(count int, one, several string) string {
+	if count == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(count, " ", several)
 }

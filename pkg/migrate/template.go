@@ -32,7 +32,11 @@ func (im *importer) expand(input []Object) (objects []Object, unknown error) {
 			im.fail(o, err)
 		}
 		if objects = append(objects, made...); len(errs) == 0 {
-			im.add(Changed, o, "", "replaced by its %d objects, with its parameters and labels", len(made))
+			noun := "objects"
+			if len(made) == 1 {
+				noun = "object"
+			}
+			im.add(Changed, o, "", "replaced by its %d %s, with its parameters and labels", len(made), noun)
 		}
 	}
 	for _, name := range sets.List(sets.KeySet(im.Parameters).Difference(declared)) {
