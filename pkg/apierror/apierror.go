@@ -20,3 +20,11 @@ func IsUnserved(err error) bool {
 	return apierrors.IsNotFound(err) && errors.As(err, &status) &&
 		(apierrors.IsUnexpectedServerError(err) || ptr.Deref(status.ErrStatus.Details, metav1.StatusDetails{}).Name == "")
 }
+
+// IgnoreNotFound is for a call that has nothing left to do if its object is gone.
+func IgnoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -149,7 +150,7 @@ func (p *plugin) retireBare(ctx context.Context, config *appsv1.DeploymentConfig
 	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		rc, err := controllers.Get(ctx, config.Name, metav1.GetOptions{})
 		if err != nil || rc.DeletionTimestamp != nil {
-			return apierrors.IsNotFound(err), ignoreMissing(err)
+			return apierrors.IsNotFound(err), apierror.IgnoreNotFound(err)
 		}
 		if *rc.Spec.Replicas != config.Spec.Replicas {
 			patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, *rc.Spec.Replicas)
@@ -163,7 +164,7 @@ func (p *plugin) retireBare(ctx context.Context, config *appsv1.DeploymentConfig
 		if apierrors.IsConflict(err) {
 			return false, nil
 		}
-		return false, ignoreMissing(err)
+		return false, apierror.IgnoreNotFound(err)
 	})
 	return config, err
 }
@@ -184,7 +185,7 @@ func (p *plugin) labelFreePods(ctx context.Context, config *appsv1.DeploymentCon
 	}
 	for _, pod := range list.Items {
 		if owner := metav1.GetControllerOfNoCopy(&pod); owner == nil || string(owner.UID) == config.Annotations[adoptingAnnotation] {
-			if _, err := pods.Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{}); ignoreMissing(err) != nil {
+			if _, err := pods.Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{}); apierror.IgnoreNotFound(err) != nil {
 				return err
 			}
 		}

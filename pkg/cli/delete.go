@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -71,7 +72,7 @@ func (p *plugin) remove(ctx context.Context, arg string, flags *changeFlags) err
 		if _, err := configs.Patch(ctx, name, types.MergePatchType, drain, metav1.PatchOptions{DryRun: flags.option()}); err != nil {
 			return err
 		}
-		if err := configs.Delete(ctx, name, deletion); ignoreMissing(err) != nil {
+		if err := configs.Delete(ctx, name, deletion); apierror.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
@@ -96,7 +97,7 @@ func (p *plugin) sweep(ctx context.Context, deleted *appsv1.DeploymentConfig) er
 		var errs []error
 		for _, r := range left.revisions {
 			if r.DeletionTimestamp == nil {
-				errs = append(errs, ignoreMissing(p.kube.CoreV1().ReplicationControllers(r.Namespace).Delete(ctx, r.Name, metav1.DeleteOptions{
+				errs = append(errs, apierror.IgnoreNotFound(p.kube.CoreV1().ReplicationControllers(r.Namespace).Delete(ctx, r.Name, metav1.DeleteOptions{
 					Preconditions: metav1.NewUIDPreconditions(string(r.UID)), PropagationPolicy: new(metav1.DeletePropagationForeground),
 				})))
 			}
@@ -167,16 +168,9 @@ func (p *plugin) remainsOf(ctx context.Context, name string) (remains, error) {
 	if err == nil {
 		found.config = config
 	}
-	return found, ignoreMissing(err)
+	return found, apierror.IgnoreNotFound(err)
 }
 
 func (p *plugin) deletePod(ctx context.Context, pod *corev1.Pod) error {
-	return ignoreMissing(p.kube.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID))))
-}
-
-func ignoreMissing(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return apierror.IgnoreNotFound(p.kube.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID))))
 }

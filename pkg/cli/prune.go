@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -135,7 +136,7 @@ func (p *plugin) removeRevision(ctx context.Context, r *revision.Revision) error
 	err = core.ReplicationControllers(r.Namespace).Delete(ctx, r.Name, metav1.DeleteOptions{
 		Preconditions: &metav1.Preconditions{UID: &r.UID, ResourceVersion: &r.ResourceVersion}, PropagationPolicy: new(metav1.DeletePropagationBackground),
 	})
-	if ignoreMissing(err) != nil {
+	if apierror.IgnoreNotFound(err) != nil {
 		return err
 	}
 	var errs []error

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -122,8 +123,5 @@ func retire(ctx context.Context, cluster Cluster, own *unstructured.Unstructured
 	if left := since.Add(drain).Sub(now); left > 0 {
 		return left, nil
 	}
-	if err := cluster.Delete(ctx, own); !apierrors.IsNotFound(err) {
-		return 0, err
-	}
-	return 0, nil
+	return 0, apierror.IgnoreNotFound(cluster.Delete(ctx, own))
 }

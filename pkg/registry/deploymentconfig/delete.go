@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
@@ -81,7 +82,7 @@ func (h Host) unprotectDependents(ctx context.Context, config *appsv1.Deployment
 				ownership.Unprotect(r, config, time.Now())
 				writes.Go(func() error {
 					_, err := controllers.Update(ctx, r.ReplicationController, metav1.UpdateOptions{})
-					return ignoreNotFound(err)
+					return apierror.IgnoreNotFound(err)
 				})
 			}
 		}
@@ -104,16 +105,9 @@ func (h Host) unprotectCopies(ctx context.Context, config *appsv1.DeploymentConf
 		}
 		next := stored
 		ownership.Unprotect(&next, config, time.Now())
-		if err := client.UpdateMetadata(ctx, stored, next); ignoreNotFound(err) != nil {
+		if err := client.UpdateMetadata(ctx, stored, next); apierror.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

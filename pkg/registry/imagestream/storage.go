@@ -18,6 +18,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/utils/lru"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
@@ -90,11 +91,8 @@ func (s *Storage) Read(ctx context.Context, key types.NamespacedName, cached boo
 		options.ResourceVersion = "0"
 	}
 	found, err := s.Get(genericrequest.WithNamespace(ctx, key.Namespace), key.Name, options)
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
 	if err != nil {
-		return nil, err
+		return nil, apierror.IgnoreNotFound(err)
 	}
 	return found.(*imagev1.ImageStream), nil
 }
@@ -127,8 +125,5 @@ func (s *Storage) Amend(ctx context.Context, seen *imagev1.ImageStream, change f
 		change(next)
 		return nil
 	})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return apierror.IgnoreNotFound(err)
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
@@ -57,11 +57,8 @@ func (s *Store) mayBeNewerThanRecords(ctx context.Context, recordsOrigin types.U
 // completeRecords returns the records' definition and origin, or nil if the records are missing or not declared complete.
 func (s *Store) completeRecords(ctx context.Context) (*records.Definition, types.UID, error) {
 	definition, err := records.Find(ctx, s.HostConfig, s.Installation.Namespace)
-	if apierrors.IsNotFound(err) {
-		return nil, "", nil
-	}
 	if err != nil {
-		return nil, "", err
+		return nil, "", apierror.IgnoreNotFound(err)
 	}
 	origin, err := definition.Origin(ctx)
 	if errors.Is(err, records.ErrDefinitionLost) {

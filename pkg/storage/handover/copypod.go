@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 )
 
 const (
@@ -27,10 +29,7 @@ const (
 // HasClaim reports whether the embedded etcd's PersistentVolumeClaim exists and can be mounted.
 func (i Installation) HasClaim(ctx context.Context) (bool, error) {
 	claim, err := i.Host.CoreV1().PersistentVolumeClaims(i.Namespace).Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return false, nil
-	}
-	return err == nil && claim.DeletionTimestamp == nil && claim.Status.Phase == corev1.ClaimBound, err
+	return err == nil && claim.DeletionTimestamp == nil && claim.Status.Phase == corev1.ClaimBound, apierror.IgnoreNotFound(err)
 }
 
 // RunCopyPod runs CopyCommand in a pod that mounts the claim, and returns once it has succeeded.
@@ -66,10 +65,7 @@ func (i Installation) RunCopyPod(ctx context.Context) error {
 func (i Installation) RemoveCopyPod(ctx context.Context) error {
 	return wait.PollUntilContextCancel(ctx, pollInterval/2, true, func(ctx context.Context) (bool, error) {
 		err := i.Host.CoreV1().Pods(i.Namespace).Delete(ctx, copyPodName, metav1.DeleteOptions{})
-		if apierrors.IsNotFound(err) {
-			return true, nil
-		}
-		return false, err
+		return apierrors.IsNotFound(err), apierror.IgnoreNotFound(err)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
@@ -31,11 +32,8 @@ type Marks struct {
 // Marks reads the marks from the Lease.
 func (i Installation) Marks(ctx context.Context) (Marks, error) {
 	lease, err := i.Host.CoordinationV1().Leases(i.Namespace).Get(ctx, version.Component, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return Marks{}, nil
-	}
 	if err != nil {
-		return Marks{}, err
+		return Marks{}, apierror.IgnoreNotFound(err)
 	}
 	return marksOf(lease), nil
 }

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 )
 
 const (
@@ -64,11 +66,8 @@ func (i Installation) StopPredecessors(ctx context.Context, own StoreKind) error
 // Predecessors finds them. It finds none if there is no Deployment, or if the Deployment has since changed to another store.
 func (i Installation) Predecessors(ctx context.Context, own StoreKind) (found Predecessors, err error) {
 	deployment, err := i.Host.AppsV1().Deployments(i.Namespace).Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return found, nil
-	}
 	if err != nil || storeOf(&deployment.Spec.Template.Spec) != own {
-		return found, err
+		return found, apierror.IgnoreNotFound(err)
 	}
 	selected := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(deployment.Spec.Selector)}
 	replicaSets, err := i.Host.AppsV1().ReplicaSets(i.Namespace).List(ctx, selected)
