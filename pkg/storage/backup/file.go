@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -15,6 +14,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/etcd/embedded"
 )
+
+// Every store has to read and write etcd snapshots, because the embedded etcd restores nothing else and existing backups have that format.
 
 // Content is what a backup holds.
 type Content struct {
@@ -27,7 +28,7 @@ type Content struct {
 // Read decodes a backup, using the backend's key prefix and encryption.
 func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (content Content, err error) {
 	stage := func(dir string) error { return embedded.Stage(dir, in) }
-	err = withScratchEtcd(ctx, backend, stage, func(scratch *etcd.Store, configs configstore.Store) error {
+	err = etcd.WithScratch(ctx, backend, stage, func(scratch *etcd.Store, configs configstore.Store, optional configstore.Optional) error {
 		if content.Cluster, err = scratch.Origin(ctx); err != nil {
 			return err
 		}
@@ -37,7 +38,7 @@ func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (conte
 		if content.Configs, err = configs.List(ctx); err != nil {
 			return err
 		}
-		content.Optional, err = configstore.OptionalEtcd(backend, scratch.Embedded.Endpoint).List(ctx)
+		content.Optional, err = optional.List(ctx)
 		return err
 	})
 	return content, err
@@ -46,11 +47,11 @@ func Read(ctx context.Context, in io.Reader, backend configstore.Backend) (conte
 // write encodes a backup. It writes nothing to out until the backup is complete.
 func write(ctx context.Context, out io.Writer, backend configstore.Backend, content Content) error {
 	empty := func(string) error { return nil }
-	return withScratchEtcd(ctx, backend, empty, func(scratch *etcd.Store, configs configstore.Store) error {
+	return etcd.WithScratch(ctx, backend, empty, func(scratch *etcd.Store, configs configstore.Store, optional configstore.Optional) error {
 		if err := configs.Mirror(ctx, content.Configs); err != nil {
 			return err
 		}
-		if err := configstore.OptionalEtcd(backend, scratch.Embedded.Endpoint).Mirror(ctx, content.Optional); err != nil {
+		if err := optional.Mirror(ctx, content.Optional); err != nil {
 			return err
 		}
 		if err := scratch.SetOrigin(ctx, content.Cluster); err != nil {
@@ -58,28 +59,4 @@ func write(ctx context.Context, out io.Writer, backend configstore.Backend, cont
 		}
 		return embedded.Save(ctx, scratch.DataDir, out)
 	})
-}
-
-// withScratchEtcd runs use on a temporary etcd. Every store has to read and write etcd snapshots, because the embedded
-// etcd restores nothing else and existing backups have that format. The etcd client needs a server to reach the keys in one.
-func withScratchEtcd(ctx context.Context, backend configstore.Backend, fill func(dataDir string) error, use func(*etcd.Store, configstore.Store) error) error {
-	dir, err := os.MkdirTemp("", "dc-backup-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if err := fill(dir); err != nil {
-		return err
-	}
-	scratch, err := etcd.Open(ctx, etcd.Options{DataDir: dir, Prefix: backend.Prefix})
-	if err != nil {
-		return err
-	}
-	defer scratch.Close()
-	configs, closeConfigs, err := configstore.OpenEtcd(backend, scratch.Embedded.Endpoint)
-	if err != nil {
-		return err
-	}
-	defer closeConfigs()
-	return use(scratch, configs)
 }

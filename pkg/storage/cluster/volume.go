@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"k8s.io/klog/v2"
 
@@ -29,39 +28,24 @@ func (s *Store) CopyVolume(ctx context.Context, dataDir string, backend configst
 		return fmt.Errorf("%s: %w", dataDir, err)
 	}
 	defer lock.Close()
-	work, err := os.MkdirTemp("", "dc-volume-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(work)
-	if err := embedded.CopyDataDir(dataDir, work); err != nil {
-		return err
-	}
-
-	volume, err := etcd.Open(ctx, etcd.Options{Installation: s.Installation, DataDir: work, Prefix: backend.Prefix})
-	if err != nil {
-		return err
-	}
-	defer volume.Close()
-	source, closeSource, err := configstore.OpenEtcd(backend, volume.Embedded.Endpoint)
-	if err != nil {
-		return err
-	}
-	defer closeSource()
-	if _, err := volume.CatchUp(ctx, source, backend, h.marks); err != nil {
-		return err
-	}
-	configs, err := source.List(ctx)
-	if err != nil {
-		return err
-	}
-	target := configstore.OpenRecords(backend, configstore.InRecords(s.definition, recovery.Salvage(s.Installation.Host)))
-	if err := target.Mirror(ctx, configs); err != nil {
-		return err
-	}
-	if err := s.Optional(backend).MirrorFrom(ctx, configstore.OptionalEtcd(backend, volume.Embedded.Endpoint)); err != nil {
-		return err
-	}
-	klog.FromContext(ctx).Info("Copied and verified the configs", "configs", len(configs))
-	return embedded.MarkSuperseded(dataDir)
+	duplicate := func(work string) error { return embedded.CopyDataDir(dataDir, work) }
+	return etcd.WithScratch(ctx, backend, duplicate, func(volume *etcd.Store, source configstore.Store, optional configstore.Optional) error {
+		volume.Installation = s.Installation
+		if _, err := volume.CatchUp(ctx, source, backend, h.marks); err != nil {
+			return err
+		}
+		configs, err := source.List(ctx)
+		if err != nil {
+			return err
+		}
+		target := configstore.OpenRecords(backend, configstore.InRecords(s.definition, recovery.Salvage(s.Installation.Host)))
+		if err := target.Mirror(ctx, configs); err != nil {
+			return err
+		}
+		if err := s.Optional(backend).MirrorFrom(ctx, optional); err != nil {
+			return err
+		}
+		klog.FromContext(ctx).Info("Copied and verified the configs", "configs", len(configs))
+		return embedded.MarkSuperseded(dataDir)
+	})
 }

@@ -21,11 +21,11 @@ type Backend struct {
 	Optional map[schema.GroupResource]storagebackend.ConfigForResource
 }
 
-// OpenEtcd opens the configs in the etcd at endpoint.
-func OpenEtcd(backend Backend, endpoint string) (_ Store, closeStore func(), _ error) {
+// OpenEtcd opens the configs and the optional resources in the etcd at endpoint.
+func OpenEtcd(backend Backend, endpoint string) (_ Store, _ Optional, closeStore func(), _ error) {
 	backend.Transport, backend.CompactionInterval = storagebackend.TransportConfig{ServerList: []string{endpoint}}, 0
 	opened, closeStore, err := generic.NewRawStorage(&backend.ConfigForResource, newConfig, newConfigList, KeyPrefix)
-	return Store{opened}, closeStore, err
+	return Store{opened}, Optional{Backend: backend, Open: generic.UndecoratedStorage}, closeStore, err
 }
 
 // InRecords describes how records hold configs.

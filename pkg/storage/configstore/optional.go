@@ -69,12 +69,6 @@ func OptionalRecords(backend Backend, definition *records.Definition) Optional {
 	}}
 }
 
-// OptionalEtcd opens the optional resources in the etcd at endpoint.
-func OptionalEtcd(backend Backend, endpoint string) Optional {
-	backend.Transport = storagebackend.TransportConfig{ServerList: []string{endpoint}}
-	return Optional{Backend: backend, Open: generic.UndecoratedStorage}
-}
-
 // List returns all objects.
 func (o Optional) List(ctx context.Context) (Objects, error) {
 	objects := Objects{}

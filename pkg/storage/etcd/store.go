@@ -4,6 +4,7 @@ package etcd
 import (
 	"context"
 	"fmt"
+	"os"
 	"path"
 	"sync"
 	"sync/atomic"
@@ -68,6 +69,29 @@ func Open(ctx context.Context, options Options) (_ *Store, err error) {
 		return nil, fmt.Errorf("connecting to etcd: %w", err)
 	}
 	return s, nil
+}
+
+// WithScratch runs use on a temporary etcd, whose folder fill prepares. The etcd client needs a server to reach the keys in a snapshot or a volume.
+func WithScratch(ctx context.Context, backend configstore.Backend, fill func(dataDir string) error, use func(*Store, configstore.Store, configstore.Optional) error) error {
+	dir, err := os.MkdirTemp("", "dc-scratch-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := fill(dir); err != nil {
+		return err
+	}
+	scratch, err := Open(ctx, Options{DataDir: dir, Prefix: backend.Prefix})
+	if err != nil {
+		return err
+	}
+	defer scratch.Close()
+	configs, optional, closeConfigs, err := configstore.OpenEtcd(backend, scratch.Embedded.Endpoint)
+	if err != nil {
+		return err
+	}
+	defer closeConfigs()
+	return use(scratch, configs, optional)
 }
 
 func dial(to storagebackend.TransportConfig) (_ *clientv3.Client, err error) {
