@@ -77,17 +77,23 @@ func (View) Destroy() {}
 
 // Table is what `kubectl get` prints for objects of the type T.
 type Table[T runtime.Object] struct {
-	// Columns follow the name.
-	Columns []string
+	// Columns start with the name, which Cells leaves out.
+	Columns []metav1.TableColumnDefinition
 	Cells   func(T) []string
+}
+
+// Columns returns the column of the name, and then these.
+func Columns(titles ...string) []metav1.TableColumnDefinition {
+	columns := []metav1.TableColumnDefinition{{Name: "Name", Type: "string", Format: "name"}}
+	for _, title := range titles {
+		columns = append(columns, metav1.TableColumnDefinition{Name: title, Type: "string"})
+	}
+	return columns
 }
 
 // ConvertToTable takes an object or a list.
 func (t Table[T]) ConvertToTable(_ context.Context, object, options runtime.Object) (result *metav1.Table, err error) {
-	result = &metav1.Table{ColumnDefinitions: []metav1.TableColumnDefinition{{Name: "Name", Type: "string", Format: "name"}}}
-	for _, column := range t.Columns {
-		result.ColumnDefinitions = append(result.ColumnDefinitions, metav1.TableColumnDefinition{Name: column, Type: "string"})
-	}
+	result = &metav1.Table{ColumnDefinitions: t.Columns}
 	if options, ok := options.(*metav1.TableOptions); ok && options != nil && options.NoHeaders {
 		result.ColumnDefinitions = nil
 	}

@@ -20,7 +20,7 @@ import (
 
 type statusREST struct {
 	*base.StatusREST
-	table
+	rest.TableConvertor
 }
 
 func newStatusREST(storage *Storage) *statusREST {
@@ -28,7 +28,7 @@ func newStatusREST(storage *Storage) *statusREST {
 	store.BeginUpdate = func(_ context.Context, object, _ runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
 		return base.NothingToFinish, apierror.ManyInMetadata(appsv1.ConfigKind.GroupKind(), object)
 	}
-	return &statusREST{StatusREST: base.NewStatusREST(store, statusStrategy{storage.serverStore.UpdateStrategy.(serverStrategy)})}
+	return &statusREST{base.NewStatusREST(store, statusStrategy{storage.serverStore.UpdateStrategy.(serverStrategy)}), table}
 }
 
 // WriteStatus writes the status for the config controller, and fails if the config has changed since it was read.

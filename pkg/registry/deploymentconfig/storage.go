@@ -72,7 +72,7 @@ func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolv
 		UpdateStrategy:            users,
 		DeleteStrategy:            users,
 		ResetFieldsStrategy:       users,
-		TableConvertor:            table{},
+		TableConvertor:            table,
 	}
 	if err := store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options}); err != nil {
 		return nil, err

@@ -1,24 +1,23 @@
 package deploymentconfig
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 	"github.com/dc-apiserver/dc-apiserver/pkg/status/health"
 )
 
 // table is what `kubectl get` prints.
-type table struct{}
+var table = base.Table[*apps.DeploymentConfig]{Columns: columns, Cells: cellsOf}
 
 var columns = []metav1.TableColumnDefinition{
 	{Name: "Name", Type: "string", Format: "name", Description: "The config's name."},
@@ -33,26 +32,7 @@ var columns = []metav1.TableColumnDefinition{
 	{Name: "Status", Type: "string", Priority: 1, Description: "The config's conditions in one word."},
 }
 
-func (table) ConvertToTable(_ context.Context, object, options runtime.Object) (*metav1.Table, error) {
-	result := &metav1.Table{ColumnDefinitions: columns}
-	if options, ok := options.(*metav1.TableOptions); ok && options != nil && options.NoHeaders {
-		result.ColumnDefinitions = nil
-	}
-	switch object := object.(type) {
-	case *apps.DeploymentConfigList:
-		result.ListMeta = object.ListMeta
-		for i := range object.Items {
-			result.Rows = append(result.Rows, rowOf(&object.Items[i]))
-		}
-	case *apps.DeploymentConfig:
-		result.ResourceVersion, result.Rows = object.ResourceVersion, []metav1.TableRow{rowOf(object)}
-	default:
-		return nil, fmt.Errorf("a %T has no table form", object)
-	}
-	return result, nil
-}
-
-func rowOf(stored *apps.DeploymentConfig) metav1.TableRow {
+func cellsOf(stored *apps.DeploymentConfig) []string {
 	config := asV1(stored)
 	desired := fmt.Sprint(config.Spec.Replicas)
 	if config.Spec.Test {
@@ -64,10 +44,10 @@ func rowOf(stored *apps.DeploymentConfig) metav1.TableRow {
 		containers, images = append(containers, container.Name), append(images, container.Image)
 	}
 	word, _ := health.Of(config)
-	return metav1.TableRow{Object: runtime.RawExtension{Object: stored}, Cells: []any{
-		config.Name, fmt.Sprint(config.Status.LatestVersion), desired, fmt.Sprint(config.Status.UpdatedReplicas), triggeredBy(config),
+	return []string{
+		fmt.Sprint(config.Status.LatestVersion), desired, fmt.Sprint(config.Status.UpdatedReplicas), triggeredBy(config),
 		strings.Join(containers, ","), strings.Join(images, ","), labels.FormatLabels(config.Spec.Selector), health.Ready(config), string(word),
-	}}
+	}
 }
 
 func triggeredBy(config *appsv1.DeploymentConfig) string {

@@ -15,11 +15,11 @@ import (
 const shownTags = 4
 
 var (
-	streamTable = base.Table[*imagev1.ImageStream]{Columns: []string{"Image Repository", "Tags", "Updated"}, Cells: streamCells}
-	tagTable    = base.Table[*imagev1.ImageStreamTag]{Columns: []string{"Image Reference", "Updated"}, Cells: func(tag *imagev1.ImageStreamTag) []string {
+	streamTable = base.Table[*imagev1.ImageStream]{Columns: base.Columns("Image Repository", "Tags", "Updated"), Cells: streamCells}
+	tagTable    = base.Table[*imagev1.ImageStreamTag]{Columns: base.Columns("Image Reference", "Updated"), Cells: func(tag *imagev1.ImageStreamTag) []string {
 		return []string{tag.Image.DockerImageReference, ago(tag.CreationTimestamp.Time)}
 	}}
-	imageTable = base.Table[*imagev1.ImageStreamImage]{Columns: []string{"Updated"}, Cells: func(image *imagev1.ImageStreamImage) []string {
+	imageTable = base.Table[*imagev1.ImageStreamImage]{Columns: base.Columns("Updated"), Cells: func(image *imagev1.ImageStreamImage) []string {
 		return []string{ago(image.CreationTimestamp.Time)}
 	}}
 )

@@ -92,7 +92,7 @@ func validateContent(template *templatev1.Template) (errs field.ErrorList) {
 	return errs
 }
 
-var table = base.Table[*templatev1.Template]{Columns: []string{"Description", "Parameters", "Objects"}, Cells: func(template *templatev1.Template) []string {
+var table = base.Table[*templatev1.Template]{Columns: base.Columns("Description", "Parameters", "Objects"), Cells: func(template *templatev1.Template) []string {
 	description, _, _ := strings.Cut(template.Annotations["description"], "\n")
 	blank := 0
 	for _, parameter := range template.Parameters {
