@@ -81,10 +81,8 @@ func NewClient(options Options) (*Client, error) {
 	}, nil
 }
 
-// Copy makes target a tag of the image source. It never uses the operator's credentials.
+// Copy makes target a tag of the image source. It never uses the operator's credentials. The caller sets the deadline.
 func (c *Client) Copy(ctx context.Context, source, target string, pull, push Keyring) *Failure {
-	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
-	defer cancel()
 	from, fromRepository, sourceErr := c.parse(source)
 	to, toRepository, targetErr := c.parse(target)
 	if err := cmp.Or(sourceErr, targetErr); err != nil {

@@ -42,7 +42,6 @@ func explain(err error) *Failure {
 	var (
 		known       *Failure
 		refused     policyError
-		tooMany     throttled
 		answer      *transport.Error
 		unverified  *tls.CertificateVerificationError
 		unknownName *net.DNSError
@@ -59,8 +58,6 @@ func explain(err error) *Failure {
 		return unavailable(err.Error())
 	case errors.As(err, &refused):
 		return &Failure{Reason: NotAllowed, Message: refused.Error()}
-	case errors.As(err, &tooMany):
-		return &Failure{Reason: Throttled, Message: tooMany.Error(), RetryAt: tooMany.until}
 	case errors.As(err, &unverified):
 		return unavailable("the registry's certificate is not trusted; the server's --registry-ca-file adds a private CA")
 	case errors.As(err, &answer):

@@ -44,7 +44,7 @@ func (c *Client) usesPlainHTTP(ctx context.Context, registry string) bool {
 	plain := errors.As(err, new(tls.RecordHeaderError))
 	switch hungUp := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET); {
 	case plain:
-	case err == nil || errors.As(err, new(throttled)) || errors.As(err, new(*tls.CertificateVerificationError)):
+	case err == nil || explain(err).Reason == Throttled || errors.As(err, new(*tls.CertificateVerificationError)):
 		c.plainHTTP.Set(registry, false, tlsMemory)
 	case noPort != nil && !connected.Load() || noPort == nil && hungUp:
 		status, _ := c.ping(ctx, "http", registry)

@@ -52,7 +52,7 @@ func (t *guardedTransport) RoundTrip(request *http.Request) (*http.Response, err
 		return response, err
 	}
 	defer response.Body.Close()
-	return nil, throttled{until: retryAfter(response.Header.Get("Retry-After"), time.Now())}
+	return nil, &Failure{Reason: Throttled, Message: "the registry answered 429 Too Many Requests", RetryAt: retryAfter(response.Header.Get("Retry-After"), time.Now())}
 }
 
 func (t *guardedTransport) route(request *http.Request) (*http.Transport, error) {
@@ -79,11 +79,7 @@ func (t *guardedTransport) route(request *http.Request) (*http.Transport, error)
 	return t.proxied, nil
 }
 
-// throttled is a 429. until is zero if the registry named no time.
-type throttled struct{ until time.Time }
-
-func (throttled) Error() string { return "the registry answered 429 Too Many Requests" }
-
+// retryAfter is zero if the registry named no time.
 func retryAfter(header string, now time.Time) time.Time {
 	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
 		return now.Add(min(time.Duration(seconds)*time.Second, maxRetryAfter))
