@@ -63,7 +63,7 @@ func (p *plugin) importManifests() *cobra.Command {
 	flags := command.Flags()
 	flags.StringArrayVarP(&o.files, "filename", "f", nil, "A file, a folder, or - for standard input")
 	flags.VarP(pairs(o.Parameters), "param", "p", "A Template's parameter")
-	flags.Var(&o.paramFiles, "param-file", "A `FILE` of NAME=VALUE lines; of several, the later wins. Generated values are added to the last, so the next import gives the same")
+	flags.StringArrayVar((*[]string)(&o.paramFiles), "param-file", nil, "A `FILE` of NAME=VALUE lines; of several, the later wins. Generated values are added to the last, so the next import gives the same")
 	flags.Var(pairs(o.Sources), "map", "`NS/STREAM:TAG=IMAGE` names the source of an image stream's tag")
 	flags.Var(pairs(o.Rewrites), "rewrite", "`OLD=NEW` replaces the start of image names")
 	flags.BoolVar(&o.FollowImages, "follow-images", false, "Keep image triggers instead of fixing their images")
@@ -92,6 +92,7 @@ func (p *plugin) importManifests() *cobra.Command {
 			return err
 		}
 		var err error
+		o.paramFiles = slices.DeleteFunc(o.paramFiles, func(path string) bool { return path == "" })
 		o.Application = o.paramFiles.folderOf
 		if o.Remembered, err = o.paramFiles.read(); err != nil {
 			return err

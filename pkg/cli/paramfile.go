@@ -23,23 +23,12 @@ import (
 // paramFiles is the flag --param-file, which may be repeated.
 type paramFiles []string
 
-func (*paramFiles) Type() string { return "string" }
-
-func (*paramFiles) String() string { return "" }
-
-func (f *paramFiles) Set(path string) error {
-	if path != "" {
-		*f = append(*f, path)
-	}
-	return nil
-}
-
 // read merges the files, and a later one wins. The last one receives generated values, so it need not exist yet.
-func (f *paramFiles) read() (map[string]string, error) {
+func (f paramFiles) read() (map[string]string, error) {
 	all := map[string]string{}
-	for i, path := range *f {
+	for i, path := range f {
 		values, err := readParameters(path)
-		if err != nil && (i < len(*f)-1 || !errors.Is(err, fs.ErrNotExist)) {
+		if err != nil && (i < len(f)-1 || !errors.Is(err, fs.ErrNotExist)) {
 			return nil, err
 		}
 		maps.Copy(all, values)
@@ -48,10 +37,10 @@ func (f *paramFiles) read() (map[string]string, error) {
 }
 
 // folderOf returns a manifest's folder relative to the last parameter file, so that it does not depend on the working directory.
-func (f *paramFiles) folderOf(manifest string) string {
+func (f paramFiles) folderOf(manifest string) string {
 	folder, from := filepath.Dir(manifest), "."
-	if len(*f) > 0 {
-		from = filepath.Dir((*f)[len(*f)-1])
+	if len(f) > 0 {
+		from = filepath.Dir(f[len(f)-1])
 	}
 	absoluteFolder, folderErr := filepath.Abs(folder)
 	absoluteFrom, fromErr := filepath.Abs(from)

@@ -16,24 +16,19 @@ import (
 	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
 )
 
-// Target is the cluster for which a Template is processed.
-type Target struct {
-	// Groups are the API groups that it serves.
-	Groups []string
-	// MaxAddedBytes bounds what the parameters and labels add to the objects.
-	MaxAddedBytes int
-	Random        io.Reader
-}
+// maxProcessedBytes bounds what the parameters and labels may add to the objects of a Template that the server processes.
+const maxProcessedBytes = 3 << 20
 
 // Process is what `oc process` asks for: a copy of the Template with its parameters filled in, and its objects as the
 // cluster takes them. An object that cannot be converted stays as it is, with a note, and is the cluster's to refuse.
-func Process(template *templatev1.Template, target Target) (*templatev1.Template, []Note, field.ErrorList) {
+// groups are the API groups that the cluster serves.
+func Process(template *templatev1.Template, groups []string, random io.Reader) (*templatev1.Template, []Note, field.ErrorList) {
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(template)
 	if err != nil {
 		return nil, nil, field.ErrorList{field.Invalid(field.NewPath("objects"), field.OmitValueType{}, err.Error())}
 	}
-	im := newImporter(Options{Random: target.Random, KeepStreams: slices.Contains(target.Groups, imagev1.GroupName)})
-	im.served, im.maxAddedBytes = sets.New(target.Groups...), target.MaxAddedBytes
+	im := newImporter(Options{Random: random, KeepStreams: slices.Contains(groups, imagev1.GroupName)})
+	im.served, im.maxAddedBytes = sets.New(groups...), maxProcessedBytes
 	source := Object{fields: content}
 	source.fields["kind"] = "Template"
 	im.coerce(source)

@@ -10,24 +10,22 @@ import (
 )
 
 // document is one document of a file. Decoding loses how a value was spelled: 1.10 becomes 1.1, 010 becomes 8, and no becomes false.
-type document struct {
-	// nodes parses the document again, on first use. It is needed only for a number or a boolean in a string field.
-	nodes func() *yamlv3.Node
-}
+// Calling it parses the document again, once. That is needed only for a number or a boolean in a string field.
+type document func() *yamlv3.Node
 
-func newDocument(text []byte) *document {
-	return &document{nodes: sync.OnceValue(func() *yamlv3.Node {
+func newDocument(text []byte) document {
+	return sync.OnceValue(func() *yamlv3.Node {
 		var root yamlv3.Node
 		if yamlv3.Unmarshal(text, &root) != nil || len(root.Content) == 0 {
 			return nil
 		}
 		return root.Content[0]
-	})}
+	})
 }
 
 // place is the position of a value in a document. The zero place has no document.
 type place struct {
-	document *document
+	document document
 	parent   *place
 	// step is a key, or an index in decimal.
 	step string
@@ -45,7 +43,7 @@ func (p place) node() *yamlv3.Node {
 	case p.document == nil:
 		return nil
 	case p.parent == nil:
-		return p.document.nodes()
+		return p.document()
 	}
 	return childNode(p.parent.node(), p.step)
 }

@@ -87,7 +87,7 @@ func (r *logREST) Get(ctx context.Context, name string, query runtime.Object) (r
 
 	waiting, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	err = source.watch(waiting, func(latest *revision.Revision) (bool, error) {
+	err = revision.Watch(waiting, source.host.CoreV1(), config, number, func(latest *revision.Revision) (bool, error) {
 		target = latest
 		return begun(target), nil
 	})

@@ -148,7 +148,7 @@ func (s logSource) printTranscript(ctx context.Context, target *revision.Revisio
 	if err := printer.PrintTail(ctx, first.Log, ptr.Deref(s.options.TailLines, -1)); err != nil || !s.options.Follow {
 		return err
 	}
-	return s.watch(ctx, func(latest *revision.Revision) (bool, error) {
+	return revision.Watch(ctx, s.host.CoreV1(), s.config, s.number, func(latest *revision.Revision) (bool, error) {
 		// A retry starts another log.
 		if latest == nil || latest.Phase() == revision.New {
 			return true, nil
@@ -159,9 +159,4 @@ func (s logSource) printTranscript(ctx context.Context, target *revision.Revisio
 		}
 		return !latest.Phase().Active(), printer.Print(ctx, state.Log, latest.Phase().Active())
 	})
-}
-
-// watch calls see with the revision now and after each change, until see is done. A deleted revision is nil.
-func (s logSource) watch(ctx context.Context, see func(*revision.Revision) (done bool, err error)) error {
-	return revision.Watch(ctx, s.host.CoreV1(), s.config, s.number, see)
 }

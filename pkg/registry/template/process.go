@@ -23,9 +23,6 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// maxAddedBytes bounds how much parameters and labels may add to a Template's objects.
-const maxAddedBytes = 3 << 20
-
 // processREST is the resource processedtemplates.
 type processREST struct {
 	base.View
@@ -56,7 +53,7 @@ func (r *processREST) Create(ctx context.Context, object runtime.Object, validat
 	for _, group := range groups.Groups {
 		served = append(served, group.Name)
 	}
-	processed, notes, errs := migrate.Process(template, migrate.Target{Groups: served, MaxAddedBytes: maxAddedBytes, Random: cryptorand.Reader})
+	processed, notes, errs := migrate.Process(template, served, cryptorand.Reader)
 	if len(errs) > 0 {
 		return nil, invalid(errs)
 	}

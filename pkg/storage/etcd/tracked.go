@@ -7,7 +7,7 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/registry/generic"
@@ -64,15 +64,11 @@ func (t trackedStorage) Delete(ctx context.Context, key string, out runtime.Obje
 ) error {
 	defer t.store.noteWrite()
 	return t.Interface.Delete(ctx, key, out, preconditions, func(ctx context.Context, object runtime.Object) error {
-		deleted, err := meta.Accessor(object)
-		if err != nil {
-			return err
-		}
 		if err := validate(ctx, object); err != nil {
 			return err
 		}
 		// Go on if etcd is full, because deleting is how users free space.
-		if err := t.store.rememberDeletion(ctx, deleted.GetUID()); !errors.Is(err, rpctypes.ErrNoSpace) {
+		if err := t.store.rememberDeletion(ctx, object.(metav1.Object).GetUID()); !errors.Is(err, rpctypes.ErrNoSpace) {
 			return err
 		}
 		return nil

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 const (
@@ -94,7 +95,5 @@ func (i Installation) Predecessors(ctx context.Context, own StoreKind) (found Pr
 }
 
 func isReady(pod corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	return revision.PodCondition(&pod, corev1.PodReady).Status == corev1.ConditionTrue
 }
