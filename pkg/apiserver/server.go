@@ -96,13 +96,7 @@ func (o *Options) Run(ctx context.Context) error {
 	background.Go(func() {
 		socket.Serve(untilStopped, &backup.Service{Installation: o.installation(host), Configs: configs, Intact: store.Intact, Backend: backend, Optional: store.Optional(backend)})
 	})
-	background.Go(func() {
-		select {
-		case <-store.Lost():
-			stop(store.LostError())
-		case <-ctx.Done():
-		}
-	})
+	context.AfterFunc(store.Lost(), func() { stop(context.Cause(store.Lost())) })
 	server.AddPostStartHookOrDie("start-controllers", func(genericapiserver.PostStartHookContext) error {
 		background.Go(func() { controllers.Run(ctx) })
 		// Start-up leaves garbage that an idle replica would hold for minutes.
@@ -111,8 +105,8 @@ func (o *Options) Run(ctx context.Context) error {
 		return nil
 	})
 	err = server.PrepareRun().RunWithContext(ctx)
-	if errors.Is(context.Cause(ctx), store.LostError()) {
-		return store.LostError()
+	if lost := context.Cause(store.Lost()); lost != nil && errors.Is(context.Cause(ctx), lost) {
+		return lost
 	}
 	return err
 }

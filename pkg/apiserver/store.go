@@ -30,10 +30,9 @@ type store interface {
 	Optional(configstore.Backend) configstore.Optional
 	// Run does the store's background work until the context ends.
 	Run(context.Context)
-	// Intact fails once the store has lost data since Prepare. Lost is then closed, and the server exits with LostError.
+	// Intact fails once the store has lost data since Prepare. Lost then ends, and the server exits with its cause.
 	Intact(context.Context) error
-	Lost() <-chan struct{}
-	LostError() error
+	Lost() context.Context
 	Close()
 }
 

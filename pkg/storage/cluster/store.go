@@ -67,21 +67,11 @@ func (s *Store) Optional(backend configstore.Backend) configstore.Optional {
 	return configstore.OptionalRecords(backend, s.definition)
 }
 
-// Lost is closed once the records' definition is known to be deleted.
-func (s *Store) Lost() <-chan struct{} { return s.definition.Lost() }
+// Lost ends once the records' definition is known to be deleted.
+func (s *Store) Lost() context.Context { return s.definition.Lost() }
 
-// LostError is the error to exit with once Lost is closed.
-func (*Store) LostError() error { return records.ErrDefinitionLost }
-
-// Intact fails once Lost is closed. It makes no request: the records check their definition whenever one seems absent.
-func (s *Store) Intact(context.Context) error {
-	select {
-	case <-s.Lost():
-		return s.LostError()
-	default:
-		return nil
-	}
-}
+// Intact fails once Lost has ended. It makes no request: the records check their definition whenever one seems absent.
+func (s *Store) Intact(context.Context) error { return context.Cause(s.Lost()) }
 
 // Run does nothing: this store has no background work.
 func (*Store) Run(context.Context) {}

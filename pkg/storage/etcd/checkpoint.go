@@ -69,11 +69,8 @@ func (s *Store) SetOrigin(ctx context.Context, cluster types.UID) error {
 	return err
 }
 
-// Lost is closed once the etcd is known to have been emptied or restored.
-func (s *Store) Lost() <-chan struct{} { return s.lost }
-
-// LostError is the error to exit with once Lost is closed.
-func (*Store) LostError() error { return ErrLost }
+// Lost ends with ErrLost once the etcd is known to have been emptied or restored.
+func (s *Store) Lost() context.Context { return s.lost }
 
 // Intact fails if an outside etcd has been emptied or restored. That cannot happen to a running embedded one.
 func (s *Store) Intact(ctx context.Context) error {
@@ -89,12 +86,10 @@ func (s *Store) readIntact(ctx context.Context) (storeState, error) {
 	seen := s.seen.Load()
 	found, err := s.read(ctx)
 	if err == nil && (found.origin == "" || found.Count < seen.Count || found.Recovered != seen.Recovered) {
-		s.lose()
+		s.lose(ErrLost)
 	}
-	select {
-	case <-s.lost:
+	if s.lost.Err() != nil {
 		return storeState{}, ErrLost
-	default:
 	}
 	if err == nil && found.Count > seen.Count {
 		s.seen.CompareAndSwap(seen, &found.checkpoint)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"sync"
 	"sync/atomic"
 
 	etcdtransport "go.etcd.io/etcd/client/pkg/v3/transport"
@@ -50,14 +49,14 @@ type Store struct {
 	seen atomic.Pointer[checkpoint]
 	// written holds a signal while some write is not yet covered by a checkpoint.
 	written chan struct{}
-	lost    chan struct{}
-	lose    func()
+	lost    context.Context
+	lose    context.CancelCauseFunc
 }
 
 // Open starts the embedded etcd or connects to the outside one.
 func Open(ctx context.Context, options Options) (_ *Store, err error) {
-	s := &Store{Options: options, written: make(chan struct{}, 1), lost: make(chan struct{})}
-	s.lose = sync.OnceFunc(func() { close(s.lost) })
+	s := &Store{Options: options, written: make(chan struct{}, 1)}
+	s.lost, s.lose = context.WithCancelCause(context.Background())
 	if len(s.Transport.ServerList) == 0 {
 		if s.Embedded, err = embedded.Start(ctx, s.DataDir); err != nil {
 			return nil, fmt.Errorf("starting the embedded etcd in %s: %w", s.DataDir, err)

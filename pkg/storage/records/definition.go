@@ -44,7 +44,7 @@ type Definition struct {
 	progressRecord types.NamespacedName
 
 	lost     context.Context
-	markLost context.CancelFunc
+	markLost context.CancelCauseFunc
 }
 
 // Find returns the definition, or the host's NotFound error. The namespace is the server's own.
@@ -63,7 +63,7 @@ func Find(ctx context.Context, host *restclient.Config, namespace string) (*Defi
 		return nil, err
 	}
 	d.uid = found.UID
-	d.lost, d.markLost = context.WithCancel(context.Background())
+	d.lost, d.markLost = context.WithCancelCause(context.Background())
 	return d, nil
 }
 
@@ -100,8 +100,8 @@ func Ensure(ctx context.Context, host *restclient.Config, namespace string) (d *
 	return d, nil
 }
 
-// Lost is closed once the definition is known to be deleted. From then on, every call to its stores fails.
-func (d *Definition) Lost() <-chan struct{} { return d.lost.Done() }
+// Lost ends with ErrDefinitionLost once the definition is known to be deleted. From then on, every call to its stores fails.
+func (d *Definition) Lost() context.Context { return d.lost }
 
 // Origin is empty until SetOrigin has declared the records complete.
 func (d *Definition) Origin(ctx context.Context) (types.UID, error) {
@@ -132,7 +132,7 @@ func (d *Definition) check(ctx context.Context) error {
 func (d *Definition) read(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
 	live, err := d.definitions.Get(ctx, DefinitionName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && (live.UID != d.uid || live.DeletionTimestamp != nil) {
-		d.markLost()
+		d.markLost(ErrDefinitionLost)
 	}
 	if d.lost.Err() != nil {
 		return nil, ErrDefinitionLost

@@ -133,7 +133,7 @@ func TestDeletedDefinitionNeverLooksLikeDeletedObjects(t *testing.T) {
 			t.Errorf("the watch says that %v was deleted", event.Object)
 		}
 	}
-	<-watching.Definition.Lost()
+	<-watching.Definition.Lost().Done()
 
 	// The host now serves records again, and has none. A store that saw nothing of this must find out by itself.
 	newConfig(t)
@@ -152,7 +152,7 @@ func TestDeletedDefinitionNeverLooksLikeDeletedObjects(t *testing.T) {
 		},
 	} {
 		unaware := *idle.Definition
-		unaware.lost, unaware.markLost = context.WithCancel(t.Context())
+		unaware.lost, unaware.markLost = context.WithCancelCause(t.Context())
 		config := idle.Config
 		config.Definition = &unaware
 		if err := call(New(config)); !apierrors.IsServiceUnavailable(err) {
