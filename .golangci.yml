@@ -67,6 +67,9 @@ linters:
       # defaulter-gen finds these functions by their names.
       - path: pkg/apis/apps/v1/defaults
         text: underscores
+      # A method that implements an interface is documented there.
+      - linters: [revive]
+        text: exported method .* should have comment
 formatters:
   enable: [gofmt]
 issues:

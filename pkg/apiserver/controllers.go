@@ -34,7 +34,7 @@ func (o *Options) controllers(host *hostCluster, config *genericapiserver.Recomm
 	}
 	return &manager.Manager{
 		Dynamic: host.dynamic, Prometheus: prometheus,
-		Host: host.client, Metadata: host.metadata, Configs: configs, Namespace: o.Namespace, Identity: identity,
+		Host: host.client, Metadata: host.metadata, Configs: configs, Key: host.key, Namespace: o.Namespace, Identity: identity,
 		DefaultExecutor: extension.Executor(o.DefaultExecutor), Deployer: o.deployerSettings(),
 		Metrics: observer, Health: leaderelection.NewLeaderHealthzAdaptor(time.Minute),
 		PollInterval: o.PollInterval, Namespaces: namespaces.Informer(), Accounts: accounts.Informer(),

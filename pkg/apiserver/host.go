@@ -10,6 +10,7 @@ import (
 	restclient "k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
@@ -19,6 +20,7 @@ type hostCluster struct {
 	client   kubernetes.Interface
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
+	key      serverkey.Source
 }
 
 func (o *Options) connect() (*hostCluster, error) {
@@ -33,6 +35,7 @@ func (o *Options) connect() (*hostCluster, error) {
 	if host.metadata, err = metadata.NewForConfig(host.config); err != nil {
 		return nil, err
 	}
+	host.key = serverkey.FromSecret(host.client.CoreV1().Secrets(o.Namespace))
 	host.dynamic, err = dynamic.NewForConfig(host.config)
 	return host, err
 }

@@ -118,7 +118,8 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 		return nil, nil, err
 	}
 	server.ShutdownTimeout = requestDrain
-	storage, err := deploymentconfig.NewStorage(storeRESTOptions{config.RESTOptionsGetter, store}, deploymentconfig.Host{Client: host.client, Metadata: host.metadata, Namespace: o.Namespace}, images, store.Intact)
+	cluster := deploymentconfig.Host{Client: host.client, Metadata: host.metadata, Namespace: o.Namespace, Key: host.key, Authorizer: config.Authorization.Authorizer}
+	storage, err := deploymentconfig.NewStorage(storeRESTOptions{config.RESTOptionsGetter, store}, cluster, images, store.Intact)
 	if err != nil {
 		return nil, nil, err
 	}

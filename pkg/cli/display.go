@@ -13,7 +13,7 @@ import (
 // display shows a rollout as it goes.
 type display interface {
 	show(moment)
-	trouble(error)
+	retrying(error)
 }
 
 func newDisplay(out io.Writer) display {
@@ -46,8 +46,8 @@ func (d *lineDisplay) show(m moment) {
 			line += fmt.Sprintf(", %d%% of the traffic", percent)
 		}
 	}
-	if obstacle := m.waitsFor(); obstacle != "" {
-		line += "; " + obstacle
+	if waitsFor := m.waitsFor(); waitsFor != "" {
+		line += "; " + waitsFor
 	}
 	if over, _ := m.outcome(); over {
 		d.showSteps(m) // The outcome is the last line.
@@ -74,7 +74,7 @@ func plainLines(lines [][]span) string {
 	return text.String()
 }
 
-func (d *lineDisplay) trouble(err error) { d.print("trying again: " + err.Error()) }
+func (d *lineDisplay) retrying(err error) { d.print("trying again: " + err.Error()) }
 
 func (d *lineDisplay) print(line string) {
 	if line != d.last {
@@ -115,15 +115,15 @@ func (d *liveDisplay) show(m moment) {
 	d.draw(m.waitsFor())
 }
 
-func (d *liveDisplay) trouble(err error) {
+func (d *liveDisplay) retrying(err error) {
 	if d.last.config != nil {
 		d.draw(err.Error())
 	}
 }
 
-func (d *liveDisplay) draw(obstacle string) {
+func (d *liveDisplay) draw(waitsFor string) {
 	width, height := d.size()
-	lines := picture(d.last, obstacle, width-1)
+	lines := picture(d.last, waitsFor, width-1)
 	var text strings.Builder
 	for _, line := range lines[:min(len(lines), max(height-1, 1))] {
 		room := width - 1

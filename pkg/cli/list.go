@@ -15,7 +15,7 @@ import (
 func (p *plugin) list() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "list",
-		Short:   "Show each config's ready pods, serving revision and trouble",
+		Short:   "Show each config's ready pods, status and serving revision",
 		Example: "  kubectl dc list\n  kubectl dc list -A -l team=shop",
 		Args:    cobra.NoArgs,
 	}

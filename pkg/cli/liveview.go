@@ -19,8 +19,8 @@ var hookMarks = map[status.HookPhase]span{
 	status.HookWaiting: {faint, "·"}, status.HookRunning: {yellow, "▸"}, status.HookDone: {green, "✓"}, status.HookFailed: {red, "✗"}, status.HookIgnored: {faint, "✗"},
 }
 
-// picture lays out the live view: a bar for each revision that matters, the hooks, the steps, and the obstacle.
-func picture(m moment, obstacle string, width int) [][]span {
+// picture lays out the live view: a bar for each revision that matters, the hooks, the steps, and what the rollout waits for.
+func picture(m moment, waitsFor string, width int) [][]span {
 	lines := [][]span{{{bold, m.headline()}}}
 	if m.target != nil {
 		lines[0] = append(lines[0], span{faint, "  " + timeTaken(m.target)})
@@ -46,8 +46,8 @@ func picture(m moment, obstacle string, width int) [][]span {
 		}
 	}
 	lines = append(lines, stepLines(m, m.timeLeft())...)
-	if obstacle != "" {
-		for _, text := range wrap("waiting: "+obstacle, width-2) {
+	if waitsFor != "" {
+		for _, text := range wrap("waiting: "+waitsFor, width-2) {
 			lines = append(lines, []span{{yellow, "  " + text}})
 		}
 	}

@@ -4,7 +4,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	imageclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/image/versioned"
 	"io"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+	imageclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/image/versioned"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )

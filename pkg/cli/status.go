@@ -63,7 +63,7 @@ func (p *plugin) follow(ctx context.Context, config *appsv1.DeploymentConfig, pi
 		default:
 			// The rollout outlives a restart of the server, and so should the wait for it.
 			waitsFor = err.Error()
-			out.trouble(err)
+			out.retrying(err)
 		}
 		if !deadline.IsZero() && time.Now().After(deadline) {
 			return config, fmt.Errorf("timed out, and the rollout goes on: %s", cmp.Or(waitsFor, "its pods are starting"))
@@ -156,9 +156,9 @@ func (m moment) outcomeOfComplete() (over bool, failure error) {
 	return status.AvailableReplicas > 0 || m.config.Spec.SteadyReplicas() == 0, nil
 }
 
-// waitsFor is what the config's status gives as the obstacle, if any.
+// waitsFor is what the config's status says that the rollout waits for, if anything.
 func (m moment) waitsFor() string {
-	obstacle := status.CauseOf(m.config.Status.Condition(appsv1.DeploymentProgressing))
+	cause := status.CauseOf(m.config.Status.Condition(appsv1.DeploymentProgressing))
 	switch over, _ := m.outcome(); {
 	case over || m.config.Status.Condition(appsv1.DeploymentStalled).Status == corev1.ConditionTrue:
 		return ""
@@ -167,9 +167,9 @@ func (m moment) waitsFor() string {
 	case m.holdsPausedChange() && m.target != nil && m.target.Phase().Finished():
 		return m.config.Status.Condition(appsv1.DeploymentReconciling).Message + " ('kubectl dc resume')"
 	case m.config.Spec.Paused:
-		return cmp.Or(obstacle, "it is paused") + " ('kubectl dc resume')"
+		return cmp.Or(cause, "it is paused") + " ('kubectl dc resume')"
 	}
-	return obstacle
+	return cause
 }
 
 func (m moment) headline() string {

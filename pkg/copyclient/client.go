@@ -10,10 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/metadata/metadatainformer"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/references"
@@ -65,28 +62,4 @@ func (c Client) UpdateMetadata(ctx context.Context, listed, next Copy) error {
 func (c Client) Delete(ctx context.Context, listed Copy) error {
 	return c.Metadata.Resource(listed.Kind.Resource()).Namespace(listed.Namespace).Delete(ctx, listed.Name,
 		metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &listed.UID, ResourceVersion: &listed.ResourceVersion}})
-}
-
-// Watch calls changed with the config of each copy that exists, and of each that changes, until the context ends.
-func (c Client) Watch(ctx context.Context, changed func(config types.NamespacedName)) {
-	tell := func(object any) {
-		if tombstone, missed := object.(cache.DeletedFinalStateUnknown); missed {
-			object = tombstone.Obj
-		}
-		found := object.(*metav1.PartialObjectMetadata)
-		changed(types.NamespacedName{Namespace: found.Namespace, Name: found.Labels[ConfigLabel]})
-	}
-	for _, kind := range references.Kinds {
-		informer := metadatainformer.NewFilteredMetadataInformer(c.Metadata, kind.Resource(), metav1.NamespaceAll, 0, nil,
-			func(options *metav1.ListOptions) { options.LabelSelector = ConfigLabel }).Informer()
-		utilruntime.Must(informer.SetTransform(func(object any) (any, error) {
-			full := object.(*metav1.PartialObjectMetadata)
-			return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-				Namespace: full.Namespace, Name: full.Name, ResourceVersion: full.ResourceVersion, Labels: labels.Set{ConfigLabel: full.Labels[ConfigLabel]},
-			}}, nil
-		}))
-		_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: tell, DeleteFunc: tell, UpdateFunc: func(_, after any) { tell(after) }})
-		utilruntime.Must(err) // Only an informer that has stopped refuses.
-		go informer.RunWithContext(ctx)
-	}
 }

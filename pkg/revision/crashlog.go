@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
 
 const (
@@ -15,12 +16,6 @@ const (
 	// maxCrashLogBytes keeps the encrypted log within the room for annotations that the encoded config and the state leave.
 	maxCrashLogBytes = 3 << 10
 )
-
-// Sealer encrypts a text so that it opens only for the same subject.
-type Sealer interface {
-	Seal(subject, text string) string
-	Open(subject, sealed string) (string, error)
-}
 
 // crashLogSubject keeps a tenant from having another revision's log opened by copying its annotation.
 func (r *Revision) crashLogSubject() string { return "crash log " + r.Namespace + "/" + r.Name }
@@ -34,7 +29,7 @@ func (r *Revision) HasCrashLog() bool {
 func (r *Revision) HasPlainCrashLog() bool { return r.Annotations[plainCrashLogAnnotation] != "" }
 
 // CrashLog returns a heading and the last lines of a container that crashed in the failed rollout, or nil if none are kept.
-func (r *Revision) CrashLog(key Sealer) (lines []string) {
+func (r *Revision) CrashLog(key serverkey.Key) (lines []string) {
 	text := r.Annotations[plainCrashLogAnnotation]
 	if sealed := r.Annotations[crashLogAnnotation]; sealed != "" {
 		var err error
@@ -49,7 +44,7 @@ func (r *Revision) CrashLog(key Sealer) (lines []string) {
 }
 
 // SetCrashLog keeps the heading, and as much of the end of the output as fits.
-func (r *Revision) SetCrashLog(key Sealer, heading, output string) {
+func (r *Revision) SetCrashLog(key serverkey.Key, heading, output string) {
 	heading = OneLine(heading) + "\n"
 	kept := ""
 	for _, line := range slices.Backward(slices.Collect(strings.Lines(output))) {
@@ -64,7 +59,7 @@ func (r *Revision) SetCrashLog(key Sealer, heading, output string) {
 }
 
 // SealPlainCrashLog encrypts the log of a revision that HasPlainCrashLog.
-func (r *Revision) SealPlainCrashLog(key Sealer) {
+func (r *Revision) SealPlainCrashLog(key serverkey.Key) {
 	heading, output, _ := strings.Cut(r.Annotations[plainCrashLogAnnotation], "\n")
 	r.SetCrashLog(key, heading, output)
 }

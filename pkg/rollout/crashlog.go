@@ -9,6 +9,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
 
 // crashLogWait is the longest that a failed revision keeps its pods so that their log can be read.
@@ -54,7 +55,7 @@ func PendingCrashLog(in Input) *CrashLogRequest {
 }
 
 // Answer returns the action that stores the end of the container's output.
-func (c *CrashLogRequest) Answer(key revision.Sealer, output string) Action {
+func (c *CrashLogRequest) Answer(key serverkey.Key, output string) Action {
 	r := c.Revision.Copy()
 	r.SetCrashLog(key, fmt.Sprintf("--> The last lines of container %s in pod %s, which %s:", c.Container, c.Pod.Name, diagnose.Exited(c.crash)), output)
 	return UpdateRevision{r}

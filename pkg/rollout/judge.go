@@ -13,6 +13,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
 )
 
 // judge runs the step's checks. The step then waits, ends, fails the rollout, or holds it.
@@ -167,7 +168,7 @@ func (s stepStage) leave(o *observed, d *draft) outcome {
 			notes = append(notes, steps.DescribeApproval(approval))
 		}
 	}
-	summary := explained(s.String(), strings.Join(notes, "; "))
+	summary := diagnose.Explained(s.String(), strings.Join(notes, "; "))
 	d.log("--> Finished %s", summary)
 	d.event(corev1.EventTypeNormal, "RolloutStepFinished", "%s has finished %s", d.target.Name, summary)
 	d.state.Refusal = ""

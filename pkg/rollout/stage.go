@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"iter"
 	"slices"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -88,16 +87,15 @@ func storedStages(r *revision.Revision) ([]stage, revision.State) {
 	return stagesOf(config, plan, state.First, state.Options), state
 }
 
-// StageNames yields the name of each stage of a rollout that has started, and whether it is a lifecycle hook.
-func StageNames(r *revision.Revision) iter.Seq2[string, bool] {
-	return func(yield func(string, bool) bool) {
-		stages, _ := storedStages(r)
-		for _, s := range stages {
-			if !yield(s.info().name, s.info().isHook) {
-				return
-			}
+// StageNames lists the stages of a rollout that has started, and those of them that are lifecycle hooks.
+func StageNames(r *revision.Revision) (all, hooks []string) {
+	stages, _ := storedStages(r)
+	for _, s := range stages {
+		if all = append(all, s.info().name); s.info().isHook {
+			hooks = append(hooks, s.info().name)
 		}
 	}
+	return all, hooks
 }
 
 func enterNextStage(o *observed, d *draft) {

@@ -97,7 +97,7 @@ func (preflightStage) waitsFor(in Input, target *revision.Revision, state revisi
 		for _, status := range pod.Status.ContainerStatuses {
 			images = append(images, status.Image)
 		}
-		return explained("the preflight pulls "+cmp.Or(strings.Join(images, ", "), "the images"), in.Diagnosis().WhyPodFails(pod))
+		return diagnose.Explained("the preflight pulls "+cmp.Or(strings.Join(images, ", "), "the images"), in.Diagnosis().WhyPodFails(pod))
 	}
 	return ""
 }

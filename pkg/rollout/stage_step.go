@@ -11,6 +11,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
 )
 
 // stepStage is a step of the release plan. advance gives the step its pods and its traffic, in the controller or in a
@@ -111,7 +112,7 @@ func (s stepStage) standingFleet(o *observed, current fleet) fleet {
 func (s stepStage) waitsFor(in Input, target *revision.Revision, state revision.State) string {
 	progress := state.Step
 	if !progress.Reached() {
-		return explained("it is on its way to "+s.String(), cmp.Or(in.Diagnosis().WhyUnavailable(target), trafficWaitsFor(state.Traffic)))
+		return diagnose.Explained("it is on its way to "+s.String(), cmp.Or(in.Diagnosis().WhyUnavailable(target), trafficWaitsFor(state.Traffic)))
 	}
 	var waits []string
 	if end := progress.ReachedAt.Add(s.For); end.After(in.Now) {
@@ -131,7 +132,7 @@ func (s stepStage) waitsFor(in Input, target *revision.Revision, state revision.
 	if problem := trafficWaitsFor(state.Traffic); problem != "" {
 		waits = append(waits, problem)
 	}
-	return explained("it is at "+s.String(), strings.Join(waits, "; "))
+	return diagnose.Explained("it is at "+s.String(), strings.Join(waits, "; "))
 }
 
 func (s stepStage) lackOfPods(in Input, target *revision.Revision) string {
@@ -140,11 +141,4 @@ func (s stepStage) lackOfPods(in Input, target *revision.Revision) string {
 		return cmp.Or(in.Diagnosis().WhyUnavailable(target), fmt.Sprintf("%d of %s available", counts.to.available, pods(wanted)))
 	}
 	return ""
-}
-
-func explained(statement, cause string) string {
-	if cause == "" {
-		return statement
-	}
-	return statement + ": " + cause
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
 )
 
 // Requests move in this order: new pods become ready, the traffic moves, the old pods drain, and only then they are removed.
@@ -148,5 +149,5 @@ func trafficReturn(in Input) string {
 	if steerer == nil {
 		return ""
 	}
-	return explained("the traffic has yet to leave "+steerer.Name, trafficWaitsFor(steerer.Traffic()))
+	return diagnose.Explained("the traffic has yet to leave "+steerer.Name, trafficWaitsFor(steerer.Traffic()))
 }

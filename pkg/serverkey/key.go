@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// KeySecret is the Secret in the server's namespace that holds the key.
-	KeySecret = "dc-apiserver-reload-key"
-	keyField  = "key"
+	// SecretName is the Secret in the server's namespace that holds the key.
+	SecretName = "dc-apiserver-reload-key"
+	keyField   = "key"
 )
 
 // Key is the key of an installation.
@@ -34,31 +34,37 @@ func (k Key) Digest(text string) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
-// Keyring caches the key. The zero value is ready.
-type Keyring struct {
-	lock sync.Mutex
-	key  Key
+// Source returns the installation's key.
+type Source func(context.Context) (Key, error)
+
+// FromSecret reads the key from the server's namespace on first use, and makes one if there is none.
+func FromSecret(secrets corev1client.SecretInterface) Source {
+	var (
+		lock sync.Mutex
+		key  Key
+	)
+	return func(ctx context.Context) (_ Key, err error) {
+		lock.Lock()
+		defer lock.Unlock()
+		if key == nil {
+			key, err = read(ctx, secrets)
+		}
+		return key, err
+	}
 }
 
-// Load reads the key from the server's namespace, and makes one if there is none.
-func (k *Keyring) Load(ctx context.Context, secrets corev1client.SecretInterface) (Key, error) {
-	k.lock.Lock()
-	defer k.lock.Unlock()
-	if k.key != nil {
-		return k.key, nil
-	}
-	secret, err := secrets.Get(ctx, KeySecret, metav1.GetOptions{})
+func read(ctx context.Context, secrets corev1client.SecretInterface) (Key, error) {
+	secret, err := secrets.Get(ctx, SecretName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		secret, err = secrets.Create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: KeySecret}, Immutable: new(true), Data: map[string][]byte{keyField: []byte(cryptorand.Text())},
+			ObjectMeta: metav1.ObjectMeta{Name: SecretName}, Immutable: new(true), Data: map[string][]byte{keyField: []byte(cryptorand.Text())},
 		}, metav1.CreateOptions{})
 	}
 	if err == nil && len(secret.Data[keyField]) == 0 {
 		err = errors.New("it has no key; delete it to have a new one made")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading the Secret %s: %w", KeySecret, err)
+		return nil, fmt.Errorf("reading the Secret %s: %w", SecretName, err)
 	}
-	k.key = secret.Data[keyField]
-	return k.key, nil
+	return secret.Data[keyField], nil
 }

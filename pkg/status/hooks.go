@@ -30,7 +30,8 @@ func Hooks(r *revision.Revision) []HookStatus {
 	state, _ := r.State()
 	var hooks []HookStatus
 	phase := HookDone
-	for name, isHook := range rollout.StageNames(r) {
+	stages, hookNames := rollout.StageNames(r)
+	for _, name := range stages {
 		own := phase
 		if name == state.Stage {
 			own, phase = HookWaiting, HookWaiting
@@ -43,7 +44,7 @@ func Hooks(r *revision.Revision) []HookStatus {
 		if slices.Contains(state.IgnoredHooks, name) {
 			own = HookIgnored
 		}
-		if isHook {
+		if slices.Contains(hookNames, name) {
 			hooks = append(hooks, HookStatus{name, own})
 		}
 	}

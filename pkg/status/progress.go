@@ -11,6 +11,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
 	"github.com/dc-apiserver/dc-apiserver/pkg/status/health"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
@@ -92,11 +93,11 @@ func started(name string) progress {
 
 func running(in rollout.Input, latest *revision.Revision, before appsv1.DeploymentCondition) progress {
 	state, _ := latest.State()
-	obstacle := rollout.WaitsFor(in, latest)
-	says := func(what string) string { return explained(subject(latest.Name)+" "+what, obstacle) }
+	waitsFor := rollout.WaitsFor(in, latest)
+	says := func(what string) string { return diagnose.Explained(subject(latest.Name)+" "+what, waitsFor) }
 	switch begun := latest.Phase() != revision.New; {
 	case begun && state.HeldBy() != "":
-		return held(latest, state, obstacle)
+		return held(latest, state, waitsFor)
 	case in.Config.Spec.Paused:
 		return underWay(corev1.ConditionUnknown, appsv1.ReasonPaused, says("is paused"))
 	case begun && state.Step != nil && state.Step.AwaitsApproval:
@@ -105,7 +106,7 @@ func running(in rollout.Input, latest *revision.Revision, before appsv1.Deployme
 		return result
 	case before.Reason == appsv1.ReasonPaused || begun && (state.Resumed && !state.Step.Reached() || !state.PausedAt.IsZero() && !state.ScaledToZero):
 		return underWay(corev1.ConditionUnknown, appsv1.ReasonResumed, says("is resumed"))
-	case obstacle == "" && (latest.Phase() != revision.Running || in.Config.Status.UpdatedReplicas == 0):
+	case waitsFor == "" && (latest.Phase() != revision.Running || in.Config.Status.UpdatedReplicas == 0):
 		return started(latest.Name)
 	}
 	return underWay(corev1.ConditionTrue, appsv1.ReasonRevisionUpdated, says(isProgressing))
@@ -113,14 +114,14 @@ func running(in rollout.Input, latest *revision.Revision, before appsv1.Deployme
 
 // held reports a held rollout with the reason of a failed one, as a Deployment past its deadline does.
 // What blocks it now is preferred to the cause that was stored at the timeout.
-func held(latest *revision.Revision, state revision.State, obstacle string) progress {
-	cause := cmp.Or(obstacle, state.Held)
+func held(latest *revision.Revision, state revision.State, waitsFor string) progress {
+	cause := cmp.Or(waitsFor, state.Held)
 	if step := state.Step; step != nil && step.Failure != "" {
 		cause = fmt.Sprintf("at step %d, %s", step.Number, step.Failure)
 	}
 	return progress{
 		status: corev1.ConditionFalse, reason: appsv1.ReasonRolloutFailed, stalled: true,
-		message: explained(subject(latest.Name)+" is held, and goes on once the cause is gone", cause),
+		message: diagnose.Explained(subject(latest.Name)+" is held, and goes on once the cause is gone", cause),
 	}
 }
 
@@ -128,12 +129,12 @@ func failed(in rollout.Input, latest *revision.Revision) progress {
 	outlook := "; no revision has completed, so none serves"
 	if serving := in.Revisions.Serving(); serving != nil {
 		outlook = "; " + serving.Name + " serves"
-		if trouble := in.Diagnosis().WhyUnavailable(serving); trouble != "" {
-			outlook += ", but lacks pods: " + trouble
+		if why := in.Diagnosis().WhyUnavailable(serving); why != "" {
+			outlook += ", but lacks pods: " + why
 		}
 	}
 	if asked := latest.Traffic(); asked.Steers() {
-		outlook += explained("; the traffic is being handed back", asked.WaitsFor)
+		outlook += diagnose.Explained("; the traffic is being handed back", asked.WaitsFor)
 	}
 	result := progress{status: corev1.ConditionFalse, stalled: true}
 	if latest.Cancelled() {
@@ -142,7 +143,7 @@ func failed(in rollout.Input, latest *revision.Revision) progress {
 	}
 	state, _ := latest.State()
 	cause := revision.OneLine(cmp.Or(state.Failure, latest.Reason()))
-	result.reason, result.message = appsv1.ReasonRolloutFailed, explained(subject(latest.Name)+" has failed progressing", cause)+outlook
+	result.reason, result.message = appsv1.ReasonRolloutFailed, diagnose.Explained(subject(latest.Name)+" has failed progressing", cause)+outlook
 	return result
 }
 
@@ -150,9 +151,9 @@ func succeeded(in rollout.Input, latest *revision.Revision) progress {
 	result := progress{status: corev1.ConditionTrue, reason: appsv1.ReasonRevisionAvailable, message: subject(latest.Name) + " successfully rolled out"}
 	if status, want := &in.Config.Status, in.Config.Spec.SteadyReplicas(); status.Replicas != want || status.AvailableReplicas != want {
 		if failure := in.Diagnosis().WhyFailing(latest); failure != "" {
-			result.reconciling = &fault{health.ReasonPodsFailing, explained(fmt.Sprintf("%s has %d of %d pods available", latest.Name, status.AvailableReplicas, want), failure)}
+			result.reconciling = &fault{health.ReasonPodsFailing, diagnose.Explained(fmt.Sprintf("%s has %d of %d pods available", latest.Name, status.AvailableReplicas, want), failure)}
 		} else {
-			result.reconciling = &fault{"Scaling", explained(fmt.Sprintf("%s is on its way to %d available pods", latest.Name, want), in.Diagnosis().WhyUnavailable(latest))}
+			result.reconciling = &fault{"Scaling", diagnose.Explained(fmt.Sprintf("%s is on its way to %d available pods", latest.Name, want), in.Diagnosis().WhyUnavailable(latest))}
 		}
 	}
 	return result
@@ -162,13 +163,6 @@ func succeeded(in rollout.Input, latest *revision.Revision) progress {
 func CauseOf(condition appsv1.DeploymentCondition) string {
 	_, cause, _ := strings.Cut(condition.Message, ": ")
 	return cause
-}
-
-func explained(statement, cause string) string {
-	if cause == "" {
-		return statement
-	}
-	return statement + ": " + cause
 }
 
 // reportProgress writes Progressing for oc, and Reconciling and Stalled for Helm and Flux.

@@ -98,19 +98,13 @@ func (c controllerClient) Create(_ context.Context, rc *corev1.ReplicationContro
 		if _, i := find(c.controllers, rc.Name); i >= 0 {
 			return apierrors.NewAlreadyExists(schema.GroupResource{}, rc.Name)
 		}
-		if *rc.Spec.Replicas > 0 && c.refuses(scaleUps) {
-			return errRefused
+		c.note("%s: creates %s", c.name, rc.Name)
+		if revision.From(rc).Phase() != revision.New || *rc.Spec.Replicas > 0 {
+			c.violate("%s is created with its rollout under way", rc.Name)
 		}
-		c.note("%s: creates %s as %s at %d", c.name, rc.Name, revision.From(rc).Phase(), *rc.Spec.Replicas)
-		before := c.measure(nil)
 		stored = c.storeController(*rc, false)
 		c.startAttempt(stored)
 		c.checkCopy(stored)
-		asNew := revision.From(stored).Copy()
-		asNew.SetPhase(revision.New)
-		asNew.SetSize(0)
-		c.checkBounds(before, c.measure(nil), stored)
-		c.checkOutcome(asNew, revision.From(stored))
 		return nil
 	})
 	return stored, err

@@ -24,7 +24,7 @@ const settings = "settings"
 // sourceStore has only ConfigMaps.
 type sourceStore struct{ *process }
 
-func (sourceStore) Key(context.Context) (serverkey.Key, error) { return serverkey.Key("key"), nil }
+func fixedKey(context.Context) (serverkey.Key, error) { return serverkey.Key("key"), nil }
 
 func (s sourceStore) Get(_ context.Context, _ string, object references.Object) (*configcopy.Content, error) {
 	found, err := lookUp(s.configMaps, object.Name, "")

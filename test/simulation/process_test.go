@@ -64,9 +64,6 @@ const serverName = "server"
 
 func (w *world) newProcess(name string) (*process, *executor.Executor) {
 	p := &process{world: w, name: name, cache: cache.New(w.clock)}
-	if name == serverName {
-		p.cache.SaveMemory()
-	}
 	if w.movedAt = w.clock.Now(); w.config != nil {
 		p.see(cache.Config, watchEvent{object: w.config})
 	}
@@ -85,7 +82,7 @@ func (w *world) newProcess(name string) (*process, *executor.Executor) {
 func (w *world) startServer() *process {
 	p, steps := w.newProcess(serverName)
 	deployments := &deployment.Controller{Cache: p.cache, Executor: steps, Wake: func(types.NamespacedName) {}}
-	keeper, namespaces := &configcopy.Keeper{Store: sourceStore{p}, Budget: steps.Budget}, toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, nil)
+	keeper, namespaces := &configcopy.Keeper{Store: sourceStore{p}, Key: fixedKey, Budget: steps.Budget}, toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, nil)
 	utilruntime.Must(namespaces.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace, UID: "namespace"}}))
 	if w.hasCopies {
 		keeper.Changed(key)
@@ -93,7 +90,7 @@ func (w *world) startServer() *process {
 	p.loops = []*loop{
 		{name: "config", due: true, delays: configcontroller.Delays, syncer: &configcontroller.Controller{
 			Cache: p.cache, Host: steps.Host, Configs: steps.Configs, Recorder: steps.Recorder, DefaultExecutor: extension.Controller,
-			Status: configClient{process: p}, CountUpdates: configcontroller.NewCountLimiter(w.clock), Deployments: deployments,
+			Status: configClient{process: p}, CountUpdates: configcontroller.NewCountLimiter(w.clock),
 			Copies: keeper, Namespaces: corelisters.NewNamespaceLister(namespaces), Budget: steps.Budget,
 		}},
 		{name: "deployment", due: true, delays: deployment.Delays, syncer: deployments},
@@ -130,7 +127,7 @@ func (p *process) store(kind cache.Kind) toolscache.Indexer {
 	return [...]toolscache.Indexer{p.cache.Configs, p.cache.Controllers, p.cache.Pods, p.cache.Helpers}[kind]
 }
 
-// see passes a watch event to the cache as an informer would: trimmed, and packed if the process is the server.
+// see passes a watch event to the cache as an informer would: trimmed and packed.
 func (p *process) see(kind cache.Kind, c watchEvent) {
 	// Shrink overwrites the fields of what it is given, and the world still holds the object.
 	received := reflect.New(reflect.TypeOf(c.object).Elem())

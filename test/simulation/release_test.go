@@ -222,7 +222,7 @@ func (p *process) checkRelease(before, after *revision.Revision, was, state revi
 			p.violate("%s skips its steps for no reason", after.Name)
 		}
 		if a.immediate && state.Options != (revision.Options{Immediate: true, Holds: p.holds}) {
-			p.violate("%s is an immediate undo with the course %+v", after.Name, state.Options)
+			p.violate("%s is an immediate undo with the options %+v", after.Name, state.Options)
 		}
 	}
 	if was.Stage == steps.StagePreflight && state.Stage != was.Stage && !a.pulled && !a.overruled.Has(0) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/utils/clock"
 
@@ -28,13 +29,15 @@ func BenchmarkPacking(b *testing.B) {
 	for _, packs := range []bool{false, true} {
 		b.Run(fmt.Sprint("packs=", packs), func(b *testing.B) {
 			c := New(clock.RealClock{})
-			c.savesMemory = packs
 			for number := range int64(revisions) {
 				// A decoded revision shares no string with another, as when it comes from a watch.
 				encoded, err := fixture.Revision(config, number+1, revision.Complete, 0).Marshal()
 				received := &corev1.ReplicationController{}
 				utilruntime.Must(errors.Join(err, received.Unmarshal(encoded)))
-				cached, err := c.Shrink(Revision, received)
+				var cached runtime.Object = received
+				if packs {
+					cached, err = c.Shrink(Revision, received)
+				}
 				utilruntime.Must(errors.Join(err, c.Controllers.Add(cached)))
 			}
 			b.ReportAllocs()

@@ -42,9 +42,8 @@ type Cache struct {
 	Helpers     toolscache.Indexer
 	Warnings    toolscache.Indexer
 
-	clock       clock.PassiveClock
-	started     time.Time
-	savesMemory bool
+	clock   clock.PassiveClock
+	started time.Time
 	// stopping has the UIDs of the deployer and hook pods that were lately seen to end or to terminate gracefully.
 	stopping *lru.Cache
 	// orphaning has the UIDs of the configs that were lately seen being deleted without their dependents.

@@ -41,7 +41,6 @@ func TestPackedRevisionsComeBackWhole(t *testing.T) {
 				test.edit(want)
 			}
 			w := &Watcher{Cache: New(clock.RealClock{})}
-			w.SaveMemory()
 			kept, err := w.Shrink(Revision, want.DeepCopy())
 			utilruntime.Must(err)
 			utilruntime.Must(w.Controllers.Add(kept))
@@ -81,7 +80,7 @@ func TestRevisionsAreListedInPages(t *testing.T) {
 		}
 		return page, nil
 	}}
-	w := &Watcher{Cache: &Cache{savesMemory: true}}
+	w := &Watcher{Cache: &Cache{}}
 	list, err := toolscache.ToListerWithContext(w.listInPages(host)).ListWithContext(t.Context(), metav1.ListOptions{ResourceVersion: "0"})
 	utilruntime.Must(err)
 	items, err := meta.ExtractListWithAlloc(list)

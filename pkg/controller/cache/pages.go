@@ -17,10 +17,7 @@ const revisionsPerPage = 500
 func (w *Watcher) listInPages(source *toolscache.ListWatch) toolscache.ListerWatcher {
 	return &toolscache.ListWatch{
 		WatchFuncWithContext: source.WatchWithContext,
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			if !w.savesMemory {
-				return source.ListWithContext(ctx, options)
-			}
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			for all := (&metainternalversion.List{}); ; {
 				// Set no resourceVersion: the host ignores the limit of a list at resourceVersion 0.
 				answer, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: revisionsPerPage, Continue: all.Continue})

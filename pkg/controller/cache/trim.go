@@ -16,18 +16,17 @@ import (
 // It overwrites the object's fields, but changes nothing that they point to.
 //
 // Managed fields are always dropped. An update without them leaves the stored ones as they are.
+// A config also loses kubectl's last-applied annotation, so a cached one must not be written back whole.
 func (c *Cache) Shrink(kind Kind, object runtime.Object) (runtime.Object, error) {
 	switch object := object.(type) {
 	case *appsv1.DeploymentConfig:
 		c.noteOrphaning(object)
-		if object.ManagedFields = nil; c.savesMemory {
-			object.Annotations = maps.Clone(object.Annotations)
-			delete(object.Annotations, corev1.LastAppliedConfigAnnotation)
-			object.Spec.Template = intern.Template(object.Spec.Template)
-		}
+		object.ManagedFields, object.Annotations = nil, maps.Clone(object.Annotations)
+		delete(object.Annotations, corev1.LastAppliedConfigAnnotation)
+		object.Spec.Template = intern.Template(object.Spec.Template)
 	case *corev1.ReplicationController:
 		trimRC(object)
-		if r := revision.From(object); c.savesMemory && r != nil && !r.Phase().Active() {
+		if r := revision.From(object); r != nil && !r.Phase().Active() {
 			return pack(object)
 		}
 	case *corev1.Pod:
@@ -42,10 +41,6 @@ func (c *Cache) Shrink(kind Kind, object runtime.Object) (runtime.Object, error)
 	}
 	return object, nil
 }
-
-// SaveMemory makes Shrink pack the revisions that are not rolling out, and drop kubectl's last-applied annotation from configs.
-// A cached config must then not be written back whole. Call it before the cache is filled.
-func (c *Cache) SaveMemory() { c.savesMemory = true }
 
 // trimRC keeps only the key of a ReplicationController whose name cannot be a revision's.
 func trimRC(rc *corev1.ReplicationController) {

@@ -17,7 +17,6 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
-	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
@@ -34,11 +33,9 @@ type Controller struct {
 	CountUpdates    flowcontrol.PassiveRateLimiter
 	Recorder        record.EventRecorder
 	DefaultExecutor extension.Executor
-	// Deployments may start a revision's rollout before the revision is created.
-	Deployments *deployment.Controller
-	Copies      *configcopy.Keeper
-	Namespaces  corelisters.NamespaceLister
-	Budget      *writebudget.Budget
+	Copies          *configcopy.Keeper
+	Namespaces      corelisters.NamespaceLister
+	Budget          *writebudget.Budget
 }
 
 var _ controller.Syncer = (*Controller)(nil)

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 	"testing"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 

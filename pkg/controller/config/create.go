@@ -5,18 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
+	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
@@ -38,16 +37,13 @@ func (c *Controller) createRevision(ctx context.Context, in rollout.Input, names
 	if err != nil {
 		return c.reportUncreated(ctx, in, r, err)
 	}
-	created, events, err := c.createStarted(ctx, in, r)
+	created, err := controllers.Create(ctx, r.ReplicationController, metav1.CreateOptions{})
 	if err == nil {
 		for _, source := range lost {
 			c.Recorder.Eventf(config, corev1.EventTypeWarning, "SnapshotLost", "The copy of the %s has been deleted, so %s gets its present data", source, r.Name)
 		}
 		c.Cache.WroteRevision(created)
 		c.Recorder.Eventf(config, corev1.EventTypeNormal, "DeploymentCreated", "Created %s: %s", r.Name, cmp.Or(r.Reason(), "it was missing"))
-		for _, event := range events {
-			c.Recorder.Event(config, event.Type, event.Reason, event.Message)
-		}
 		return nil
 	}
 	if apierrors.IsAlreadyExists(err) {
@@ -71,18 +67,4 @@ func (c *Controller) reportUncreated(ctx context.Context, in rollout.Input, r *r
 	c.Recorder.Eventf(in.Config, corev1.EventTypeWarning, "DeploymentCreationFailed", "Cannot create %s: %v", r.Name, err)
 	_, statusErr := c.writeStatus(ctx, in, status.CreationFailed(in, r.Name, err))
 	return errors.Join(fmt.Errorf("creating %s: %w", r.Name, err), statusErr)
-}
-
-// createStarted creates the revision with its rollout already started, which saves a write.
-// It falls back to creating it as New if it cannot start yet, or if the cluster refuses its first size.
-func (c *Controller) createStarted(ctx context.Context, in rollout.Input, r *revision.Revision) (*corev1.ReplicationController, []rollout.Event, error) {
-	controllers := c.Host.CoreV1().ReplicationControllers(r.Namespace)
-	if started, events := c.Deployments.Start(in, r); started != nil {
-		created, err := controllers.Create(ctx, started.ReplicationController, metav1.CreateOptions{})
-		if !apierror.IsRefusal(err) {
-			return created, events, err
-		}
-	}
-	created, err := controllers.Create(ctx, r.ReplicationController, metav1.CreateOptions{})
-	return created, nil, err
 }

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
@@ -29,10 +29,7 @@ func (c *Controller) deleteRevision(ctx context.Context, rc *corev1.ReplicationC
 		Preconditions:     &metav1.Preconditions{UID: &rc.UID, ResourceVersion: &rc.ResourceVersion},
 		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return apierror.IgnoreNotFound(err)
 }
 
 // expired lists the oldest revisions beyond revisionHistoryLimit, which counts neither the serving nor the newest one.

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
@@ -90,11 +91,8 @@ func (c *Controller) updateOwners(ctx context.Context, changed revision.List) er
 // liveConfig reads the config past the cache. It returns nil if there is none.
 func (c *Controller) liveConfig(ctx context.Context, key types.NamespacedName) (*appsv1.DeploymentConfig, error) {
 	live, err := c.Configs.DeploymentConfigs(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
-		return nil, nil
-	case err != nil:
-		return nil, err
+	if err != nil {
+		return nil, apierror.IgnoreNotFound(err)
 	}
 	return live, nil
 }

@@ -33,6 +33,7 @@ const markAnnotation = extension.Prefix + "snapshot-name"
 // Keeper makes, maintains and deletes copies.
 type Keeper struct {
 	Store  Store
+	Key    serverkey.Source
 	Budget *writebudget.Budget
 	// checked maps a config's key to its *lastCheck. It has no entry for a config without copies.
 	checked sync.Map
@@ -102,7 +103,7 @@ func (k *Keeper) copy(ctx context.Context, config *appsv1.DeploymentConfig, name
 	case content == nil:
 		return source.Name, nil
 	}
-	key, err := k.Store.Key(ctx)
+	key, err := k.Key(ctx)
 	if err != nil {
 		return "", err
 	}

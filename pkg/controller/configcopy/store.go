@@ -13,7 +13,6 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
 	"github.com/dc-apiserver/dc-apiserver/pkg/references"
-	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
 
 // Content is a ConfigMap or a Secret. A Secret has only Binary.
@@ -25,7 +24,6 @@ type Content struct {
 
 // Store holds the ConfigMaps and Secrets of all namespaces.
 type Store interface {
-	Key(context.Context) (serverkey.Key, error)
 	Get(ctx context.Context, namespace string, object references.Object) (*Content, error)
 	// Create makes an immutable object.
 	Create(context.Context, references.Kind, *Content) error
@@ -40,18 +38,8 @@ type Store interface {
 type HostStore struct {
 	copyclient.Client
 	Host kubernetes.Interface
-	// Namespace is the server's own.
-	Namespace string
-
-	keyring serverkey.Keyring
 }
 
-// Key implements Store.
-func (s *HostStore) Key(ctx context.Context) (serverkey.Key, error) {
-	return s.keyring.Load(ctx, s.Host.CoreV1().Secrets(s.Namespace))
-}
-
-// Get implements Store.
 func (s *HostStore) Get(ctx context.Context, namespace string, object references.Object) (*Content, error) {
 	if object.Kind == references.Secret {
 		secret, err := s.Host.CoreV1().Secrets(namespace).Get(ctx, object.Name, metav1.GetOptions{})
@@ -79,7 +67,6 @@ func (s *HostStore) Create(ctx context.Context, kind references.Kind, content *C
 	return err
 }
 
-// MayCreate implements Store.
 func (s *HostStore) MayCreate(ctx context.Context, namespace, account string, kind references.Kind) (bool, error) {
 	review, err := s.Host.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User: serviceaccount.MakeUsername(namespace, account), Groups: append(serviceaccount.MakeGroupNames(namespace), user.AllAuthenticated),

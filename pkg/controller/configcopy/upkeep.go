@@ -177,7 +177,7 @@ func (k *Keeper) replace(ctx context.Context, u Upkeep, source, copied reference
 	if _, err := k.Store.Get(ctx, u.Config.Namespace, copied); !apierrors.IsNotFound(err) {
 		return true, err
 	}
-	key, err := k.Store.Key(ctx)
+	key, err := k.Key(ctx)
 	if err != nil {
 		return false, err
 	}

@@ -31,7 +31,7 @@ const (
 type Controller struct {
 	Cache    *cache.Cache
 	Executor *executor.Executor
-	Key      func(context.Context) (serverkey.Key, error)
+	Key      serverkey.Source
 	// Wake requeues a config.
 	Wake func(types.NamespacedName)
 

@@ -54,8 +54,6 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 			// Keep the slot: the retry follows at once.
 		case err == nil && len(plan.Actions) > 0:
 			c.slots.hold(key, in.Now)
-		case in.Config.Status.LatestVersion > 0 && in.Revisions.Get(in.Config.Status.LatestVersion) == nil:
-			// Start may have taken the slot for a revision that the cache does not show yet.
 		case c.slots.has(key) && (err != nil || !rollout.Backlogged(in)):
 			c.releaseSlot(key, in.Now)
 		}

@@ -26,6 +26,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
+	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 
@@ -41,6 +42,7 @@ type Manager struct {
 	Metadata metadata.Interface
 	Configs  versioned.Interface
 	Store    Store
+	Key      serverkey.Source
 	// StoredConfigs feeds the cache straight from the storage layer, with no HTTP in between.
 	StoredConfigs cache.ListerWatcher
 	// Namespace is the server's own, which holds the lease. Identity is this server's name in it.

@@ -53,11 +53,10 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	t.cache, t.budget = t.watcher.Cache, writebudget.New(clock.RealClock{})
 	t.budget.Deferred = m.Metrics.WriteDeferred
 	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.cache, Budget: t.budget}
-	t.watcher.SaveMemory()
 	t.watcher.OnRevisionChange(m.Metrics.RevisionChanged)
-	t.sources = &configcopy.HostStore{Host: m.Host, Client: copyclient.Client{Metadata: m.Metadata}, Namespace: m.Namespace}
-	t.copies = &configcopy.Keeper{Store: t.sources, Budget: t.budget}
-	configs, others := t.rolloutLoops(ctx)
+	t.sources = &configcopy.HostStore{Host: m.Host, Client: copyclient.Client{Metadata: m.Metadata}}
+	t.copies = &configcopy.Keeper{Store: t.sources, Key: m.Key, Budget: t.budget}
+	configs, others := t.rolloutLoops()
 	rollouts := slices.Concat([]*controller.Loop{configs}, others, t.releaseLoops(ctx))
 	outside, startSources := t.triggerLoops(ctx, configs)
 
@@ -97,22 +96,18 @@ func (t *term) loop(name string, syncer controller.Syncer, watched delays) *cont
 	return loop
 }
 
-func (t *term) rolloutLoops(ctx context.Context) (configs *controller.Loop, others []*controller.Loop) {
+func (t *term) rolloutLoops() (configs *controller.Loop, others []*controller.Loop) {
 	deployments := &deployment.Controller{Cache: t.cache, Executor: t.executor, Deployer: t.Deployer}
 	deploymentLoop := t.loop("deployment", deployments, deployment.Delays)
 	deployments.Wake = deploymentLoop.Add
-	crashLogs := &crashlog.Controller{Cache: t.cache, Executor: t.executor, Key: t.sources.Key}
+	crashLogs := &crashlog.Controller{Cache: t.cache, Executor: t.executor, Key: t.Key}
 	crashLogLoop := t.loop("crashlog", crashLogs, delays{cache.Revision: 0})
 	crashLogs.Wake = crashLogLoop.Add
 	configs = t.loop("config", &configcontroller.Controller{
 		Cache: t.cache, Host: t.Host, Configs: t.Configs.AppsV1(), Status: t.Store, CountUpdates: configcontroller.NewCountLimiter(clock.RealClock{}),
-		Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor, Deployments: deployments, Copies: t.copies,
+		Recorder: t.recorder, DefaultExecutor: t.DefaultExecutor, Copies: t.copies,
 		Namespaces: corelisters.NewNamespaceLister(t.Namespaces.GetIndexer()), Budget: t.budget,
 	}, configcontroller.Delays)
-	t.sources.Watch(ctx, func(config types.NamespacedName) {
-		t.copies.Changed(config)
-		configs.Add(config)
-	})
 	return configs, []*controller.Loop{
 		deploymentLoop, crashLogLoop, t.loop("deployerpod", &deployerpod.Controller{Cache: t.cache, Executor: t.executor}, deployerpod.Delays),
 	}
@@ -121,7 +116,7 @@ func (t *term) rolloutLoops(ctx context.Context) (configs *controller.Loop, othe
 // triggerLoops returns the trigger controllers, and a function that starts their own informers and waits for them to sync.
 func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*controller.Loop, func()) {
 	images := &triggercontroller.Images{Cache: t.cache, Editor: t.Store, Budget: t.budget, Locator: t.Images, Interval: t.PollInterval}
-	reload := &triggercontroller.Reload{Cache: t.cache, Editor: t.Store, Budget: t.budget, Host: t.Host, Namespace: t.Namespace}
+	reload := &triggercontroller.Reload{Cache: t.cache, Editor: t.Store, Budget: t.budget, Store: t.sources, Key: t.Key}
 	tags := &triggercontroller.Tags{Cache: t.cache, Executor: t.executor, Locator: t.Images}
 	imageLoop, reloadLoop := t.loop("images", images, delays{cache.Config: 0}), t.loop("reload", reload, delays{cache.Config: 0})
 	tagLoop := t.loop("tags", tags, delays{cache.Config: 0, cache.Revision: 0})
@@ -134,7 +129,11 @@ func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*c
 			}
 		}
 	}
-	sources := triggercontroller.NewSources(t.Metadata, func(namespace string, source references.Object) {
+	copyChanged := func(config types.NamespacedName) {
+		t.copies.Changed(config)
+		configs.Add(config)
+	}
+	sources := triggercontroller.NewSources(t.Metadata, copyChanged, func(namespace string, source references.Object) {
 		if source.Kind == references.Secret {
 			resolveAnew(namespace)
 		}
@@ -148,8 +147,7 @@ func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*c
 			}
 			// The object may have the data of a deleted copy again.
 			if config.Status.Condition(appsv1.DeploymentConfigurationLost).Status != "" {
-				t.copies.Changed(cache.KeyOf(config))
-				configs.Add(cache.KeyOf(config))
+				copyChanged(cache.KeyOf(config))
 			}
 		}
 	})

@@ -151,7 +151,6 @@ func outcome(r *revision.Revision) string {
 	return "failed"
 }
 
-// Describe is part of prometheus.Collector.
 func (*Observer) Describe(out chan<- *prometheus.Desc) {
 	for _, description := range []*prometheus.Desc{completeRollouts, lastFailure, activeDuration, desiredReplicas, availableReplicas, leading} {
 		out <- description

@@ -5,7 +5,6 @@ package request
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,8 +41,7 @@ type Kind[Answer any] struct {
 
 // Runner runs at most one request for each config. The zero value is ready.
 type Runner[Answer any] struct {
-	// jobs maps a config's key to its *job[Answer].
-	jobs sync.Map
+	jobs controller.PerConfig[*job[Answer]]
 }
 
 type job[Answer any] struct {
@@ -60,7 +58,7 @@ func (r *Runner[Answer]) Sync(ctx context.Context, key types.NamespacedName, kin
 	}
 	return kind.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
 		pending := kind.Pending(in)
-		if started := r.job(key); pending != nil && started != nil && started.id == pending.ID {
+		if started := r.jobs.Get(key); pending != nil && started != nil && started.id == pending.ID {
 			if answer := started.answer.Load(); answer != nil {
 				return 0, pending.Record(ctx, *answer)
 			}
@@ -74,7 +72,7 @@ func (r *Runner[Answer]) Sync(ctx context.Context, key types.NamespacedName, kin
 		}
 		jobCtx, cancel := context.WithCancel(controller.Background(ctx))
 		started := &job[Answer]{id: pending.ID, cancel: cancel}
-		r.jobs.Store(key, started)
+		r.jobs.Set(key, started)
 		go func() {
 			var answer Answer
 			if err := panics.Catch(jobCtx, func() { answer = pending.Perform(jobCtx) }); err != nil {
@@ -87,15 +85,9 @@ func (r *Runner[Answer]) Sync(ctx context.Context, key types.NamespacedName, kin
 	})
 }
 
-func (r *Runner[Answer]) job(key types.NamespacedName) *job[Answer] {
-	found, _ := r.jobs.Load(key)
-	started, _ := found.(*job[Answer])
-	return started
-}
-
 func (r *Runner[Answer]) cancel(key types.NamespacedName) {
-	if started := r.job(key); started != nil {
+	if started := r.jobs.Get(key); started != nil {
 		started.cancel()
-		r.jobs.Delete(key)
+		r.jobs.Forget(key)
 	}
 }

@@ -113,7 +113,6 @@ func (c *HostCluster) startIfServed(ctx context.Context, kind traffic.Kind) {
 	})
 }
 
-// Get implements Cluster.
 func (c *HostCluster) Get(ctx context.Context, namespace string, object Object) (*unstructured.Unstructured, error) {
 	found, err := c.dynamic.Resource(object.Kind.Info().Resource).Namespace(namespace).Get(ctx, object.Name, metav1.GetOptions{})
 	if err == nil {
@@ -126,22 +125,18 @@ func (c *HostCluster) clientFor(object *unstructured.Unstructured) dynamic.Resou
 	return c.dynamic.Resource(kindOf(object).Info().Resource).Namespace(object.GetNamespace())
 }
 
-// Create implements Cluster.
 func (c *HostCluster) Create(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	return c.clientFor(object).Create(ctx, object, metav1.CreateOptions{FieldManager: fieldManager})
 }
 
-// Update implements Cluster.
 func (c *HostCluster) Update(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	return c.clientFor(object).Update(ctx, object, metav1.UpdateOptions{FieldManager: fieldManager})
 }
 
-// Delete implements Cluster.
 func (c *HostCluster) Delete(ctx context.Context, object *unstructured.Unstructured) error {
 	return c.clientFor(object).Delete(ctx, object.GetName(), *metav1.NewPreconditionDeleteOptions(string(object.GetUID())))
 }
 
-// ReadyEndpoints implements Cluster.
 func (c *HostCluster) ReadyEndpoints(ctx context.Context, namespace, service string) (sets.Set[types.UID], error) {
 	list, err := c.host.DiscoveryV1().EndpointSlices(namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.Set{discoveryv1.LabelServiceName: service}.String()})
 	if err != nil {
@@ -158,7 +153,6 @@ func (c *HostCluster) ReadyEndpoints(ctx context.Context, namespace, service str
 	return ready, nil
 }
 
-// Labelled implements Cluster.
 func (c *HostCluster) Labelled(config types.NamespacedName) (found []Object) {
 	for _, kind := range traffic.Kinds() {
 		objects, err := c.informers[kind].GetIndexer().ByIndex(byConfig, config.String())

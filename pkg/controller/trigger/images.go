@@ -12,10 +12,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
@@ -47,7 +47,7 @@ type Images struct {
 	Followers imagestreamcontroller.Followers
 
 	// seen records, for each config and trigger, the current image and when it was first seen.
-	seen memory[map[corev1.ObjectReference]sighting]
+	seen controller.PerConfig[map[corev1.ObjectReference]sighting]
 }
 
 type sighting struct {
@@ -121,7 +121,7 @@ func (c *Images) poll(ctx context.Context, config *appsv1.DeploymentConfig, find
 	if own, err := extension.ParsePollInterval(config.Annotations[extension.PollIntervalAnnotation]); err == nil {
 		interval = own
 	}
-	before, seen := c.seen.get(key), map[corev1.ObjectReference]sighting{}
+	before, seen := c.seen.Get(key), map[corev1.ObjectReference]sighting{}
 	for _, params := range automaticTriggers(config) {
 		if _, found := findings[params.From]; found {
 			continue
@@ -153,15 +153,15 @@ func (c *Images) remember(key types.NamespacedName, seen map[corev1.ObjectRefere
 	for _, current := range seen {
 		followed.Insert(current.query)
 	}
-	for _, before := range c.seen.get(key) {
+	for _, before := range c.seen.Get(key) {
 		if !followed.Has(before.query) {
 			c.Poller.unfollow(key, before.query)
 		}
 	}
 	if len(seen) == 0 {
-		c.seen.forget(key)
+		c.seen.Forget(key)
 	} else {
-		c.seen.set(key, seen)
+		c.seen.Set(key, seen)
 	}
 }
 
@@ -235,8 +235,5 @@ func store(ctx context.Context, configs *cache.Cache, editor Editor, budget *wri
 		}
 		return err
 	})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return apierror.IgnoreNotFound(err)
 }

@@ -50,7 +50,7 @@ func TestPollsGoWithTheirTriggers(t *testing.T) {
 	change(view.Configs.Update, "web", "registry.example/app:3", 2)
 	change(view.Configs.Delete, "web", "", 1)
 	change(view.Configs.Delete, "twin", "", 0)
-	if len(images.seen.values) > 0 {
+	if images.seen.Get(types.NamespacedName{Namespace: "shop", Name: "web"}) != nil || images.seen.Get(types.NamespacedName{Namespace: "shop", Name: "twin"}) != nil {
 		t.Error("a deleted config is remembered")
 	}
 }

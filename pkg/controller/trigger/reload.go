@@ -7,15 +7,14 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
@@ -33,12 +32,10 @@ type Reload struct {
 	Editor  Editor
 	Budget  *writebudget.Budget
 	Sources *Sources
-	Host    kubernetes.Interface
-	// Namespace is the server's own.
-	Namespace string
+	Store   configcopy.Store
+	Key     serverkey.Source
 
-	known   memory[*sourceCache]
-	keyring serverkey.Keyring
+	known controller.PerConfig[*sourceCache]
 }
 
 // sourceCache saves reading a config's sources on every sync.
@@ -63,16 +60,16 @@ var _ controller.Syncer = (*Reload)(nil)
 func (c *Reload) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	config := c.Cache.Config(key)
 	if config == nil || !triggers.Reloads(config) {
-		c.known.forget(key)
+		c.known.Forget(key)
 		if config == nil || config.Annotations[extension.ReloadStateAnnotation] == "" {
 			return 0, nil
 		}
 	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
-		known := c.known.get(key)
+		known := c.known.Get(key)
 		if known == nil || known.uid != in.Config.UID {
 			known = &sourceCache{uid: in.Config.UID}
-			c.known.set(key, known)
+			c.known.Set(key, known)
 		}
 		seen, err := c.observe(ctx, in.Config, known)
 		if err != nil {
@@ -96,7 +93,7 @@ func (c *Reload) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 }
 
 func (c *Reload) observe(ctx context.Context, config *appsv1.DeploymentConfig, known *sourceCache) (triggers.Observation, error) {
-	key, err := c.keyring.Load(ctx, c.Host.CoreV1().Secrets(c.Namespace))
+	key, err := c.Key(ctx)
 	if err != nil {
 		return triggers.Observation{}, err
 	}
@@ -126,19 +123,13 @@ func (c *Reload) read(ctx context.Context, config *appsv1.DeploymentConfig, sour
 	if len(utilvalidation.IsDNS1123Subdomain(source.Name)) > 0 {
 		return nil
 	}
-	var all, used string
-	if source.Kind == references.Secret {
-		secret, err := c.Host.CoreV1().Secrets(config.Namespace).Get(ctx, source.Name, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		all, used = fmt.Sprintf("%q", secret.Data), quoteKeys(secret.Data, into.usedKeys)
-	} else {
-		configMap, err := c.Host.CoreV1().ConfigMaps(config.Namespace).Get(ctx, source.Name, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		all, used = fmt.Sprintf("%q %q", configMap.Data, configMap.BinaryData), quoteKeys(configMap.Data, into.usedKeys)+quoteKeys(configMap.BinaryData, into.usedKeys)
+	content, err := c.Store.Get(ctx, config.Namespace, source)
+	if err != nil {
+		return err
+	}
+	all, used := fmt.Sprintf("%q", content.Binary), quoteKeys(content.Binary, into.usedKeys)
+	if source.Kind == references.ConfigMap {
+		all, used = fmt.Sprintf("%q %s", content.Text, all), quoteKeys(content.Text, into.usedKeys)+used
 	}
 	if into.all = key.Digest(fmt.Sprintf("%s %s %s", config.UID, source, all)); len(into.usedKeys) > 0 {
 		into.used = key.Digest(fmt.Sprintf("%s %s %q %s", config.UID, source, into.usedKeys, used))

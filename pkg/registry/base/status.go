@@ -22,13 +22,11 @@ func NewStatusREST(store genericregistry.Store, strategy rest.UpdateResetFieldsS
 	return &StatusREST{&store}
 }
 
-// New returns an empty object.
 func (r *StatusREST) New() runtime.Object { return r.store.New() }
 
 // Destroy does nothing: the main resource owns the shared storage.
 func (*StatusREST) Destroy() {}
 
-// Get reads the whole object.
 func (r *StatusREST) Get(ctx context.Context, name string, options *metav1.GetOptions) (runtime.Object, error) {
 	return r.store.Get(ctx, name, options)
 }

@@ -27,22 +27,16 @@ type Strategy struct {
 // NewStrategy returns a Strategy for the types of a scheme.
 func NewStrategy(scheme *runtime.Scheme) Strategy { return Strategy{scheme, names.SimpleNameGenerator} }
 
-// NamespaceScoped is true.
 func (Strategy) NamespaceScoped() bool { return true }
 
-// AllowCreateOnUpdate is false.
 func (Strategy) AllowCreateOnUpdate(context.Context) bool { return false }
 
-// AllowUnconditionalUpdate is true.
 func (Strategy) AllowUnconditionalUpdate(context.Context) bool { return true }
 
-// Canonicalize changes nothing.
 func (Strategy) Canonicalize(runtime.Object) {}
 
-// WarningsOnCreate has none.
 func (Strategy) WarningsOnCreate(context.Context, runtime.Object) []string { return nil }
 
-// WarningsOnUpdate has none.
 func (Strategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object) []string {
 	return nil
 }
@@ -66,13 +60,10 @@ func NothingToFinish(context.Context, bool) {}
 // View is the base of a resource that stores nothing itself.
 type View struct{ Singular string }
 
-// NamespaceScoped is true.
 func (View) NamespaceScoped() bool { return true }
 
-// GetSingularName is for discovery.
 func (v View) GetSingularName() string { return v.Singular }
 
-// Destroy has nothing to release.
 func (View) Destroy() {}
 
 // Table is what `kubectl get` prints for objects of the type T.

@@ -22,7 +22,6 @@ func (s *Storage) checkIntact(ctx context.Context) error {
 	return nil
 }
 
-// Get reads a config.
 func (s *Storage) Get(ctx context.Context, name string, options *metav1.GetOptions) (runtime.Object, error) {
 	config, err := s.Store.Get(ctx, name, options)
 	if apierrors.IsNotFound(err) {
@@ -31,7 +30,6 @@ func (s *Storage) Get(ctx context.Context, name string, options *metav1.GetOptio
 	return config, err
 }
 
-// List reads configs.
 func (s *Storage) List(ctx context.Context, options *metainternalversion.ListOptions) (runtime.Object, error) {
 	list, err := s.Store.List(ctx, options)
 	if err != nil {

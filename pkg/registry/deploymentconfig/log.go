@@ -77,7 +77,7 @@ func (r *logREST) Get(ctx context.Context, name string, query runtime.Object) (r
 	if target == nil && number < config.Status.LatestVersion {
 		return nil, apierrors.NewNotFound(corev1.Resource("replicationcontrollers"), revision.Name(name, number))
 	}
-	source := logSource{host: r.storage.host.Client, config: config, number: number, options: options, key: r.storage.key}
+	source := logSource{host: r.storage.host.Client, config: config, number: number, options: options, key: r.storage.host.Key}
 	if begun(target) {
 		return source.open(ctx, target, target.Phase() != revision.Complete || options.Rollout)
 	}

@@ -34,7 +34,7 @@ type logSource struct {
 	config  *appsv1.DeploymentConfig
 	number  int64
 	options *apps.DeploymentLogOptions
-	key     func(context.Context) (serverkey.Key, error)
+	key     serverkey.Source
 }
 
 func (s logSource) pods() corev1client.PodInterface { return s.host.CoreV1().Pods(s.config.Namespace) }

@@ -4,12 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
@@ -54,25 +53,15 @@ func (s *Storage) reviewPlan(ctx context.Context, config, old *appsv1.Deployment
 }
 
 func (s *Storage) mayUpdate(ctx context.Context, config *appsv1.DeploymentConfig, resource schema.GroupResource, name string) error {
-	user, known := genericrequest.UserFrom(ctx)
-	if !known {
-		return apierrors.NewUnauthorized("a release plan that names a Service needs a user")
-	}
-	extra := map[string]authorizationv1.ExtraValue{}
-	for key, values := range user.GetExtra() {
-		extra[key] = values
-	}
-	review, err := s.host.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User: user.GetName(), UID: user.GetUID(), Groups: user.GetGroups(), Extra: extra,
-		ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: "update", Namespace: genericrequest.NamespaceValue(ctx), Group: resource.Group, Resource: resource.Resource, Name: name,
-		},
-	}}, metav1.CreateOptions{})
-	if err != nil {
+	user, _ := genericrequest.UserFrom(ctx)
+	decision, _, err := s.host.Authorizer.Authorize(ctx, authorizer.AttributesRecord{
+		User: user, Verb: "update", Namespace: genericrequest.NamespaceValue(ctx), APIGroup: resource.Group, Resource: resource.Resource, Name: name, ResourceRequest: true,
+	})
+	switch {
+	case decision == authorizer.DecisionAllow:
+		return nil
+	case err != nil:
 		return apierrors.NewServiceUnavailable(fmt.Sprintf("asking whether you may update %s: %v", resource, err))
 	}
-	if !review.Status.Allowed {
-		return apierrors.NewForbidden(configResource, config.Name, fmt.Errorf("its release plan names %s %q, which %s may not update", resource, name, user.GetName()))
-	}
-	return nil
+	return apierrors.NewForbidden(configResource, config.Name, fmt.Errorf("its release plan names %s %q, which %s may not update", resource, name, user.GetName()))
 }

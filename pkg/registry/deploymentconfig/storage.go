@@ -6,10 +6,10 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/generic"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
@@ -31,7 +31,9 @@ type Host struct {
 	Client   kubernetes.Interface
 	Metadata metadata.Interface
 	// Namespace is the server's own. The dry runs of pod templates are made there.
-	Namespace string
+	Namespace  string
+	Key        serverkey.Source
+	Authorizer authorizer.UnconditionalAuthorizer
 }
 
 // ImageResolver asks a registry for the image that a trigger's tag points to.
@@ -50,8 +52,6 @@ type Storage struct {
 	host        Host
 	images      ImageResolver
 	status      *statusREST
-
-	keyring serverkey.Keyring
 }
 
 var (
@@ -146,18 +146,11 @@ func (s *Storage) config(ctx context.Context, name string) (*appsv1.DeploymentCo
 	return asV1(stored), nil
 }
 
-func (s *Storage) key(ctx context.Context) (serverkey.Key, error) {
-	return s.keyring.Load(ctx, s.host.Client.CoreV1().Secrets(s.host.Namespace))
-}
-
 // revision reads one of the config's revisions from the host. It is nil if the config has none of that number.
 func (s *Storage) revision(ctx context.Context, config *appsv1.DeploymentConfig, number int64) (*revision.Revision, error) {
 	rc, err := s.host.Client.CoreV1().ReplicationControllers(config.Namespace).Get(ctx, revision.Name(config.Name, number), metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
 	if err != nil {
-		return nil, err
+		return nil, apierror.IgnoreNotFound(err)
 	}
 	return revision.Owned(config, []*corev1.ReplicationController{rc}).Newest(), nil
 }

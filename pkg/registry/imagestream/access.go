@@ -112,7 +112,6 @@ func answerOf(s *imagev1.ImageStream, tag stream.Reference) image.Answer {
 	return image.Answer{Image: event.DockerImageReference, Restored: stream.Restored(s, tag.Tag)}
 }
 
-// Promote implements image.Streams.
 func (s *Storage) Promote(ctx context.Context, writer image.Reader, tag stream.Reference, create bool, resolve func() (string, error)) (bool, error) {
 	switch allowed, err := s.workloadMay(ctx, writer, tag, []permission{{"update", "imagestreamtags", "", tag.String()}, {"update", "imagestreams", "", tag.Stream.Name}}); {
 	case !allowed && create:

@@ -50,10 +50,8 @@ func parsePrometheus(p *fields.Parser, document []byte, _ Plan, at *field.Path) 
 
 func (q *Prometheus) String() string { return q.Query }
 
-// Schedule implements Metric.
 func (q *Prometheus) Schedule() Schedule { return q.Repeats }
 
-// Measure implements Metric.
 func (q *Prometheus) Measure(ctx context.Context, sources Sources, s Subject) (revision.CheckOutcome, string) {
 	// The values are names of objects, which need no quoting.
 	query := strings.NewReplacer(

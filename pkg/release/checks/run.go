@@ -26,5 +26,4 @@ func parseRun(p *fields.Parser, document []byte, plan Plan, at *field.Path) Chec
 
 func (r *Run) String() string { return fmt.Sprintf("run %q", r.Command) }
 
-// Action implements Command.
 func (r *Run) Action() *appsv1.ExecNewPodHook { return (*appsv1.ExecNewPodHook)(r) }

@@ -30,12 +30,10 @@ const (
 	maxWeight = 1_000_000
 )
 
-// Info implements Kind.
 func (HTTPRoute) Info() Info {
 	return Info{Kind: "HTTPRoute", Resource: gatewayv1.SchemeGroupVersion.WithResource("httproutes"), Field: []string{"spec", "rules"}, PlanKey: "route", API: "Gateway API"}
 }
 
-// Check implements Router.
 func (HTTPRoute) Check(s Split, name string, original json.RawMessage) error {
 	var rules Rules
 	if unknown, err := strictjson.UnmarshalStrict(original, &rules); err != nil || len(unknown) > 0 {
@@ -47,12 +45,10 @@ func (HTTPRoute) Check(s Split, name string, original json.RawMessage) error {
 	return nil
 }
 
-// Steer implements Router.
 func (HTTPRoute) Steer(s Split, original json.RawMessage) json.RawMessage {
 	return Encode(s.apply(Decode[Rules](original)))
 }
 
-// Unsteer implements Kind.
 func (HTTPRoute) Unsteer(s Split, edited, written, original json.RawMessage) json.RawMessage {
 	if rules, found := s.remove(Decode[Rules](edited), Decode[Rules](written), Decode[Rules](original)); found {
 		return Encode(rules)
@@ -60,7 +56,6 @@ func (HTTPRoute) Unsteer(s Split, edited, written, original json.RawMessage) jso
 	return edited
 }
 
-// Accepted implements Router.
 func (HTTPRoute) Accepted(s Split, object *unstructured.Unstructured) error {
 	var route gatewayv1.HTTPRoute
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &route); err != nil {

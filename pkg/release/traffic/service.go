@@ -37,12 +37,10 @@ func Pin(original Selector, to *revision.Revision) Selector {
 // Service is the Kind for the user's Service, which is steered by Pin.
 type Service struct{}
 
-// Info implements Kind.
 func (Service) Info() Info {
 	return Info{Kind: "Service", Resource: corev1.SchemeGroupVersion.WithResource("services"), Field: []string{"spec", "selector"}, PlanKey: "service"}
 }
 
-// Unsteer implements Kind.
 func (Service) Unsteer(_ Split, edited, written, _ json.RawMessage) json.RawMessage {
 	selector := Decode[Selector](edited)
 	if selector[revision.PodRevisionLabel] == Decode[Selector](written)[revision.PodRevisionLabel] {

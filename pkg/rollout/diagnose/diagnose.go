@@ -123,3 +123,11 @@ func whyContainerFails(status corev1.ContainerStatus) string {
 	}
 	return ""
 }
+
+// Explained adds the cause, if there is one, to a statement.
+func Explained(statement, cause string) string {
+	if cause == "" {
+		return statement
+	}
+	return statement + ": " + cause
+}

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -105,23 +106,19 @@ func (e *Executor) provideDeployerAccount(ctx context.Context, namespace string)
 }
 
 func (e *Executor) ungatePod(ctx context.Context, pod *corev1.Pod) error {
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pod.UID, podspec.SchedulingGate)
-	written, err := e.Host.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
-	if err != nil {
-		return fmt.Errorf("releasing pod %s: %w", pod.Name, err)
-	}
-	e.Journal.WroteHelper(written)
-	return nil
+	return e.patchPodSpec(ctx, "releasing", pod, fmt.Sprintf(`{"schedulingGates":[{"$patch":"delete","name":%q}]}`, podspec.SchedulingGate))
 }
 
 func (e *Executor) stopPod(ctx context.Context, action rollout.StopPod) error {
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"activeDeadlineSeconds":%d}}`, action.Pod.UID, action.DeadlineSeconds)
-	written, err := e.Host.CoreV1().Pods(action.Pod.Namespace).Patch(ctx, action.Pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
+	return apierror.IgnoreNotFound(e.patchPodSpec(ctx, "stopping", action.Pod, fmt.Sprintf(`{"activeDeadlineSeconds":%d}`, action.DeadlineSeconds)))
+}
+
+// patchPodSpec fails if another pod has taken the name.
+func (e *Executor) patchPodSpec(ctx context.Context, doing string, pod *corev1.Pod, spec string) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":%s}`, pod.UID, spec)
+	written, err := e.Host.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
 	if err != nil {
-		return fmt.Errorf("stopping pod %s: %w", action.Pod.Name, err)
+		return fmt.Errorf("%s pod %s: %w", doing, pod.Name, err)
 	}
 	e.Journal.WroteHelper(written)
 	return nil

@@ -76,5 +76,4 @@ func (s *Store) Intact(context.Context) error { return context.Cause(s.Lost()) }
 // Run does nothing: this store has no background work.
 func (*Store) Run(context.Context) {}
 
-// Close has nothing to release.
 func (*Store) Close() {}
