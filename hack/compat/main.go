@@ -18,7 +18,10 @@ import (
 var lastRelease = release.Second
 
 // intendedBreaks lists what this version breaks on purpose. Empty it when lastRelease moves on.
-var intendedBreaks = []intendedBreak{}
+var intendedBreaks = []intendedBreak{
+	{message: `command line: kubectl-dc import --param-file: type changed from "string" to "stringArray"`, keywords: []string{"--param-file", "twice"}},
+	{message: `command line: kubectl-dc import --param-file: default changed from "" to "[]"`, keywords: []string{"--param-file", "empty"}},
+}
 
 // clientPackages are the folders that docs/go-client.md offers to other programs.
 var clientPackages = []string{

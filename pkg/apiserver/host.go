@@ -1,8 +1,11 @@
 package apiserver
 
 import (
+	"context"
 	"fmt"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -10,6 +13,7 @@ import (
 	restclient "k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
@@ -20,7 +24,10 @@ type hostCluster struct {
 	client   kubernetes.Interface
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
-	key      serverkey.Source
+	// configs reaches our own API through the host, which knows this server as user.
+	configs versioned.Interface
+	user    string
+	key     serverkey.Source
 }
 
 func (o *Options) connect() (*hostCluster, error) {
@@ -35,9 +42,21 @@ func (o *Options) connect() (*hostCluster, error) {
 	if host.metadata, err = metadata.NewForConfig(host.config); err != nil {
 		return nil, err
 	}
+	if host.configs, err = versioned.NewForConfig(host.config); err != nil {
+		return nil, err
+	}
 	host.key = serverkey.FromSecret(host.client.CoreV1().Secrets(o.Namespace))
 	host.dynamic, err = dynamic.NewForConfig(host.config)
 	return host, err
+}
+
+func (h *hostCluster) identify(ctx context.Context) error {
+	review, err := h.client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err != nil {
+		return fmt.Errorf("asking the host for the server's user name: %w", err)
+	}
+	h.user = review.Status.UserInfo.Username
+	return nil
 }
 
 // ownClientConfig turns off client-side rate limiting. The number of workers and API Priority and Fairness limit the load.

@@ -18,6 +18,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/requestlimit"
 	imagestreamcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/imagestream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/imagestream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/template"
 )
@@ -34,7 +35,9 @@ func (o *Options) optionalAPIServices() (names []string) {
 }
 
 // installOptional adds the optional groups that are turned on to the server, and their controllers to the manager.
-func (o *Options) installOptional(server *genericapiserver.GenericAPIServer, host *hostCluster, config *genericapiserver.RecommendedConfig, store store, controllers *manager.Manager) error {
+func (o *Options) installOptional(server *genericapiserver.GenericAPIServer, host *hostCluster, config *genericapiserver.RecommendedConfig, store store,
+	configs *deploymentconfig.Storage, controllers *manager.Manager,
+) error {
 	options := storeRESTOptions{config.RESTOptionsGetter, store}
 	install := func(version schema.GroupVersion, routes map[string]rest.Storage) error {
 		group := genericapiserver.NewDefaultAPIGroupInfo(version.Group, optional.Scheme, metav1.ParameterCodec, optional.Codecs)
@@ -53,7 +56,7 @@ func (o *Options) installOptional(server *genericapiserver.GenericAPIServer, hos
 	if !o.ServeImageStreams {
 		return nil
 	}
-	storage, err := imagestream.NewStorage(options, controllers.Images, config.Authorization.Authorizer)
+	storage, err := imagestream.NewStorage(options, controllers.Images, config.Authorization.Authorizer, configs.WarnOfSuspended)
 	if err != nil {
 		return err
 	}

@@ -47,6 +47,7 @@ var permissions = []permission{
 	{verbs: "list watch", resource: "resourcequotas"},
 	{verbs: "update", resource: "resourcequotas/status"},
 	{verbs: "update", resource: "replicationcontrollers/finalizers"},
+	{verbs: "update", group: appsv1.GroupName, resource: "deploymentconfigs"},
 	{verbs: "update", group: appsv1.GroupName, resource: "deploymentconfigs/finalizers"},
 	{verbs: "get create", group: rbacv1.GroupName, resource: "rolebindings", name: executor.DeployerRole},
 	{verbs: "bind", group: rbacv1.GroupName, resource: "clusterroles", name: executor.DeployerRole},

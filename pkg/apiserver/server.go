@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ func (o *Options) Run(ctx context.Context) error {
 		return err
 	}
 	kind := o.storeKind()
-	if err := checkPermissions(ctx, host.client, o.Namespace, kind); err != nil {
+	if err := cmp.Or(checkPermissions(ctx, host.client, o.Namespace, kind), host.identify(ctx)); err != nil {
 		return err
 	}
 	// Requests are still served during the shutdown delay, so background work has to outlast ctx too.
@@ -67,7 +68,7 @@ func (o *Options) Run(ctx context.Context) error {
 		return err
 	}
 	controllers.Store, controllers.StoredConfigs = storage, storage.ListerWatcher()
-	if err := o.installOptional(server, host, config, store, controllers); err != nil {
+	if err := o.installOptional(server, host, config, store, storage, controllers); err != nil {
 		return err
 	}
 	backend, err := configBackend(config.RESTOptionsGetter)
@@ -118,7 +119,10 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 		return nil, nil, err
 	}
 	server.ShutdownTimeout = requestDrain
-	cluster := deploymentconfig.Host{Client: host.client, Metadata: host.metadata, Namespace: o.Namespace, Key: host.key, Authorizer: config.Authorization.Authorizer}
+	cluster := deploymentconfig.Host{
+		Client: host.client, Metadata: host.metadata, Namespace: o.Namespace, Key: host.key,
+		Authorizer: config.Authorization.Authorizer, Configs: host.configs.AppsV1(), User: host.user,
+	}
 	storage, err := deploymentconfig.NewStorage(storeRESTOptions{config.RESTOptionsGetter, store}, cluster, images, store.Intact)
 	if err != nil {
 		return nil, nil, err

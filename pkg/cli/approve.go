@@ -9,27 +9,47 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/approval"
+	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 )
 
 func (p *plugin) approve() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "approve",
-		Short: "Let a rollout go past the step of its release plan at which it stands",
+		Short: "Let a rollout start, or go past the step of its release plan at which it stands",
 		Long: "Approves the current step of the latest revision, or overrules the failure that holds it.\n" +
 			"Name the revision that you have looked at, and a newer one is not approved in its place.",
-		Example: "  kubectl dc approve web\n  kubectl dc approve web --revision=4 --step=2\n  kubectl dc approve web --all-steps",
+		Example: "  kubectl dc approve web\n  kubectl dc approve web --revision=4 --step=2 --reason='CHG-1042'\n  kubectl dc approve web --all-steps",
 	}
-	flags, request := addChange(command), appsv1.DeploymentApproval{}
-	command.Flags().Int64Var(&request.Revision, "revision", 0, "Approve only if this is the latest revision")
-	command.Flags().Int32Var(&request.Step, "step", 0, "Approve only if the rollout is at this step")
+	request := &appsv1.DeploymentApproval{}
 	command.Flags().BoolVar(&request.AllSteps, "all-steps", false, "Skip all remaining steps, with their waits and checks")
+	return p.decide(command, request, approval.Approve, "approved")
+}
+
+func (p *plugin) reject() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "reject",
+		Short:   "Refuse the approval that a rollout needs, and go back to the revision that serves",
+		Example: "  kubectl dc reject web --reason='the migration drops a column'\n  kubectl dc reject web --revision=4",
+	}
+	return p.decide(command, &appsv1.DeploymentApproval{}, approval.Reject, "rejected")
+}
+
+// decision is approval.Approve or approval.Reject.
+type decision func(context.Context, appsclient.AppsV1Interface, string, *appsv1.DeploymentApproval, metav1.CreateOptions) (*appsv1.DeploymentConfig, error)
+
+func (p *plugin) decide(command *cobra.Command, request *appsv1.DeploymentApproval, call decision, outcome string) *cobra.Command {
+	flags := addChange(command)
+	command.Flags().Int64Var(&request.Revision, "revision", 0, "Do so only if this is the latest revision")
+	command.Flags().Int32Var(&request.Step, "step", 0, "Do so only if the rollout is at this step")
+	addReason(command, &request.Reason)
 	command.Use += " NAME"
 	command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), p.completeNames
 	command.RunE = p.online(func(ctx context.Context, args []string) (err error) {
 		if request.Name, err = nameOf(args[0], configKinds); err != nil {
 			return err
 		}
-		// With --revision, an approver needs no other right than to approve.
+		// With --revision, an approver needs no right to read the config.
 		if !command.Flags().Changed("revision") {
 			config, err := p.get(ctx, request.Name)
 			if err != nil {
@@ -37,11 +57,15 @@ func (p *plugin) approve() *cobra.Command {
 			}
 			request.Revision = config.Status.LatestVersion
 		}
-		config, err := approval.Approve(ctx, p.apps.AppsV1(), p.namespace, &request, metav1.CreateOptions{DryRun: flags.option()})
+		config, err := call(ctx, p.apps.AppsV1(), p.namespace, request, metav1.CreateOptions{DryRun: flags.option()})
 		if err != nil {
 			return refusal(err)
 		}
-		return p.report(flags, config, fmt.Sprintf("approved revision %d", request.Revision))
+		return p.report(flags, config, fmt.Sprintf("%s revision %d", outcome, request.Revision))
 	})
 	return command
+}
+
+func addReason(command *cobra.Command, reason *string) {
+	command.Flags().StringVar(reason, "reason", "", fmt.Sprintf("Why, for the history; at most %d bytes", history.MaxTextBytes))
 }

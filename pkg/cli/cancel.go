@@ -15,18 +15,21 @@ func (p *plugin) cancel() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "cancel",
 		Short:   "End the running rollout and go back to the last complete revision",
-		Example: "  kubectl dc cancel web\n  kubectl dc cancel --all",
+		Example: "  kubectl dc cancel web --reason='errors in checkout'\n  kubectl dc cancel --all",
 	}
-	return p.onLatest(command, appsclient.DeploymentConfigInterface.Cancel, "cancelled revision %d")
+	request := &appsv1.DeploymentRequest{}
+	addReason(command, &request.Reason)
+	return p.onLatest(command, request, appsclient.DeploymentConfigInterface.Cancel, "cancelled revision %d")
 }
 
 // subresourceCall is Cancel or Retry.
 type subresourceCall func(appsclient.DeploymentConfigInterface, context.Context, string, *appsv1.DeploymentRequest, metav1.CreateOptions) (*appsv1.DeploymentConfig, error)
 
-func (p *plugin) onLatest(command *cobra.Command, call subresourceCall, outcome string) *cobra.Command {
+func (p *plugin) onLatest(command *cobra.Command, request *appsv1.DeploymentRequest, call subresourceCall, outcome string) *cobra.Command {
 	flags := addChange(command)
 	return p.forEach(command, func(ctx context.Context, config *appsv1.DeploymentConfig) error {
-		result, err := call(p.configs(config.Namespace), ctx, config.Name, &appsv1.DeploymentRequest{Name: config.Name}, metav1.CreateOptions{DryRun: flags.option()})
+		request.Name = config.Name
+		result, err := call(p.configs(config.Namespace), ctx, config.Name, request, metav1.CreateOptions{DryRun: flags.option()})
 		if err != nil {
 			return refusal(err)
 		}

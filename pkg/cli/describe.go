@@ -53,7 +53,7 @@ func (p *plugin) describe() *cobra.Command {
 		if rows := planRows(config); len(rows) > 0 {
 			table.section("Release plan", rows)
 		}
-		table.section("Revisions", revisionRows(revisions), "NAME", "PHASE", "DESIRED", "CURRENT", "READY", "AVAILABLE", "AGE", "BY", "CAUSE")
+		table.section("Revisions", revisionRows(config, revisions), "NAME", "PHASE", "DESIRED", "CURRENT", "READY", "AVAILABLE", "AGE", "BY", "CAUSE")
 		table.section("Conditions", conditionRows(status), "TYPE", "STATUS", "REASON", "MESSAGE")
 		table.section("Events", eventRows(events.Items), "AGE", "TYPE", "REASON", "MESSAGE")
 		return table.Flush()
@@ -145,15 +145,16 @@ func planRows(config *appsv1.DeploymentConfig) (rows [][]string) {
 	return rows
 }
 
-func revisionRows(revisions revision.List) (rows [][]string) {
+func revisionRows(config *appsv1.DeploymentConfig, revisions revision.List) (rows [][]string) {
+	describe := biographies(config, revisions)
 	for _, r := range slices.Backward(revisions) {
-		phase := string(r.Phase())
-		if r == revisions.Serving() {
+		b, phase := describe(r), string(r.Phase())
+		if b.Serving {
 			phase += " (serving)"
 		}
 		rows = append(rows, []string{
 			r.Name, phase, fmt.Sprint(r.Size()), fmt.Sprint(r.Status.Replicas), fmt.Sprint(r.Status.ReadyReplicas),
-			fmt.Sprint(r.Status.AvailableReplicas), age(r.CreationTimestamp), authorOf(r), causeOf(r),
+			fmt.Sprint(r.Status.AvailableReplicas), age(r.CreationTimestamp), b.author(), b.story(),
 		})
 	}
 	return rows

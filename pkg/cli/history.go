@@ -7,18 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/pmezard/go-difflib/difflib"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
-	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 )
 
 func (p *plugin) history() *cobra.Command {
@@ -30,67 +26,45 @@ func (p *plugin) history() *cobra.Command {
 	output, number := addFormat(command), command.Flags().Int64("revision", 0, "Show this revision's template and its difference from the one before")
 	return p.forOne(command, func(ctx context.Context, config *appsv1.DeploymentConfig) error {
 		revisions, err := p.revisions(ctx, config)
+		describe := biographies(config, revisions)
 		switch chosen := revisions.Get(*number); {
 		case err != nil:
 			return err
 		case *number == 0 && output.printer != nil:
-			return output.printRevisions(revisions, p.Out)
+			var items []revisionItem
+			for _, r := range revisions {
+				items = append(items, itemOf(r, new(describe(r))))
+			}
+			return printList(output.printer, p.Out, items)
 		case *number == 0:
-			return printHistory(p.Out, revisions, revisions.Serving())
+			return printHistory(p.Out, revisions, describe)
 		case chosen == nil:
 			return fmt.Errorf("%s has no revision %d; 'kubectl dc history %[1]s' lists those that are kept", config.Name, *number)
 		case output.printer != nil:
-			return output.printer.PrintObj(chosen.ReplicationController, p.Out)
+			encoded, err := json.Marshal(itemOf(chosen, new(describe(chosen))))
+			item := &unstructured.Unstructured{}
+			if err = cmp.Or(err, item.UnmarshalJSON(encoded)); err != nil {
+				return err
+			}
+			return output.printer.PrintObj(item, p.Out)
 		default:
-			return printRevision(p.Out, revisions, chosen)
+			return printRevision(p.Out, revisions, chosen, describe)
 		}
 	})
 }
 
-func printHistory(out io.Writer, revisions revision.List, serving *revision.Revision) error {
+func printHistory(out io.Writer, revisions revision.List, describe func(*revision.Revision) biography) error {
 	table := newColumns(out)
 	table.row("REVISION", "PHASE", "SERVING", "AGE", "DURATION", "IMAGES", "BY", "CAUSE")
 	for _, r := range revisions {
-		mark := ""
-		if r == serving {
+		b, mark := describe(r), ""
+		if b.Serving {
 			mark = "*"
 		}
-		table.row(fmt.Sprint(r.Number), string(r.Phase()), mark, age(r.CreationTimestamp), timeTaken(r), imagesOf(r.Spec.Template), authorOf(r), causeOf(r))
+		table.row(fmt.Sprint(r.Number), string(r.Phase()), mark, age(r.CreationTimestamp), timeTaken(r), imagesOf(r.Spec.Template), b.author(), b.story())
 	}
 	return table.Flush()
 }
-
-func causeOf(r *revision.Revision) string {
-	cause := cmp.Or(r.Annotations[revision.ChangeCauseAnnotation], r.Cause(), r.Reason())
-	parts := []string{cause}
-	switch undo := changeOf(r); {
-	case undo.Now:
-		parts = append(parts, fmt.Sprintf("undo --now to revision %d", undo.BackTo))
-	case undo.BackTo > 0:
-		parts = append(parts, fmt.Sprintf("undo to revision %d", undo.BackTo))
-	}
-	for _, approval := range steps.Of(r).Approvals {
-		parts = append(parts, steps.DescribeApproval(approval))
-	}
-	if r.Phase() == revision.Failed && r.Reason() != cause {
-		parts = append(parts, r.Reason())
-	}
-	for i, part := range parts {
-		parts[i] = revision.OneLine(part)
-	}
-	return strings.Join(parts, "; ")
-}
-
-func changeOf(r *revision.Revision) change.Change {
-	config, err := r.Config()
-	if err != nil {
-		return change.Change{}
-	}
-	return change.Of(config)
-}
-
-// authorOf is a dash for a rollout that a trigger started by itself.
-func authorOf(r *revision.Revision) string { return cmp.Or(changeOf(r).By, "-") }
 
 func timeTaken(r *revision.Revision) string {
 	state, _ := r.State()
@@ -100,9 +74,9 @@ func timeTaken(r *revision.Revision) string {
 	return duration.HumanDuration(cmp.Or(state.EndedAt, time.Now()).Sub(state.StartedAt))
 }
 
-func printRevision(out io.Writer, revisions revision.List, chosen *revision.Revision) error {
+func printRevision(out io.Writer, revisions revision.List, chosen *revision.Revision, describe func(*revision.Revision) biography) error {
 	template, err := templateOf(chosen)
-	if err = errors.Join(err, printHistory(out, revision.List{chosen}, revisions.Serving())); err != nil {
+	if err = errors.Join(err, printHistory(out, revision.List{chosen}, describe)); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "\nTemplate:\n%s", template)
@@ -119,21 +93,5 @@ func printRevision(out io.Writer, revisions revision.List, chosen *revision.Revi
 		return err
 	}
 	fmt.Fprintf(out, "\nChanges since revision %d:\n", before.Number)
-	return difflib.WriteUnifiedDiff(out, difflib.UnifiedDiff{
-		A: slices.Collect(strings.Lines(earlier)), FromFile: before.Name, B: slices.Collect(strings.Lines(template)), ToFile: chosen.Name, Context: 3,
-	})
-}
-
-// templateOf is the template as the user wrote it, without the labels that differ in every revision.
-func templateOf(r *revision.Revision) (string, error) {
-	config, err := r.Config()
-	if err != nil {
-		return "", err
-	}
-	document, err := json.Marshal(config.Spec.Template)
-	if err != nil {
-		return "", err
-	}
-	text, err := escapedYAML(document)
-	return string(text), err
+	return writeDiff(out, before.Name, chosen.Name, earlier, template)
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -92,20 +94,28 @@ func addFormat(command *cobra.Command) *format {
 	return f
 }
 
-// printRevisions prints them as one List.
-func (f *format) printRevisions(revisions revision.List, out io.Writer) error {
+// printList prints objects as one List, as kubectl get does. Each must have its kind set.
+func printList[T any](printer printers.ResourcePrinter, out io.Writer, items []T) error {
+	encoded, err := json.Marshal(struct {
+		metav1.TypeMeta
+		Items []T `json:"items"`
+	}{metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, append([]T{}, items...)})
 	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("List"))
-	for _, r := range revisions {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(r.ReplicationController)
-		if err != nil {
-			return err
-		}
-		item := unstructured.Unstructured{Object: fields}
-		item.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ReplicationController"))
-		list.Items = append(list.Items, item)
+	if err = cmp.Or(err, list.UnmarshalJSON(encoded)); err != nil {
+		return err
 	}
-	return f.printer.PrintObj(list, out)
+	return printer.PrintObj(list, out)
+}
+
+// revisionItem is a revision as -o prints it: its ReplicationController, to which history adds a field.
+type revisionItem struct {
+	metav1.TypeMeta
+	*corev1.ReplicationController
+	History *biography `json:"history,omitempty"`
+}
+
+func itemOf(r *revision.Revision, history *biography) revisionItem {
+	return revisionItem{metav1.TypeMeta{APIVersion: "v1", Kind: "ReplicationController"}, r.ReplicationController, history}
 }
 
 // changeFlags has the flags of a command that changes a config.
@@ -142,11 +152,13 @@ type columns struct{ *tabwriter.Writer }
 
 func newColumns(out io.Writer) columns { return columns{tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)} }
 
-func (c columns) row(cells ...string) {
+func (c columns) row(cells ...string) { writeRow(c, cells) }
+
+func writeRow(table io.Writer, cells []string) {
 	for i, cell := range cells {
 		cells[i] = plain(cell)
 	}
-	fmt.Fprintln(c, strings.Join(cells, "\t"))
+	fmt.Fprintln(table, strings.Join(cells, "\t"))
 }
 
 func age(since metav1.Time) string { return duration.HumanDuration(time.Since(since.Time)) }

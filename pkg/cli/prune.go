@@ -158,7 +158,11 @@ func (p *plugin) printPruned(output *format, revisions revision.List, removed bo
 		fmt.Fprintln(p.ErrOut, "With --confirm, these would be removed:")
 	}
 	if output.printer != nil {
-		return output.printRevisions(revisions, p.Out)
+		var items []revisionItem
+		for _, r := range revisions {
+			items = append(items, itemOf(r, nil))
+		}
+		return printList(output.printer, p.Out, items)
 	}
 	table := newColumns(p.Out)
 	if len(revisions) > 0 {

@@ -9,16 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
-
-// restartedAtAnnotation is the one that `kubectl rollout restart` sets.
-const restartedAtAnnotation = "kubectl.kubernetes.io/restartedAt"
 
 func (p *plugin) restart() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "restart",
 		Short:   "Replace the pods in a rollout, with the same images",
-		Long:    "Sets the template's annotation " + restartedAtAnnotation + ", and starts the rollout if no trigger does.",
+		Long:    "Sets the template's annotation " + trigger.RestartedAtAnnotation + ", and starts the rollout if no trigger does.",
 		Example: "  kubectl dc restart web\n  kubectl dc restart -l team=shop",
 	}
 	flags := addChange(command)
@@ -27,7 +25,7 @@ func (p *plugin) restart() *cobra.Command {
 			if config.Spec.Paused {
 				return errors.New("it is paused; resume it first")
 			}
-			metav1.SetMetaDataAnnotation(&config.Spec.Template.ObjectMeta, restartedAtAnnotation, time.Now().Format(time.RFC3339Nano))
+			trigger.Restart(config, time.Now())
 			return nil
 		})
 		if err == nil && !config.Spec.HasTrigger(appsv1.DeploymentTriggerOnConfigChange) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,10 +15,12 @@ import (
 	"k8s.io/utils/ptr"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 	"github.com/dc-apiserver/dc-apiserver/pkg/status/health"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
 func (p *plugin) status() *cobra.Command {
@@ -25,6 +28,7 @@ func (p *plugin) status() *cobra.Command {
 		Use:   "status",
 		Short: "Wait for the outcome of a rollout",
 		Long: "Waits until the rollout succeeds, and exits with 1 if it fails or is held, its pods have failed since, or the timeout passes.\n" +
+			"It also fails if a trigger has a change that cannot roll out.\n" +
 			"Without --revision it moves on to a newer rollout that supersedes the one in hand.\n" +
 			"A terminal gets a live view, and a pipe plain lines.",
 		Example: "  kubectl dc status web\n  kubectl dc status web --revision=4 --timeout=10m\n  kubectl dc status --all",
@@ -55,7 +59,9 @@ func (p *plugin) follow(ctx context.Context, config *appsv1.DeploymentConfig, pi
 		case err == nil:
 			config, waitsFor = now.config, now.waitsFor()
 			over, failure := now.outcome()
-			if out.show(now); over {
+			if out.show(now); over && failure == nil && pinned == 0 {
+				return config, p.checkTriggers(ctx, config)
+			} else if over {
 				return config, failure
 			}
 		case apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err):
@@ -74,6 +80,34 @@ func (p *plugin) follow(ctx context.Context, config *appsv1.DeploymentConfig, pi
 		case <-time.After(pollInterval):
 		}
 	}
+}
+
+// checkTriggers fails if the config has a change that does not roll out, so that a pipeline does not take the last rollout for its own.
+func (p *plugin) checkTriggers(ctx context.Context, config *appsv1.DeploymentConfig) error {
+	if refused := config.Status.Condition(appsv1.DeploymentTriggerRefused); refused.Status == corev1.ConditionTrue {
+		return errors.New(refused.Message)
+	}
+	if len(trigger.Suspended(config)) == 0 {
+		return nil
+	}
+	// The condition lags by up to a poll, whereas a dry run asks the registry now. Not every user may make one.
+	request := &appsv1.DeploymentRequest{Name: config.Name, Latest: true, Force: true}
+	if resolved, err := p.configs(config.Namespace).Instantiate(ctx, config.Name, request, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err == nil {
+		var tags []string
+		for _, params := range trigger.SuspendedTriggers(config) {
+			if slices.ContainsFunc(resolved.Spec.ImageTriggers(), func(now *appsv1.DeploymentTriggerImageChangeParams) bool {
+				return now.From == params.From && trigger.HoldsBack(config, params, now.LastTriggeredImage)
+			}) {
+				tags = append(tags, params.From.Name)
+			}
+		}
+		if len(tags) > 0 {
+			return errors.New(trigger.HeldBackMessage(config, tags))
+		}
+	} else if held := config.Status.Condition(appsv1.DeploymentImageHeldBack); held.Status == corev1.ConditionTrue {
+		return errors.New(held.Message)
+	}
+	return nil
 }
 
 func (p *plugin) look(ctx context.Context, known *appsv1.DeploymentConfig, pinned int64) (moment, error) {
@@ -121,11 +155,18 @@ func (m moment) outcome() (over bool, failure error) {
 	case m.target.Phase() == revision.Complete:
 		return m.outcomeOfComplete()
 	}
-	advice := "no revision serves"
+	why, advice := m.target.Reason(), "no revision serves"
+	if ending := history.Of(m.config, m.revisions).EndingOf(m.target); ending != nil {
+		why = ending.String()
+	}
 	if serving := m.revisions.Serving(); serving != nil {
 		advice = fmt.Sprintf("revision %d serves", serving.Number)
 	}
-	return true, fmt.Errorf("revision %d failed: %s; %s, and 'kubectl dc logs --revision=%[1]d' has the details", m.number, revision.OneLine(m.target.Reason()), advice)
+	return true, fmt.Errorf("revision %d failed: %s; %s, and 'kubectl dc logs --revision=%[1]d' has the details", m.number, revision.OneLine(why), advice)
+}
+
+func (m moment) progress() steps.Progress {
+	return history.Of(m.config, m.revisions).Progress(m.target)
 }
 
 // isHeld is false once someone has overruled the failure, which the controller is about to act on.
@@ -133,7 +174,7 @@ func (m moment) isHeld() bool {
 	if m.target == nil || !m.target.Phase().Active() || m.target.Cancelled() {
 		return false
 	}
-	progress := steps.Of(m.target)
+	progress := m.progress()
 	return progress.HeldBy() != "" && !progress.Overruled()
 }
 

@@ -20,7 +20,7 @@ func stepLines(m moment, left time.Duration) (lines [][]span) {
 	if m.target == nil {
 		return nil
 	}
-	progress := steps.Of(m.target)
+	progress := m.progress()
 	if !progress.Options.Steps {
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package copyclient reads and writes the metadata of copies: the immutable ConfigMaps and Secrets made for a config's revisions.
+// Package copyclient reads, compares and changes the owners of copies: the immutable ConfigMaps and Secrets made for a config's revisions.
 package copyclient
 
 import (

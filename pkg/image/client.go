@@ -50,6 +50,8 @@ type Answer struct {
 	AskedAt time.Time
 	// Restored says that a restore has given the stream's tag this image.
 	Restored bool
+	// By is the user who moved the stream's tag, if one did.
+	By string
 }
 
 // Client talks to registries.

@@ -41,6 +41,7 @@ func Export(config *appsv1.DeploymentConfig) (*kubeappsv1.Deployment, []Note) {
 	}
 	delete(config.Annotations, corev1.LastAppliedConfigAnnotation)
 	delete(config.Annotations, extension.ChangeAnnotation)
+	delete(config.Annotations, extension.HistoryAnnotation)
 	for _, key := range slices.Sorted(maps.Keys(config.Annotations)) {
 		if strings.HasPrefix(key, extension.Prefix) {
 			delete(config.Annotations, key)

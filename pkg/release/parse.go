@@ -135,12 +135,14 @@ func (p *parser) step(document []byte, plan *Plan, at *field.Path) (step Step) {
 	}
 	step.For, step.Approve = p.Duration(written.For, 0, 0, fields.LongestWait, at.Child("for")), written.Approve
 	p.Require(written.Pods != nil || written.Traffic != nil || written.For != nil || written.Approve, at, "give pods, traffic, for or approve")
+	mistakes := len(p.Errors)
 	if written.Pods != nil {
 		step.Pods = p.pods(written.Pods.String(), step.Pods, at.Child("pods"))
 	}
 	if written.Traffic != nil {
+		hasPods := step.Pods != Pods{} || len(p.Errors) > mistakes
 		step.Traffic = new(p.traffic(written.Traffic.String(), ptr.Deref(step.Traffic, 0), plan, at.Child("traffic")))
-		p.Require(*step.Traffic == 0 || step.Pods != Pods{} || written.Pods != nil, at.Child("pods"), "traffic needs pods to go to")
+		p.Require(*step.Traffic == 0 || hasPods, at.Child("pods"), "traffic needs pods to go to")
 	}
 	return step
 }
@@ -149,9 +151,12 @@ const mustNotFall = "must not be less than in an earlier step"
 
 func (p *parser) pods(text string, before Pods, at *field.Path) Pods {
 	gates, err := extension.ParseGates(text)
-	switch {
+	switch none := text == "0" || text == "0%"; {
+	case none && before == Pods{}:
+	case none:
+		p.Add(field.Invalid(at, text, mustNotFall))
 	case err != nil || len(gates) != 1:
-		p.Add(field.Invalid(at, text, "must be a count from 1 up, or a percentage from 1% to 100%"))
+		p.Add(field.Invalid(at, text, "must be a count from 0 up, or a percentage from 0% to 100%"))
 	case gates[0].Percent && gates[0].Amount >= before.Percent:
 		before.Percent = gates[0].Amount
 	case !gates[0].Percent && gates[0].Amount >= before.Count && before.Percent < 100:

@@ -51,6 +51,14 @@ func (p *Plan) SteersTraffic() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Traffic != nil })
 }
 
+// Opening returns the first step if it has no pods. Such a step comes before the preflight and the hooks, under any strategy.
+func (p *Plan) Opening() (_ Step, found bool) {
+	if len(p.Steps) == 0 || p.Steps[0].Pods != (Pods{}) {
+		return Step{}, false
+	}
+	return p.Steps[0], true
+}
+
 // Path is the annotation's place in a config.
 var Path = field.NewPath("metadata", "annotations").Key(extension.ReleaseAnnotation)
 

@@ -3,8 +3,10 @@ package revision
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"strconv"
 	"strings"
@@ -17,7 +19,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
+	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 )
 
 // MaxEncodedConfigBytes is what the host's limit of 256 KiB for all annotations of an object
@@ -61,7 +63,7 @@ func For(config *appsv1.DeploymentConfig, defaultExecutor extension.Executor) (*
 	r.SetDesired(int(config.Spec.Replicas))
 	r.SetPhase(New)
 	r.annotate(EncodedConfigAnnotation, encoded)
-	r.annotate(extension.ExecutorAnnotation, string(executorFor(config, defaultExecutor)))
+	r.SetExecutor(executorFor(config, defaultExecutor))
 	if cause := causeOf(config); cause != "" {
 		r.SetReason(cause)
 	}
@@ -74,22 +76,20 @@ func For(config *appsv1.DeploymentConfig, defaultExecutor extension.Executor) (*
 }
 
 func executorFor(config *appsv1.DeploymentConfig, fallback extension.Executor) extension.Executor {
-	switch {
-	case change.Of(config).Now:
-		return extension.Controller // Like going back, it waits for no pod and runs no script.
-	case config.Spec.Strategy.CustomParams != nil:
+	if config.Spec.Strategy.CustomParams != nil {
 		return extension.Pod
 	}
 	return cmp.Or(extension.Executor(config.Annotations[extension.ExecutorAnnotation]), fallback)
 }
 
-// Encode returns the config as a revision keeps it: JSON, without managed fields, the last applied configuration and most of the status.
+// Encode returns the config as a revision keeps it: JSON, without managed fields, the last applied configuration, the history and most of the status.
 func Encode(config *appsv1.DeploymentConfig) (string, error) {
 	kept := *config
 	kept.SetGroupVersionKind(appsv1.ConfigKind)
 	kept.ResourceVersion, kept.ManagedFields = "", nil
 	kept.Annotations = maps.Clone(config.Annotations)
 	delete(kept.Annotations, corev1.LastAppliedConfigAnnotation)
+	delete(kept.Annotations, extension.HistoryAnnotation)
 	kept.Status = appsv1.DeploymentConfigStatus{LatestVersion: config.Status.LatestVersion, Details: config.Status.Details}
 
 	var encoded strings.Builder
@@ -121,6 +121,11 @@ func (r *Revision) SharedConfig() (*appsv1.DeploymentConfig, error) {
 	appsv1.SetObjectDefaults_DeploymentConfig(config)
 	decodedConfigs.add(text, config)
 	return config, nil
+}
+
+// ConfigDigest changes if the revision's encoded config is edited.
+func (r *Revision) ConfigDigest() string {
+	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(r.Annotations[EncodedConfigAnnotation])))
 }
 
 // Cause is why the rollout started, or empty if that is not known.
@@ -156,6 +161,32 @@ func Because(trigger appsv1.DeploymentTriggerType, message string) *appsv1.Deplo
 
 // HasCopies reports whether the revision's template names copies in place of its config's ConfigMaps or Secrets.
 func (r *Revision) HasCopies() bool { return r.Annotations[extension.CopiesAnnotation] != "" }
+
+// Copies maps the ConfigMaps and Secrets of the revision's config to the names of its copies.
+func (r *Revision) Copies() map[references.Object]string {
+	config, err := r.SharedConfig()
+	if err != nil || !r.HasCopies() || r.Spec.Template == nil {
+		return map[references.Object]string{}
+	}
+	return references.Renames(config.Spec.Template, r.Spec.Template)
+}
+
+// UserTemplate returns the revision's own pod template, without the labels, annotations and names of copies that the server has put in.
+func (r *Revision) UserTemplate() corev1.PodTemplateSpec {
+	template := ptr.Deref(r.Spec.Template.DeepCopy(), corev1.PodTemplateSpec{})
+	sources := map[references.Object]string{}
+	for source, name := range r.Copies() {
+		sources[references.Object{Kind: source.Kind, Name: name}] = source.Name
+	}
+	references.Rename(&template, sources)
+	for _, key := range []string{PodConfigLabel, PodRevisionLabel} {
+		delete(template.Labels, key)
+	}
+	for _, key := range []string{ConfigAnnotation, NumberAnnotation, NameAnnotation} {
+		delete(template.Annotations, key)
+	}
+	return template
+}
 
 // MarkCopies records that it does.
 func (r *Revision) MarkCopies() { r.annotate(extension.CopiesAnnotation, "true") }

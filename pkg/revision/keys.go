@@ -66,6 +66,11 @@ func (p Phase) Active() bool {
 	return p == New || p == Pending || p == Running
 }
 
+// Started reports whether the rollout is under way. The state of a New revision is from an earlier attempt.
+func (p Phase) Started() bool {
+	return p == Pending || p == Running
+}
+
 // Finished reports whether the rollout has an outcome.
 func (p Phase) Finished() bool {
 	return p == Complete || p == Failed

@@ -17,6 +17,8 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
+	"github.com/dc-apiserver/dc-apiserver/pkg/references"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 )
 
 // List is a config's revisions, oldest first.
@@ -93,4 +95,15 @@ func (l List) NewestWhere(matches func(*Revision) bool) *Revision {
 		}
 	}
 	return nil
+}
+
+// CopiesOfUndo maps the config's ConfigMaps and Secrets to the copies of the revision that its undo returns to.
+// It is empty for any other change.
+func (l List) CopiesOfUndo(config *appsv1.DeploymentConfig) map[references.Object]string {
+	if earlier := l.Get(change.Of(config).BackTo); earlier != nil && earlier.HasCopies() {
+		if was, err := earlier.SharedConfig(); err == nil && SameTemplate(config, was) {
+			return earlier.Copies()
+		}
+	}
+	return map[references.Object]string{}
 }

@@ -73,11 +73,8 @@ func (s *Step) Record(verdict Verdict) {
 // AsDetail is a text as a verdict keeps it.
 func AsDetail(text string) string { return clip(OneLine(text), maxDetailBytes) }
 
-// These leave room for the log in the state of the largest plan.
-const (
-	maxDetailBytes = 400
-	maxUserBytes   = 200
-)
+// maxDetailBytes leaves room for the log in the state of the largest plan.
+const maxDetailBytes = 400
 
 // CheckOutcome is what a check has found.
 type CheckOutcome string
@@ -114,7 +111,7 @@ func (v Verdict) Next(outcome CheckOutcome, detail string, at time.Time) Verdict
 
 // Approval records that a user has let a rollout go on.
 type Approval struct {
-	// Step is 0 outside the steps.
+	// Step is 0 for the preflight, and for an approval before the start that no step asks for.
 	Step int       `json:"step,omitempty"`
 	By   string    `json:"by"`
 	At   time.Time `json:"at"`
@@ -123,10 +120,11 @@ type Approval struct {
 	Overrules bool `json:"overrules,omitempty"`
 }
 
-// Approve adds an approval.
-func (s *State) Approve(approval Approval) {
-	approval.By = clip(OneLine(approval.By), maxUserBytes)
-	s.Approvals = append(s.Approvals, approval)
+// Equal compares times as instants.
+func (a Approval) Equal(other Approval) bool {
+	sameTime := a.At.Equal(other.At)
+	a.At = other.At
+	return sameTime && a == other
 }
 
 // HeldBy is the failure that holds a rollout with onFailure: hold, or empty.

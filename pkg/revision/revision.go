@@ -109,6 +109,11 @@ func (r *Revision) Executor() extension.Executor {
 	return extension.Controller
 }
 
+// SetExecutor makes that choice.
+func (r *Revision) SetExecutor(executor extension.Executor) {
+	r.annotate(extension.ExecutorAnnotation, string(executor))
+}
+
 // Size is the number of pods asked for.
 func (r *Revision) Size() int { return int(ptr.Deref(r.Spec.Replicas, 0)) }
 

@@ -35,7 +35,7 @@ type State struct {
 	Requests
 	// Refusal is written by the executor. It says why the API server refuses to create a helper pod or to resize a revision.
 	Refusal string `json:"refusal,omitempty"`
-	// Approvals are written by the subresource approve.
+	// Approvals is the deployment controller's copy of those in the config's history, for deployer pods and for a restore.
 	Approvals []Approval `json:"approvals,omitempty"`
 	// Log is appended to by all of them.
 	Log []LogEntry `json:"log,omitempty"`

@@ -11,7 +11,7 @@ import (
 // AwaitsStart reports whether the config has a rollout that needs a start slot.
 func AwaitsStart(in Input) bool {
 	newest := in.Revisions.Newest()
-	return newest != nil && newest.Phase() == revision.New && !isImmediate(newest)
+	return newest != nil && newest.Phase() == revision.New && !entryOf(in, newest).Now && !in.WaitBeforeStart().Holds()
 }
 
 // Backlogged reports whether work for the config is queued in the cluster: the replication manager has not

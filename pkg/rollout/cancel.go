@@ -43,7 +43,7 @@ func deployerSucceeded(in Input, r *revision.Revision) bool {
 // awaitsDeployerOutcome reports whether one of these older revisions is about to become the serving one.
 // After cancelStaleRollouts, an older revision is active only if its deployer pod has just succeeded.
 func awaitsDeployerOutcome(older revision.List) bool {
-	return slices.ContainsFunc(older, func(r *revision.Revision) bool { return r.Phase().Active() })
+	return slices.ContainsFunc(older, func(r *revision.Revision) bool { return r.Phase().Started() })
 }
 
 func cancel(in Input, r *revision.Revision, reason string) []Action {

@@ -27,6 +27,9 @@ type Exit struct {
 
 // PlanInDeployer is Plan for a deployer pod. It plans only the rollout of the pod's own revision.
 func PlanInDeployer(in Input, call DeployerCall) (Result, Exit) {
+	if in.Forged() {
+		return Result{}, Exit{} // Either the controller puts it right, or this pod has yet to see an approval.
+	}
 	target := in.Revisions.NewestWhere(func(r *revision.Revision) bool { return r.Name == call.Revision })
 	if err := call.checkMayRollOut(in, target); err != nil {
 		return Result{}, Exit{Now: true, Err: err}

@@ -20,6 +20,8 @@ type replicaCounts struct {
 	unobserved bool
 	// serving marks the last complete revision.
 	serving bool
+	// unapproved marks an abandoned canary that still has pods. It must not get more.
+	unapproved bool
 }
 
 // fleet is the counts of all of a config's revisions, while pods move from some of them to one.
@@ -109,6 +111,7 @@ func countReplicas(in Input, to *revision.Revision) (fleet, revision.List) {
 			f.to = c
 			continue
 		}
+		c.unapproved = !c.serving && c.specReplicas > 0 && in.History().LacksApproval(r)
 		if c.unobserved {
 			c.statusReplicas = max(c.statusReplicas, 1)
 		}

@@ -46,7 +46,7 @@ func helpersToRemove(in Input) []*corev1.Pod {
 // helpersInTheWay lists the helper pods that must be gone before a New revision starts. An `undo --now` waits only for deployer pods.
 func helpersInTheWay(in Input, target *revision.Revision) []*corev1.Pod {
 	found := helpersToRemove(in)
-	if len(found) > 0 && isImmediate(target) {
+	if len(found) > 0 && entryOf(in, target).Now {
 		found = slices.DeleteFunc(found, func(pod *corev1.Pod) bool { return diagnose.OwnContainer(pod) != revision.DeployerContainer })
 	}
 	return found

@@ -22,7 +22,7 @@ func (s stepStage) judge(o *observed, d *draft) outcome {
 	switch {
 	case progress == nil:
 		return proceed
-	case steps.Skipped(d.state, s.number) && !o.paused():
+	case steps.Skipped(d.state.Approvals, s.number) && !o.paused():
 		return s.leave(o, d)
 	case o.replicas == 0:
 		// Checks need pods, so the step starts again once the config has replicas.
@@ -103,7 +103,7 @@ func (s stepStage) trackEnding(o *observed, d *draft, failing bool) {
 	left := progress.ReachedAt.Add(s.For).Sub(o.Now)
 	d.requeueAfter(left)
 	proven := left <= 0 && !failing && s.unpassedCheck(o, progress, func(c checks.Check) bool { return c.Command != nil }) == ""
-	awaits := proven && s.Approve && !steps.Approved(d.state, s.number)
+	awaits := proven && s.Approve && !steps.Approved(d.state.Approvals, s.number)
 	if awaits && !progress.AwaitsApproval && progress.Failure == "" {
 		d.log("--> Waiting for approval of %s", s)
 		d.event(corev1.EventTypeNormal, appsv1.ReasonAwaitingApproval, "%s waits for approval of %s", d.target.Name, s)

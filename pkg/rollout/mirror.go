@@ -12,10 +12,8 @@ import (
 // and clears the record of a lost pod so that Plan creates another.
 func MirrorDeployer(in Input) Result {
 	// A superseded revision counts too, because its deployer may have succeeded just in time.
-	target := in.Revisions.NewestWhere(func(r *revision.Revision) bool {
-		return r.Phase() == revision.Pending || r.Phase() == revision.Running
-	})
-	if target == nil || target.Executor() != extension.Pod || target.Ignored() || in.Config.DeletionTimestamp != nil {
+	target := in.Revisions.NewestWhere(func(r *revision.Revision) bool { return r.Phase().Started() })
+	if target == nil || target.Executor() != extension.Pod || target.Ignored() || in.Config.DeletionTimestamp != nil || in.Forged() {
 		return Result{}
 	}
 	o, err := loadRollout(in, target)
@@ -47,6 +45,9 @@ func mirrorDeployer(o *observed, d *draft) outcome {
 	case diagnose.Interrupted(pod):
 		d.removePod(pod, o.Now)
 	case pod.Status.Phase == corev1.PodSucceeded:
+		if decided := requireApprovals(o); decided != proceed {
+			return decided
+		}
 		if d.target.Cancelled() {
 			d.target.Uncancel()
 			d.events = append(d.events, cancelledTooLate(d.target))

@@ -1,11 +1,15 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -24,6 +28,8 @@ type observed struct {
 	strategy strategy
 	plan     *release.Plan
 	stages   []stage
+	// entry is the target's in the config's history.
+	entry history.Entry
 	// options are the stored ones, or those that a New revision would start with. stepsSkipped says why they have no steps.
 	options      revision.Options
 	stepsSkipped string
@@ -44,7 +50,7 @@ func loadRollout(in Input, target *revision.Revision) (*observed, error) {
 	if len(mistakes) > 0 {
 		return nil, fmt.Errorf("the release plan of %s cannot be read: %w", target.Name, mistakes[0])
 	}
-	o.plan = plan
+	o.plan, o.entry = plan, entryOf(in, target)
 	o.counts, o.others = countReplicas(in, target)
 	o.hookSidecars = config.Annotations[extension.HookSidecarsAnnotation]
 	if target.Phase() == revision.New || target.Ignored() {
@@ -62,9 +68,9 @@ func loadRollout(in Input, target *revision.Revision) (*observed, error) {
 	return o, nil
 }
 
-// loadSteadyState is for a config whose newest revision has finished. The target is the serving revision, or nil.
+// loadSteadyState is for a config in which no rollout is under way. The target is the serving revision, or nil.
 func loadSteadyState(in Input) *observed {
-	config, err := in.Revisions.Newest().SharedConfig()
+	config, err := lastToMove(in.Revisions).SharedConfig()
 	if err != nil {
 		config = in.Config
 	}
@@ -74,6 +80,22 @@ func loadSteadyState(in Input) *observed {
 	}
 	o.counts, o.others = countReplicas(in, o.target)
 	return o
+}
+
+// lastToMove is the newest revision, or the one before it if that has yet to start. Going back follows its strategy.
+func lastToMove(revisions revision.List) *revision.Revision {
+	moved := func(r *revision.Revision) bool {
+		if r.Phase() != revision.New {
+			return true
+		}
+		state, _ := r.State()
+		return !state.EndedAt.IsZero() // It is being retried.
+	}
+	return cmp.Or(revisions.NewestWhere(moved), revisions.Newest())
+}
+
+func entryOf(in Input, r *revision.Revision) history.Entry {
+	return ptr.Deref(in.History().Get(r.Number), history.Entry{})
 }
 
 func (o *observed) paused() bool { return o.Config.Spec.Paused }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
@@ -66,16 +67,21 @@ func Plan(in Input, deployer podspec.DeployerSettings) Result {
 	if newest == nil || in.Config.DeletionTimestamp != nil {
 		return Result{}
 	}
+	if forgery := history.FindForgery(in.Config, in.Revisions); forgery != nil {
+		return Result{Actions: undoForgery(in, forgery)}
+	}
 	if actions := cancelStaleRollouts(in); len(actions) > 0 {
 		return Result{Actions: actions}
 	}
 	var result Result
-	switch delay, steerer := crashLogDelay(in), traffic.Steerer(in.Revisions); {
+	switch delay, steerer, wait := crashLogDelay(in), traffic.Steerer(in.Revisions), in.WaitBeforeStart(); {
 	case delay > 0:
 		// Skip removePod too: startStage has to see a hook pod that may still run before it is deleted by force.
 		return Result{After: delay}
-	case steerer != nil && !traffic.RollsOut(steerer):
+	case steerer != nil && !steerer.Phase().Started():
 		result, _ = runPass(loadSteadyState(in), func(o *observed, d *draft) outcome { return returnTraffic(o, d, steerer) })
+	case wait.Holds():
+		result = waitBeforeStart(in, newest, wait)
 	case newest.Phase().Active():
 		result = planRollout(in, newest, deployer)
 	default:

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
@@ -29,9 +30,11 @@ func breaksPods(broken bool) act {
 
 func approves(request appsv1.DeploymentApproval) act {
 	return func(s *stand) {
-		if err := steps.Approve(s.Revisions[1], request, "approver", s.Now); err != nil {
+		h := s.History()
+		if err := h.Approve(s.Config, s.Revisions, s.Revisions.Newest(), history.Request{DeploymentApproval: request, User: "approver", Now: s.Now}); err != nil {
 			s.lines = append(s.lines, "refused")
 		}
+		h.Store(s.Config)
 	}
 }
 
@@ -127,9 +130,16 @@ func TestSteps(t *testing.T) {
 		"or is held until they are available": {
 			"{onFailure: hold, steps: [{pods: 1, approve: true}]}", []act{breaksPods(true), passes(600 * time.Second), breaksPods(false)}, "web-2=1 | held | web-1=1 step1",
 		},
-		"the template of a complete revision skips the steps": {
-			approval, []act{func(s *stand) { s.Revisions[0] = fixture.Revision(s.Config, 1, revision.Complete, 2) }}, "web-2=1 web-1=1 " + completes,
+		"the serving template takes the steps": {
+			approval, []act{func(s *stand) { s.Revisions[0] = fixture.Revision(s.Config, 1, revision.Complete, 2) }}, reachesFirstStep,
 		},
+		"the serving revision is scaled while a step without pods waits": {
+			"steps: [{pods: 0, approve: true}]", []act{idles, scales(3), scales(2), passes(48 * time.Hour), approvesStep}, "| web-1=3 | web-1=2 | | step1 web-2=1 web-1=1 " + completes,
+		},
+		"without replicas, one approval stands for all steps": {
+			"steps: [{pods: 1, approve: true}, {pods: 2, approve: true}]", []act{scales(0), approvesStep}, "web-1=0 | Complete",
+		},
+		"with replicas again, the steps are taken": {approval, []act{scales(0), scales(2)}, "web-1=0 | web-1=2 " + reachesFirstStep},
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -12,7 +13,7 @@ import (
 // It reads no revision's template or encoded config, so it costs far less than Plan.
 func AtRest(config *appsv1.DeploymentConfig, revisions revision.List) bool {
 	newest := revisions.Newest()
-	if newest == nil || newest.Phase() != revision.Complete || traffic.Steerer(revisions) != nil {
+	if newest == nil || newest.Phase() != revision.Complete || traffic.Steerer(revisions) != nil || !history.Vouches(config, newest.Number) {
 		return false
 	}
 	if newest.Size() != int(config.Spec.SteadyReplicas()) || newest.Spec.MinReadySeconds != config.Spec.MinReadySeconds {

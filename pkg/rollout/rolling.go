@@ -138,7 +138,8 @@ func (s rolling) scaleUp(o *observed, at stageInfo, current fleet, before int) f
 		surge = min(max(current.total()-before, 0), current.to.unavailable(), rollingBounds(s.params, o.replicas).surge)
 	}
 	gateAhead := !o.stored.First && nextGate(o, o.stored).pods != noGate.pods || steps.Remain(o.stored)
-	next, grown := scaleUpOld(current, o.replicas+surge, (gateAhead || before == 0 && current.total() == 0) && !o.Config.Spec.Test)
+	wake := gateAhead || before == 0 && current.total() == 0 || slices.ContainsFunc(current.from, func(c replicaCounts) bool { return c.unapproved })
+	next, grown := scaleUpOld(current, o.replicas+surge, wake && !o.Config.Spec.Test)
 	if !grown && !gateAhead && next.to.specReplicas > 0 {
 		next.to.specReplicas = max(next.to.specReplicas, o.replicas)
 	}

@@ -83,7 +83,7 @@ func scaleUpOld(f fleet, replicas int, wake bool) (fleet, bool) {
 		return c.serving && (c.specReplicas > 0 || wake)
 	})
 	if chosen < 0 {
-		chosen = slices.IndexFunc(f.from, func(c replicaCounts) bool { return c.specReplicas > 0 })
+		chosen = slices.IndexFunc(f.from, func(c replicaCounts) bool { return c.specReplicas > 0 && !c.unapproved })
 	}
 	if chosen >= 0 {
 		f.from[chosen].specReplicas += max(0, replicas-f.total())

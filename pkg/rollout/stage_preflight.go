@@ -60,7 +60,7 @@ func (preflightStage) advance(o *observed, d *draft) outcome {
 	switch {
 	case pulled == len(nodes) && progress.Verified:
 		d.log("--> preflight: Success")
-	case !steps.Skipped(d.state, 0):
+	case !steps.Skipped(d.state.Approvals, 0):
 		return waitUntilTimeout(o, d)
 	}
 	d.state.Refusal = ""

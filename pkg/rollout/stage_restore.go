@@ -14,7 +14,7 @@ type restoreStage struct{ stageInfo }
 var _ stage = restoreStage{}
 
 func (restoreStage) advance(o *observed, d *draft) outcome {
-	newest := o.Revisions.Newest()
+	newest := lastToMove(o.Revisions)
 	if awaitsNewRevision(o.Input) || awaitsDeployerOutcome(o.Revisions) || deployerRuns(o.Input, newest) {
 		return wait
 	}

@@ -53,7 +53,7 @@ func (startStage) advance(o *observed, d *draft) outcome {
 	} else if o.stepsSkipped != "" {
 		d.log("--> Skipping the steps: %s", o.stepsSkipped)
 	}
-	if o.usesDeployerPod() {
+	if takeApprovals(o, d); o.usesDeployerPod() {
 		d.target.SetPhase(revision.Pending)
 		return wait
 	}

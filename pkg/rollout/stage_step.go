@@ -34,7 +34,7 @@ func (s stepStage) String() string { return fmt.Sprintf("step %d of %d", s.numbe
 
 func (s stepStage) advance(o *observed, d *draft) outcome {
 	switch {
-	case d.state.Step == nil && steps.Skipped(d.state, s.number):
+	case d.state.Step == nil && steps.Skipped(d.state.Approvals, s.number):
 		enterNextStage(o, d)
 		return proceed
 	case d.state.Step == nil:
@@ -53,7 +53,9 @@ func (s stepStage) advance(o *observed, d *draft) outcome {
 	if decided := applyRules(o, d, s.startPods, s.awaitOwnService, s.steer); decided != proceed {
 		return decided
 	}
-	d.state.Step.ReachedAt = o.Now
+	if d.state.Step.ReachedAt = o.Now; s.number == 1 && !o.entry.Since.IsZero() {
+		d.state.Step.ReachedAt = o.entry.Since // A first step without pods has had its time before the start.
+	}
 	d.recordProgress()
 	d.event(corev1.EventTypeNormal, "RolloutStepReached", "%s has reached %s: %s", d.target.Name, s, steps.Describe(s.Step, o.replicas))
 	return wait

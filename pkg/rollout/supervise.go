@@ -16,7 +16,7 @@ func superviseDeployer(o *observed, d *draft, settings podspec.DeployerSettings)
 	if pod != nil && revision.PodEnded(pod) && !diagnose.Interrupted(pod) {
 		return wait // MirrorDeployer gives the revision its outcome.
 	}
-	if decided := applyRules(o, d, trackPause, trackWaiting, enforceActiveDeadline, judgeStage, enforceTrafficTimeout); decided != proceed {
+	if decided := applyRules(o, d, takeApprovals, trackPause, trackWaiting, enforceActiveDeadline, judgeStage, enforceTrafficTimeout); decided != proceed {
 		return decided
 	}
 	if d.state.Gate != nil {

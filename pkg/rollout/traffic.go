@@ -19,7 +19,7 @@ import (
 // besideServing gives the target this many pods, and keeps the serving revision at full size so that it can take all requests back.
 func besideServing(o *observed, current fleet, canary int) fleet {
 	next, asked := fillWithServing(o, sizeCanary(o, current, canary), o.replicas), o.stored.Traffic
-	if !asked.Steers() || !asked.StandIn && !drainEnd(o.plan, asked).After(o.Now) {
+	if !asked.Steers() || asked.Steered != nil && !asked.StandIn && !drainEnd(o.plan, asked).After(o.Now) {
 		return next
 	}
 	// Requests may still go to a superseded revision, so it keeps one pod. The serving revision grows by that much less.

@@ -3,14 +3,19 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 // WaitsFor says what an unfinished rollout waits for, or "" if nothing is known to hold it up.
 func WaitsFor(in Input, target *revision.Revision) string {
+	if wait := in.WaitBeforeStart(); target == in.Revisions.Newest() && (wait.Approval != "" || !wait.Until.IsZero()) {
+		return describeWait(wait, target)
+	}
 	if target.Ignored() {
 		return "the annotation " + revision.IgnoreAnnotation + " keeps it from being rolled out"
 	}
@@ -25,6 +30,13 @@ func WaitsFor(in Input, target *revision.Revision) string {
 	}
 	stages, state := storedStages(target)
 	return revision.OneLine(waitsFor(in, target, stages, state))
+}
+
+func describeWait(wait history.Wait, target *revision.Revision) string {
+	if !wait.Until.IsZero() {
+		return "it is at step 1, and does not start until " + wait.Until.UTC().Format(time.RFC3339)
+	}
+	return fmt.Sprintf("it waits for 'kubectl dc approve %s' before it starts, because %s", target.ConfigName, wait.Approval)
 }
 
 func waitsFor(in Input, target *revision.Revision, stages []stage, state revision.State) string {

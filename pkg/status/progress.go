@@ -92,7 +92,7 @@ func started(name string) progress {
 }
 
 func running(in rollout.Input, latest *revision.Revision, before appsv1.DeploymentCondition) progress {
-	state, _ := latest.State()
+	state := in.History().Progress(latest).State
 	waitsFor := rollout.WaitsFor(in, latest)
 	says := func(what string) string { return diagnose.Explained(subject(latest.Name)+" "+what, waitsFor) }
 	switch begun := latest.Phase() != revision.New; {
@@ -100,7 +100,7 @@ func running(in rollout.Input, latest *revision.Revision, before appsv1.Deployme
 		return held(latest, state, waitsFor)
 	case in.Config.Spec.Paused:
 		return underWay(corev1.ConditionUnknown, appsv1.ReasonPaused, says("is paused"))
-	case begun && state.Step != nil && state.Step.AwaitsApproval:
+	case state.Step != nil && state.Step.AwaitsApproval || in.WaitBeforeStart().AwaitsApproval():
 		result := underWay(corev1.ConditionTrue, appsv1.ReasonRevisionUpdated, says(isProgressing))
 		result.reconciling.reason = appsv1.ReasonAwaitingApproval
 		return result
@@ -138,7 +138,11 @@ func failed(in rollout.Input, latest *revision.Revision) progress {
 	}
 	result := progress{status: corev1.ConditionFalse, stalled: true}
 	if latest.Cancelled() {
-		result.reason, result.message = appsv1.ReasonRolloutCancelled, "the rollout of "+subject(latest.Name)+" was cancelled"+outlook
+		how := "cancelled"
+		if ending := in.History().EndingOf(latest); ending != nil {
+			how = ending.String()
+		}
+		result.reason, result.message = appsv1.ReasonRolloutCancelled, "the rollout of "+subject(latest.Name)+" was "+how+outlook
 		return result
 	}
 	state, _ := latest.State()

@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -124,15 +125,45 @@ func Suspend(config *appsv1.DeploymentConfig) {
 	recordSuspended(config, tags)
 }
 
-// Suspended lists the tags whose triggers are still manual because of Suspend.
-func Suspended(config *appsv1.DeploymentConfig) []string {
-	var tags []string
-	for _, params := range config.Spec.ImageTriggers() {
-		if !params.Automatic && slices.Contains(strings.Fields(config.Annotations[extension.SuspendedAnnotation]), params.From.Name) {
-			tags = append(tags, params.From.Name)
-		}
+// SuspendedTriggers returns the triggers that are still manual because of Suspend.
+func SuspendedTriggers(config *appsv1.DeploymentConfig) []*appsv1.DeploymentTriggerImageChangeParams {
+	tags := strings.Fields(config.Annotations[extension.SuspendedAnnotation])
+	return slices.DeleteFunc(config.Spec.ImageTriggers(), func(params *appsv1.DeploymentTriggerImageChangeParams) bool {
+		return params.Automatic || !slices.Contains(tags, params.From.Name)
+	})
+}
+
+// Suspended lists their tags.
+func Suspended(config *appsv1.DeploymentConfig) (tags []string) {
+	for _, params := range SuspendedTriggers(config) {
+		tags = append(tags, params.From.Name)
 	}
 	return tags
+}
+
+// HoldsBack reports whether an image of a suspended trigger's tag is new: neither the one that was undone, nor the one that runs.
+func HoldsBack(config *appsv1.DeploymentConfig, params *appsv1.DeploymentTriggerImageChangeParams, image string) bool {
+	return image != "" && image != params.LastTriggeredImage &&
+		slices.ContainsFunc(containersOf(&config.Spec, params), func(container *corev1.Container) bool { return container.Image != image })
+}
+
+// HeldBackMessage says that these tags have a new image that does not roll out.
+func HeldBackMessage(config *appsv1.DeploymentConfig, tags []string) string {
+	return fmt.Sprintf("the new image of %s does not roll out, because an undo has suspended its trigger; %s", strings.Join(tags, ", "), HowToResume(config))
+}
+
+// HowToResume gives the command that turns a config's suspended triggers back on.
+func HowToResume(config *appsv1.DeploymentConfig) string {
+	command := fmt.Sprintf("kubectl dc set triggers %s -n %s --auto", config.Name, config.Namespace)
+	// Without --from-image, the command would also turn on the triggers that the user has left off.
+	if suspended := SuspendedTriggers(config); len(suspended) > 0 && (len(suspended) < len(config.Spec.ImageTriggers()) || !config.Spec.HasTrigger(appsv1.DeploymentTriggerOnConfigChange)) {
+		from := suspended[0].From
+		if from.Kind != appsv1.KindDockerImage && cmp.Or(from.Namespace, config.Namespace) != config.Namespace {
+			from.Name = from.Namespace + "/" + from.Name
+		}
+		command += " --from-image=" + from.Name
+	}
+	return fmt.Sprintf("resume it with '%s'", command)
 }
 
 // ForgetResumed drops the record of the triggers that are no longer suspended.

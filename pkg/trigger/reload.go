@@ -3,7 +3,9 @@ package trigger
 import (
 	"encoding/json"
 	"slices"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
@@ -117,4 +119,12 @@ func ChangedSince(config, earlier *appsv1.DeploymentConfig) (changed []reference
 		}
 	}
 	return changed
+}
+
+// RestartedAtAnnotation is the one that `kubectl rollout restart` sets.
+const RestartedAtAnnotation = "kubectl.kubernetes.io/restartedAt"
+
+// Restart changes the template so that its pods are replaced, and nothing else.
+func Restart(config *appsv1.DeploymentConfig, now time.Time) {
+	metav1.SetMetaDataAnnotation(&config.Spec.Template.ObjectMeta, RestartedAtAnnotation, now.Format(time.RFC3339Nano))
 }

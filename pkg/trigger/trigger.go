@@ -65,3 +65,24 @@ func imageCauses(config *appsv1.DeploymentConfig, previous *appsv1.DeploymentCon
 	}
 	return causes
 }
+
+// Fired names the image triggers or the reload that started the config's latest rollout, or is empty if a user's request did.
+func Fired(config *appsv1.DeploymentConfig) string {
+	details := ptr.Deref(config.Status.Details, appsv1.DeploymentDetails{})
+	var tags []string
+	for _, params := range config.Spec.ImageTriggers() {
+		if slices.ContainsFunc(details.Causes, func(cause appsv1.DeploymentCause) bool {
+			return cause.ImageTrigger != nil && cause.ImageTrigger.From.Name == params.LastTriggeredImage
+		}) {
+			tags = append(tags, params.From.Name)
+		}
+	}
+	if len(tags) > 0 {
+		return "image trigger on " + strings.Join(tags, ", ")
+	}
+	before := *config
+	if before.Status.LatestVersion--; len(changedSources(&before)) > 0 {
+		return "reload"
+	}
+	return ""
+}

@@ -21,7 +21,11 @@ func validateRelease(config *appsv1.DeploymentConfig) field.ErrorList {
 	}
 	steps := release.Path.Child("steps")
 	if chosen := config.Spec.Strategy.Type; chosen != appsv1.DeploymentStrategyTypeRolling {
-		errs = append(errs, field.Forbidden(steps, fmt.Sprintf("only the Rolling strategy has steps, and this config's is %s", chosen)))
+		if opening, found := plan.Opening(); !found || len(plan.Steps) > 1 || opening.Traffic != nil {
+			errs = append(errs, field.Forbidden(steps, fmt.Sprintf("only the Rolling strategy has steps with pods or traffic; %s can have one step, with pods: 0", chosen)))
+		} else if len(plan.Checks) > 0 {
+			errs = append(errs, field.Forbidden(release.Path.Child("checks"), "checks run during steps with pods, which only the Rolling strategy has"))
+		}
 	}
 	if _, gated := config.Annotations[extension.PauseAtAnnotation]; gated {
 		errs = append(errs, field.Forbidden(steps, "cannot be combined with "+extension.PauseAtAnnotation+"; write each gate as a step with approve: true"))

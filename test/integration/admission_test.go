@@ -90,8 +90,8 @@ func TestWebhooks(t *testing.T) {
 	}
 }
 
-func TestAdmissionPolicy(t *testing.T) {
-	c := cluster.Parallel(t)
+// denyUnless binds a policy, named after the test's namespace, to the configs there.
+func denyUnless(c *harness.Case, expression, message string) {
 	registrations, named := c.Kube.AdmissionregistrationV1(), metav1.ObjectMeta{Name: c.Namespace}
 	c.OK(registrations.ValidatingAdmissionPolicies().Create(c.Context(), &admissionregistrationv1.ValidatingAdmissionPolicy{
 		ObjectMeta: named, Spec: admissionregistrationv1.ValidatingAdmissionPolicySpec{
@@ -99,7 +99,7 @@ func TestAdmissionPolicy(t *testing.T) {
 				NamespaceSelector: ofNamespace(c),
 				ResourceRules:     []admissionregistrationv1.NamedRuleWithOperations{{RuleWithOperations: onConfigs("deploymentconfigs")}},
 			},
-			Validations: []admissionregistrationv1.Validation{{Expression: "object.spec.replicas < 5", Message: "too many"}},
+			Validations: []admissionregistrationv1.Validation{{Expression: expression, Message: message}},
 		},
 	}, metav1.CreateOptions{}))
 	c.OK(registrations.ValidatingAdmissionPolicyBindings().Create(c.Context(), &admissionregistrationv1.ValidatingAdmissionPolicyBinding{
@@ -107,6 +107,11 @@ func TestAdmissionPolicy(t *testing.T) {
 			PolicyName: c.Namespace, ValidationActions: []admissionregistrationv1.ValidationAction{admissionregistrationv1.Deny},
 		},
 	}, metav1.CreateOptions{}))
+}
+
+func TestAdmissionPolicy(t *testing.T) {
+	c := cluster.Parallel(t)
+	denyUnless(c, "object.spec.replicas < 5", "too many")
 	c.Until("the policy refuses", func() bool {
 		return strings.Contains(fmt.Sprint(errorOf(tryCreate(c, fixture.Replicas(5)))), "too many")
 	})

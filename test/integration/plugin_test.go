@@ -32,7 +32,7 @@ func TestPluginDailyWork(t *testing.T) {
 	harness.Equal(t, "number", c.Run("kubectl dc latest web -o jsonpath={.status.latestVersion}"), "2")
 	c.Phase("web-2", revision.Running)
 	c.Run("kubectl dc cancel web")
-	harness.Contains(t, c.Fails("kubectl dc status web"), "revision 2 failed: cancelled by the user; revision 1 serves")
+	harness.Contains(t, c.Fails("kubectl dc status web"), "revision 2 failed: cancelled by admin; revision 1 serves")
 	c.Run("kubectl dc retry web")
 	c.Edit("web", fixture.Image(fixture.ImageV2))
 	c.Run("kubectl dc latest web")

@@ -11,7 +11,6 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/approval"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
@@ -46,7 +45,7 @@ func TestStepsWaitForThoseWhoMayApprove(t *testing.T) {
 	harness.Refused(t, approve(c, appsv1.DeploymentApproval{Revision: 1}), 422, "revision 1 is not the latest")
 	harness.Refused(t, approve(c, appsv1.DeploymentApproval{Revision: 2, Step: 2}), 422, "not at step 2")
 	c.Run("kubectl dc approve web --dry-run")
-	harness.Equal(t, "approvals after a dry run", len(steps.Of(c.Revision("web-2")).Approvals), 0)
+	harness.Equal(t, "approvals after a dry run", strings.Count(c.Get("web").Annotations[extension.HistoryAnnotation], "approvals"), 0)
 
 	c.Run("kubectl dc approve web --as=approver")
 	c.AwaitSizes(harness.Sizes{"web-1": 2, "web-2": 2})
@@ -150,9 +149,13 @@ func TestWayBackSkipsTheSteps(t *testing.T) {
 	c.RolledOut("web", 2)
 	c.Run("oc rollout undo dc/web")
 	c.RolledOut("web", 3)
+	harness.Contains(t, c.Run("kubectl dc logs web --rollout"), "Skipping the steps: it is the same as web-1")
+
 	c.Edit("web", fixture.Version(2))
-	c.RolledOut("web", 4)
-	harness.Contains(t, c.Run("kubectl dc logs web --rollout"), "Skipping the steps: it is the same as web-2")
+	c.AwaitsApproval("web", 4)
+	c.Edit("web", fixture.Version(1))
+	c.RolledOut("web", 5)
+	harness.Contains(t, c.Run("kubectl dc history web"), "admin approved step 1; withdrawn", "undo to revision 1", "superseded by revision 5", "the same as revision 3")
 }
 
 func TestUndoNowPassesGatesAndHooks(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	restclient "k8s.io/client-go/rest"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
@@ -78,6 +79,8 @@ func TestRollback(t *testing.T) {
 
 	proposed, err := to(0)
 	c.Must(err)
+	harness.Equal(t, "history", proposed.Annotations[extension.HistoryAnnotation], c.Get("web").Annotations[extension.HistoryAnnotation])
+	delete(proposed.Annotations, extension.HistoryAnnotation)
 	harness.Equal(t, "proposal", fmt.Sprintln(proposed.Spec.Container("app").Image, proposed.Spec.Replicas, proposed.Status.LatestVersion, proposed.Annotations),
 		fixture.ImageV1+` 2 3 map[dc-apiserver.io/change:{"config":"`+c.Namespace+`/web","revision":3,"backTo":1} why:bug]`+"\n")
 	harness.Equal(t, "stored version", c.Get("web").Status.LatestVersion, 2)

@@ -46,6 +46,37 @@ func TestTagPromotesAndRollsBack(t *testing.T) {
 	harness.Equal(t, "tags", c.Run("oc get istag -o name"), "imagestreamtag.image.openshift.io/app:prod\n")
 }
 
+func TestPromotionAfterAnUndoIsNotSilent(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.Grant("releaser", "edit", "create imagestreams")
+	c.Grant("viewer", "view", "get deploymentconfigs")
+	promote := func(tag string) (image, output string) {
+		source, image := push(c, tag)
+		c.Run(fmt.Sprintf("oc import-image app:%s --confirm --from=%s", tag, source))
+		return image, c.Run(fmt.Sprintf("oc tag app:%s app:prod --as=releaser", tag))
+	}
+	c.Create(following("app:prod"))
+	first, _ := promote("1")
+	runs(c, 1, first)
+	second, output := promote("2")
+	runs(c, 2, second)
+	harness.Equal(t, "warned", strings.Contains(output, "Warning"), false)
+	harness.Equal(t, "who caused it", c.Run("kubectl dc history web -o jsonpath={.items[1].history['by','trigger']}"), "releaser image trigger on app:prod")
+
+	c.Run("oc rollout undo dc/web")
+	runs(c, 3, first)
+	c.Run("kubectl dc status web")
+	third, output := promote("3")
+	resume := fmt.Sprintf("kubectl dc set triggers web -n %s --auto", c.Namespace)
+	harness.Contains(t, output, "Warning", "the config web does not roll out", resume)
+	harness.Contains(t, c.Fails("kubectl dc status web"), resume)
+	c.Says("web", appsv1.DeploymentImageHeldBack, resume)
+	harness.Contains(t, c.Fails("kubectl dc status web --as=viewer"), resume)
+	c.Run(resume)
+	runs(c, 4, third)
+	c.Run("kubectl dc status web --as=viewer")
+}
+
 func TestScheduledImportsAliasesAndFailures(t *testing.T) {
 	c := cluster.Parallel(t)
 	source := public.Host + "/" + c.Namespace + "/app:1"

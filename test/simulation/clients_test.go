@@ -23,6 +23,7 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -104,6 +105,7 @@ func (c controllerClient) Create(_ context.Context, rc *corev1.ReplicationContro
 		}
 		stored = c.storeController(*rc, false)
 		c.startAttempt(stored)
+		c.noteCreation(revision.From(stored))
 		c.checkCopy(stored)
 		return nil
 	})
@@ -239,7 +241,8 @@ func (c configClient) update(version string, change func(*appsv1.DeploymentConfi
 func (c configClient) WriteStatus(_ context.Context, config *appsv1.DeploymentConfig) (*appsv1.DeploymentConfig, error) {
 	return c.update(config.ResourceVersion, func(next *appsv1.DeploymentConfig) {
 		c.note("%s: status of version %d, %s", c.name, config.Status.LatestVersion, config.Status.Condition(appsv1.DeploymentProgressing).Reason)
-		next.Status = config.Status
+		next.Status, next.Annotations = config.Status, maps.Clone(next.Annotations)
+		history.Keep(next, config)
 	})
 }
 

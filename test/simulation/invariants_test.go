@@ -17,11 +17,12 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// history is what the checks remember.
-type history struct {
+// memory is what the checks remember.
+type memory struct {
 	// proven has the pods that were ever ready. No controller can know of a flap at once, so bounds count these.
 	proven   sets.Set[types.UID]
 	attempts map[types.UID]*attempt
+	approvalRules
 	// alwaysRecreate says that the config has had no other strategy.
 	alwaysRecreate bool
 	// movedAt is the time of the last change to any object, or of what else starts a timeout anew.
@@ -31,8 +32,8 @@ type history struct {
 	writes  int
 }
 
-func newHistory() history {
-	return history{proven: sets.New[types.UID](), attempts: map[types.UID]*attempt{}}
+func newMemory() memory {
+	return memory{proven: sets.New[types.UID](), attempts: map[types.UID]*attempt{}}
 }
 
 func (w *world) owns(rc *corev1.ReplicationController) bool {
@@ -110,12 +111,16 @@ func (p *process) checkBounds(before, after capacity, resized *corev1.Replicatio
 	if created := revision.From(resized); newest == nil || created.Number > newest.Number {
 		newest = created
 	}
+	// While a revision waits before its start, the one before it goes back by its own strategy.
+	if known.WaitBeforeStart().Holds() && !p.attempts[newest.UID].retried {
+		newest = cmp.Or(known.Revisions.NewestWhere(func(r *revision.Revision) bool { return r.Number < newest.Number }), newest)
+	}
 	most, fewest := boundsOf(&p.attempts[newest.UID].config.Spec.Strategy, int(known.Config.Spec.Replicas))
 	// At a gate, old pods stand in for those of the canary that are unavailable.
 	state, _ := newest.State()
 	replicas, canary := int(known.Config.Spec.Replicas), max(newest.Size(), cmp.Or(p.revisions().Get(newest.Number), newest).Size())
 	switch steerer := traffic.Steerer(known.Revisions); {
-	case steerer != nil && !traffic.RollsOut(steerer):
+	case steerer != nil && !steerer.Phase().Started():
 		return // Its pods get no requests, and checkDrained judges their removal.
 	case !newest.Phase().Active():
 	case state.Gate != nil:
@@ -132,7 +137,7 @@ func (p *process) checkBounds(before, after capacity, resized *corev1.Replicatio
 		p.violate("%d pods are asked for, and the bound is %d", after.asked, most)
 	}
 	// A test ends at zero, and so does a failed rollout with no complete revision to go back to.
-	endsAtZero := newest.Phase().Finished() && (known.Config.Spec.Test || known.Revisions.Serving() == nil)
+	endsAtZero := (newest.Phase().Finished() || known.WaitBeforeStart().Holds()) && (known.Config.Spec.Test || known.Revisions.Serving() == nil)
 	if after.available < min(before.available, fewest) && !endsAtZero {
 		p.violate("available pods go from %d to %d, and the bound is %d", before.available, after.available, fewest)
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
-	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
@@ -39,6 +39,8 @@ type attempt struct {
 	// These are what a person has said of its steps. The preflight is step 0.
 	approvedSteps, overruled sets.Set[int]
 	skipsAll                 bool
+	// approvals counts them, in this attempt.
+	approvals int
 	// passedAt is when each check was last right.
 	passedAt map[checkAt]time.Time
 }
@@ -48,7 +50,7 @@ func (w *world) startAttempt(rc *corev1.ReplicationController) {
 	utilruntime.Must(err)
 	w.attempts[rc.UID] = &attempt{
 		config: config, mayRun: map[string]*corev1.Pod{}, hooksRun: sets.New[string](), hooksOver: sets.New[string](),
-		immediate: change.Of(config).Now, retried: w.attempts[rc.UID] != nil, approvedSteps: sets.New[int](), overruled: sets.New[int](), passedAt: map[checkAt]time.Time{},
+		immediate: w.isImmediate(rc), retried: w.attempts[rc.UID] != nil, approvedSteps: sets.New[int](), overruled: sets.New[int](), passedAt: map[checkAt]time.Time{},
 	}
 	w.delay(rc, max(w.refusal.until.Sub(w.clock.Now()), 0))
 }
@@ -111,6 +113,9 @@ func (w *world) checkHookMayRun(pod *corev1.Pod) {
 	if a == nil {
 		return
 	}
+	if step, due := w.dueApproval(revision.From(w.ownerOf(pod))); due && step.Pods == (release.Pods{}) {
+		w.violate("%s runs before its approval", pod.Name)
+	}
 	points, policies := a.hooks()
 	at := slices.Index(points, point)
 	if at < 0 || !a.hooksOver.HasAll(points[:at]...) || a.hooksRun.HasAny(points[at+1:]...) {
@@ -157,7 +162,7 @@ func (w *world) noteLost(pod *corev1.Pod) {
 
 // checkOutcome judges a controller's or a deployer's write of a revision.
 func (p *process) checkOutcome(before, after *revision.Revision) {
-	if !p.owns(after.ReplicationController) || !before.Phase().Active() {
+	if p.checkApproved(before, after); !p.owns(after.ReplicationController) || !before.Phase().Active() {
 		return
 	}
 	a := p.attempts[after.UID]
@@ -194,7 +199,7 @@ func (p *process) checkOutcome(before, after *revision.Revision) {
 	if gate, gated := p.gateOf(after); gated && !a.approved && after.Size() > max(before.Size(), gate.Pods(replicas)) && state.Stage == "shift" {
 		p.violate("%s grows past its gate to %d pods", after.Name, after.Size())
 	}
-	if usesNothingNew := state.Gate == nil && after.Desired() > 0 && state.Options == (revision.Options{}); usesNothingNew && state.Format != 1 {
+	if usesNothingNew := state.Gate == nil && after.Desired() > 0 && state.Options == (revision.Options{}) && a.approvals == 0; usesNothingNew && state.Format != 1 {
 		p.violate("%s has a state of format %d, which the first release's deployer refuses", after.Name, state.Format)
 	}
 	if len(state.PassedGates) > 0 && !a.approved {

@@ -2,9 +2,7 @@ package simulation
 
 import (
 	"context"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,8 +19,8 @@ import (
 	trafficcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
@@ -37,6 +35,8 @@ type features struct {
 	// steps is the plan less its onFailure. Only Rolling has it.
 	steps                                   string
 	holds, preflight, hasCopies, hasTraffic bool
+	// planRemoved says that the user has taken the steps out of the config.
+	planRemoved bool
 }
 
 func (w *world) pickFeatures() (f features) {
@@ -48,7 +48,8 @@ func (w *world) pickFeatures() (f features) {
 	case 0:
 		return f
 	case 1, 2:
-		f.steps = "steps: " + pick(w, "[{pods: 1, approve: true}]", "[{pods: 1, for: 3m}, {pods: 50%, approve: true}]", "[{approve: true}, {pods: 100%, for: 1m}]", "[{pods: 2}]")
+		f.steps = "steps: " + pick(w, "[{pods: 1, approve: true}]", "[{pods: 1, for: 3m}, {pods: 50%, approve: true}]", "[{approve: true}, {pods: 100%, for: 1m}]", "[{pods: 2}]",
+			"[{pods: 0, for: 1m, approve: true}, {pods: 1, approve: true}]")
 	case 3:
 		f.hasTraffic, f.steps = true, "service: web\nsteps: "+pick(w,
 			"[{pods: 100%, traffic: 0%, approve: true}, {traffic: 100%, for: 3m}]", "[{pods: 1, for: 1m}, {pods: 50%, traffic: 0%}]")
@@ -67,6 +68,11 @@ func (f features) annotate(config *appsv1.DeploymentConfig) {
 	plan := ""
 	if config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRolling {
 		plan = f.steps
+	} else if strings.Contains(f.steps, "{pods: 0") {
+		plan = "steps: [{pods: 0, approve: true}]\n"
+	}
+	if f.planRemoved {
+		plan = ""
 	}
 	if f.holds {
 		plan += "onFailure: hold"
@@ -180,18 +186,26 @@ func (w *world) pull(pod *corev1.Pod) func() {
 
 // approve is the subresource. It reports whether that changed anything.
 func (w *world) approve(latest *revision.Revision, allSteps bool) bool {
-	before, approved := steps.Of(latest), latest.Copy()
-	err := steps.Approve(approved, appsv1.DeploymentApproval{AllSteps: allSteps}, "approver", w.clock.Now())
+	if latest == nil || latest.Number != w.config.Status.LatestVersion {
+		return false
+	}
+	h, before := history.Of(w.config, w.revisions()), steps.Of(latest)
+	given := len(h.Get(latest.Number).Valid())
+	err := h.Approve(w.config, w.revisions(), latest, history.Request{DeploymentApproval: appsv1.DeploymentApproval{AllSteps: allSteps}, User: "approver", Now: w.clock.Now()})
 	w.note("user: approves %s, all steps: %t: %v", latest.Name, allSteps, err)
-	if err != nil || maps.Equal(approved.Annotations, latest.Annotations) {
+	if err != nil || len(h.Get(latest.Number).Valid()) == given {
 		return false
 	}
 	a, number := w.attempts[latest.UID], ptr.Deref(before.Step, revision.Step{}).Number
+	if _, opens := steps.PlanOf(latest).Opening(); opens && latest.Phase() == revision.New {
+		number = 1
+	}
 	a.approvedSteps.Insert(number)
-	if a.skipsAll = a.skipsAll || allSteps; before.HeldBy() != "" {
+	// Without replicas, one approval stands for all steps.
+	if a.approvals, a.skipsAll = a.approvals+1, a.skipsAll || allSteps || latest.Phase() == revision.New && w.config.Spec.Replicas == 0; before.HeldBy() != "" {
 		a.overruled.Insert(number)
 	}
-	w.storeController(*approved.ReplicationController, false)
+	w.storeConfig(fixture.With(w.config, h.Store))
 	return true
 }
 
@@ -201,7 +215,10 @@ func (w *world) needsPerson() *revision.Revision {
 		return nil
 	}
 	newest := w.revisions().Newest()
-	if newest == nil || !traffic.RollsOut(newest) {
+	if w.waitsBeforeStart() {
+		return newest
+	}
+	if newest == nil || !newest.Phase().Started() {
 		return nil
 	}
 	if state, _ := newest.State(); state.HeldBy() != "" || state.Step != nil && state.Step.AwaitsApproval {
@@ -215,10 +232,7 @@ func (p *process) checkRelease(before, after *revision.Revision, was, state revi
 	a, replicas := p.attempts[after.UID], int(p.cache.Config(key).Spec.Replicas)
 	plan, _ := release.Of(a.config)
 	if before.Phase() == revision.New {
-		isUndo := slices.ContainsFunc(p.revisions(), func(r *revision.Revision) bool {
-			return r.Phase() == revision.Complete && revision.SameTemplate(p.attempts[r.UID].config, a.config)
-		})
-		if len(plan.Steps) > 0 && !state.Options.Steps && !a.immediate && !isUndo && replicas > 0 && p.cache.Input(p.cache.Config(key)).Revisions.Serving() != nil && !a.retried {
+		if len(plan.Steps) > 0 && a.config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRolling && !state.Options.Steps && !a.immediate && !p.exempt.Has(after.UID) && replicas > 0 {
 			p.violate("%s skips its steps for no reason", after.Name)
 		}
 		if a.immediate && state.Options != (revision.Options{Immediate: true, Holds: p.holds}) {

@@ -15,7 +15,6 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
@@ -122,7 +121,7 @@ func (w *world) comeToRest() {
 }
 
 func (w *world) pausedAtStep() bool {
-	return w.config.Spec.Paused && slices.ContainsFunc(w.revisions(), func(r *revision.Revision) bool { return traffic.RollsOut(r) && steps.MayMeasure(r) })
+	return w.config.Spec.Paused && slices.ContainsFunc(w.revisions(), func(r *revision.Revision) bool { return r.Phase().Started() && steps.MayMeasure(r) })
 }
 
 // isCalm reports that nothing moves, and that no sync is merely delayed.

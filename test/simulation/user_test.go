@@ -13,6 +13,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
@@ -31,7 +32,8 @@ func (w *world) createConfig() {
 	}
 	config := fixture.Config(key.Name, edits...)
 	config.Spec.RevisionHistoryLimit, config.Spec.Test = new(w.random.Int32N(3)), w.chance(10)
-	w.alwaysRecreate = true
+	w.alwaysRecreate, w.approvalRules = true, newApprovalRules()
+	history.Reset(config)
 	w.storeEdit("creates the config", config)
 }
 
@@ -103,6 +105,10 @@ func (w *world) actAsUser() {
 		w.applyNetwork()
 	}
 	switch action := w.random.IntN(14); {
+	case w.steps != "" && w.chance(3):
+		w.tryShortcut(revisions, latest)
+	case w.waitsBeforeStart() && w.chance(2):
+		w.approve(latest, w.chance(4))
 	case latest != nil && steps.Of(latest).Options.Steps && latest.Phase().Active() && w.chance(3):
 		w.approve(latest, w.chance(4))
 	case action < 2:
@@ -119,7 +125,7 @@ func (w *world) actAsUser() {
 			c.Spec.Template, c.Spec.Selector = earlier.Spec.Template, earlier.Spec.Selector
 			c.Status.LatestVersion++
 			c.Spec.Paused = c.Spec.Paused && !now
-			change.Change{Revision: c.Status.LatestVersion, BackTo: earlier.Status.LatestVersion, Now: now}.NoteOn(c)
+			change.Change{Revision: c.Status.LatestVersion, BackTo: earlier.Status.LatestVersion, Now: now, MayApprove: w.chance(2)}.NoteOn(c)
 		})
 	case action == 8 && w.chance(2):
 		w.deleteConfig()

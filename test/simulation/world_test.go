@@ -45,7 +45,7 @@ type world struct {
 	configMaps   []*configcopy.Content
 	features
 	network
-	history
+	memory
 
 	traced    bool
 	trace     strings.Builder
@@ -55,7 +55,7 @@ type world struct {
 func newWorld(seed uint64, traced bool) *world {
 	w := &world{
 		random: rand.New(rand.NewPCG(seed, 0)), clock: clocktesting.NewFakeClock(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)),
-		faulty: true, cutOff: map[types.UID]time.Time{}, traced: traced, history: newHistory(),
+		faulty: true, cutOff: map[types.UID]time.Time{}, traced: traced, memory: newMemory(),
 	}
 	w.features, w.endpoints = w.pickFeatures(), map[string][]*corev1.Pod{}
 	w.processes, w.meshed = []*process{w.startServer()}, w.chance(4)

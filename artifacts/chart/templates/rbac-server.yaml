@@ -30,7 +30,7 @@ rules:
     resources: [replicationcontrollers/finalizers]
     verbs: [update]
   - apiGroups: [apps.openshift.io]
-    resources: [deploymentconfigs/finalizers]
+    resources: [deploymentconfigs, deploymentconfigs/finalizers]
     verbs: [update]
   - apiGroups: [""]
     resources: [secrets, configmaps]

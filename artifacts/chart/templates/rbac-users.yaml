@@ -11,7 +11,7 @@ rules:
     resources: [deploymentconfigs]
     verbs: [get, list, watch]
   - apiGroups: [apps.openshift.io]
-    resources: [deploymentconfigs/status, deploymentconfigs/scale, deploymentconfigs/log]
+    resources: [deploymentconfigs/status, deploymentconfigs/scale, deploymentconfigs/log, deploymentconfigs/diff]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -44,10 +44,41 @@ metadata:
 rules:
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/log, deploymentconfigs/diff]
     verbs: [get]
   - apiGroups: [apps.openshift.io]
-    resources: [deploymentconfigs/approve]
+    resources: [deploymentconfigs/approve, deploymentconfigs/reject]
     verbs: [create]
+  - apiGroups: [""]
+    resources: [replicationcontrollers, events]
+    verbs: [get, list, watch]
+---
+# For pipelines. Unlike edit, it can neither create a pod nor change a revision, so it has no way past an approval.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dc-apiserver-release
+  labels:
+    {{- include "labels" . | nindent 4 }}
+rules:
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/status, deploymentconfigs/log]
+    verbs: [get]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/scale]
+    verbs: [get, update, patch]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry]
+    verbs: [create]
+  # A config's revisions, which kubectl dc status reads.
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get, list, watch]
 ---
 # The server binds this to the service account "deployer", in the namespaces that need a deployer pod.
 apiVersion: rbac.authorization.k8s.io/v1

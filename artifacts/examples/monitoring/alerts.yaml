@@ -30,8 +30,14 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "Revision {{ $labels.latest_version }} of {{ $labels.namespace }}/{{ $labels.name }} failed."
+        - alert: RolloutAwaitsApproval
+          expr: dc_apiserver_config_awaiting_approval == 1
+          for: 30m
+          labels: {severity: info}
+          annotations:
+            summary: "Revision {{ $labels.latest_version }} of {{ $labels.namespace }}/{{ $labels.name }} waits for approval; kubectl dc diff shows the change."
         - alert: RolloutTakesLong
-          expr: openshift_apps_deploymentconfigs_active_rollouts_duration_seconds > 3600
+          expr: openshift_apps_deploymentconfigs_active_rollouts_duration_seconds > 3600 unless on (namespace, name) dc_apiserver_config_awaiting_approval
           labels: {severity: warning}
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.name }} has been rolling out, or paused, for over an hour."

@@ -178,6 +178,7 @@ type DeploymentRequest struct {
 	Latest          bool
 	Force           bool
 	ExcludeTriggers []DeploymentTriggerType
+	Reason          string
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
@@ -190,6 +191,7 @@ type DeploymentApproval struct {
 	Revision int64
 	Step     int32
 	AllSteps bool
+	Reason   string
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object

@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	corelisters "k8s.io/client-go/listers/core/v1"
@@ -22,6 +23,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/status"
+	"github.com/dc-apiserver/dc-apiserver/pkg/status/health"
 )
 
 // Controller is the config controller.
@@ -63,35 +65,42 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 		}
 		if restore.Waiting(in.Config) {
 			if end := c.restoreWaitEnd(in); end.After(in.Now) {
-				_, err := c.writeStatus(ctx, in, status.AwaitingRevisions(in, end))
+				_, err := c.writeStatus(ctx, in, withStatus(in.Config, status.AwaitingRevisions(in, end)))
 				return end.Sub(in.Now), err
 			}
 			c.Cache.Disturbed(in.Config)
+		}
+		if in.Forged() {
+			return 0, nil // The update that puts the revision right requeues the config.
 		}
 		// An error with the copies or the owner references must not block a rollout, so it is returned last.
 		losses, copiesAfter, copiesErr := c.Copies.Maintain(ctx, configcopy.Upkeep{
 			Config: in.Config, NamespaceUID: namespace.UID, Revisions: in.Revisions, Controllers: c.Cache.ControllersOf(key), Now: in.Now,
 		})
-		next := status.Next(in)
-		reportLosses(&next, in, losses, copiesErr)
-		delay := c.statusDelay(in, &next)
+		updated := nextConfig(in)
+		reportLosses(&updated.Status, in, losses, copiesErr)
+		delay := c.statusDelay(in, updated)
 		if delay == 0 {
-			err = c.apply(ctx, in, namespace.UID, next)
+			err = c.apply(ctx, in, namespace.UID, updated)
 		}
 		ownersAfter, ownersErr := c.protect(ctx, in, namespace.UID)
-		return cmp.Or(delay, copiesAfter, ownersAfter), cmp.Or(err, copiesErr, ownersErr)
+		// The status asks for an approval only once the time of the step is over, and no event fires then.
+		stepAfter := max(in.WaitBeforeStart().Until.Sub(in.Now), 0)
+		return cmp.Or(delay, copiesAfter, ownersAfter, stepAfter), cmp.Or(err, copiesErr, ownersErr)
 	})
 	return after, cmp.Or(err, sweepErr)
 }
 
-func (c *Controller) apply(ctx context.Context, in rollout.Input, namespaceUID types.UID, next appsv1.DeploymentConfigStatus) error {
-	// Store latestVersion before creating its revision, so that a crash in between cannot start the rollout twice.
-	config, err := c.writeStatus(ctx, in, next)
+func (c *Controller) apply(ctx context.Context, in rollout.Input, namespaceUID types.UID, updated *appsv1.DeploymentConfig) error {
+	if needsRevision(updated, in.Revisions) {
+		return c.createRevision(ctx, in, namespaceUID, updated)
+	}
+	config, err := c.writeStatus(ctx, in, updated)
 	if err != nil {
 		return err
 	}
-	if needsRevision(config, in.Revisions) {
-		return c.createRevision(ctx, in, namespaceUID, config)
+	if !health.AwaitsApproval(in.Config) && health.AwaitsApproval(config) && in.WaitBeforeStart().AwaitsApproval() {
+		c.Recorder.Eventf(config, corev1.EventTypeNormal, appsv1.ReasonAwaitingApproval, "%s waits for approval before it starts", in.Revisions.Newest().Name)
 	}
 	return c.prune(ctx, config, in)
 }

@@ -47,8 +47,7 @@ func TestOnlyTheCountsOfAHealthyRolloutWait(t *testing.T) {
 
 		clock.Step(c.sinceWrite)
 		c.change(in)
-		next := status.Next(in)
-		if got := controller.statusDelay(in, &next); got != c.want {
+		if got := controller.statusDelay(in, nextConfig(in)); got != c.want {
 			t.Errorf("%s: the update waits for %s, want %s", name, got, c.want)
 		}
 	}

@@ -11,8 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/status"
@@ -25,17 +27,37 @@ func needsRevision(config *appsv1.DeploymentConfig, revisions revision.List) boo
 	return version > 0 && revisions.Get(version) == nil && !config.Spec.Paused && trigger.MissingImage(config) == nil
 }
 
+// createRevision stores latestVersion and the revision's entry in the history, and then creates the revision.
+// In that order, a crash in between can neither start the rollout twice nor leave it without its gate.
 func (c *Controller) createRevision(ctx context.Context, in rollout.Input, namespaceUID types.UID, config *appsv1.DeploymentConfig) error {
 	r, err := revision.For(config, c.DefaultExecutor)
 	if err != nil {
 		return err
 	}
 	ownership.Protect(r, config, namespaceUID)
-	controllers := c.Host.CoreV1().ReplicationControllers(config.Namespace)
-	in.Config = config
-	lost, err := c.Copies.Attach(ctx, config, namespaceUID, in.Revisions, r)
-	if err != nil {
-		return c.reportUncreated(ctx, in, r, err)
+	controllers, h := c.Host.CoreV1().ReplicationControllers(config.Namespace), history.Of(config, in.Revisions)
+	// An earlier try may have created it from an older form of the config. Its entry must then stay as it is.
+	if h.Get(r.Number) != nil {
+		found, err := controllers.Get(ctx, r.Name, metav1.GetOptions{})
+		if apierror.IgnoreNotFound(err) != nil {
+			return err
+		}
+		if err == nil && ownership.BelongsTo(found, config) {
+			_, err = c.writeStatus(ctx, in, config)
+			return err // The informer's event for it requeues the config.
+		}
+	}
+	lost, attachErr := c.Copies.Attach(ctx, config, namespaceUID, in.Revisions, r)
+	if attachErr == nil {
+		h = h.Add(config, in.Revisions, r, in.Now)
+		h.StartClock(r, in.Now)
+		h.Store(config)
+	}
+	if in.Config, err = c.writeStatus(ctx, in, config); err != nil {
+		return err
+	}
+	if attachErr != nil {
+		return c.reportUncreated(ctx, in, r, attachErr)
 	}
 	created, err := controllers.Create(ctx, r.ReplicationController, metav1.CreateOptions{})
 	if err == nil {
@@ -65,6 +87,6 @@ func (c *Controller) reportUncreated(ctx context.Context, in rollout.Input, r *r
 		return nil
 	}
 	c.Recorder.Eventf(in.Config, corev1.EventTypeWarning, "DeploymentCreationFailed", "Cannot create %s: %v", r.Name, err)
-	_, statusErr := c.writeStatus(ctx, in, status.CreationFailed(in, r.Name, err))
+	_, statusErr := c.writeStatus(ctx, in, withStatus(in.Config, status.CreationFailed(in, r.Name, err)))
 	return errors.Join(fmt.Errorf("creating %s: %w", r.Name, err), statusErr)
 }

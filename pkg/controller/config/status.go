@@ -11,17 +11,20 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/utils/clock"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/status"
+	"github.com/dc-apiserver/dc-apiserver/pkg/status/health"
 )
 
-// StatusWriter stores a config's status, unless the config has changed since it was read.
+// StatusWriter stores a config's status and history, unless the config has changed since it was read.
 type StatusWriter interface {
 	WriteStatus(context.Context, *appsv1.DeploymentConfig) (*appsv1.DeploymentConfig, error)
 }
@@ -41,13 +44,34 @@ func NewCountLimiter(clock clock.PassiveClock) flowcontrol.PassiveRateLimiter {
 	return flowcontrol.NewTokenBucketPassiveRateLimiterWithClock(perSecond, burst, clock)
 }
 
+// nextConfig returns the config with its history and its status brought up to date.
+func nextConfig(in rollout.Input) *appsv1.DeploymentConfig {
+	if history.Kept(in.Config) {
+		h := in.History()
+		h.StartClock(in.Revisions.Newest(), in.Now)
+		in.Config = new(*in.Config)
+		h.Store(in.Config)
+	}
+	return withStatus(in.Config, status.Next(in))
+}
+
+func withStatus(config *appsv1.DeploymentConfig, next appsv1.DeploymentConfigStatus) *appsv1.DeploymentConfig {
+	updated := *config
+	updated.Status = next
+	return &updated
+}
+
+func sameHistory(a, b *appsv1.DeploymentConfig) bool {
+	return a.Annotations[extension.HistoryAnnotation] == b.Annotations[extension.HistoryAnnotation]
+}
+
 // statusDelay is how long to put off writing this status. Only a change of replica counts is ever put off.
-func (c *Controller) statusDelay(in rollout.Input, next *appsv1.DeploymentConfigStatus) time.Duration {
-	old := &in.Config.Status
+func (c *Controller) statusDelay(in rollout.Input, updated *appsv1.DeploymentConfig) time.Duration {
+	old, next := &in.Config.Status, &updated.Status
 	if equality.Semantic.DeepEqual(old, next) {
 		return 0
 	}
-	mayWait := !needsRevision(in.Config, in.Revisions) && onlyCountsDiffer(in.Config.Name, old, next)
+	mayWait := sameHistory(in.Config, updated) && !needsRevision(in.Config, in.Revisions) && onlyCountsDiffer(in.Config.Name, old, next)
 	left := countSpacing - c.Cache.SinceConfigWrite(cache.KeyOf(in.Config))
 	if mayWait && left > 0 && slices.EqualFunc(old.Conditions, next.Conditions, func(a, b appsv1.DeploymentCondition) bool { return a.Reason == b.Reason }) {
 		return left
@@ -80,15 +104,13 @@ func reportLosses(next *appsv1.DeploymentConfigStatus, in rollout.Input, losses 
 	status.SetConfigurationLost(next, in.Now, message)
 }
 
-func (c *Controller) writeStatus(ctx context.Context, in rollout.Input, next appsv1.DeploymentConfigStatus) (written *appsv1.DeploymentConfig, err error) {
-	config := *in.Config
-	if equality.Semantic.DeepEqual(config.Status, next) {
+func (c *Controller) writeStatus(ctx context.Context, in rollout.Input, config *appsv1.DeploymentConfig) (written *appsv1.DeploymentConfig, err error) {
+	if sameHistory(in.Config, config) && equality.Semantic.DeepEqual(in.Config.Status, config.Status) {
 		return in.Config, nil
 	}
-	config.Status = next
-	write := writebudget.Write{Namespace: config.Namespace, Object: config.UID, Part: "status", Milestone: milestone(&config, in.Revisions.Newest()), Bytes: config.Size()}
+	write := writebudget.Write{Namespace: config.Namespace, Object: config.UID, Part: "status", Milestone: milestone(config, in.Revisions.Newest()), Bytes: config.Size()}
 	err = c.Budget.Do(write, func() error {
-		written, err = c.Status.WriteStatus(ctx, &config)
+		written, err = c.Status.WriteStatus(ctx, config)
 		return err
 	})
 	if err != nil {
@@ -100,7 +122,7 @@ func (c *Controller) writeStatus(ctx context.Context, in rollout.Input, next app
 
 // milestone is the status's writebudget.Write.Milestone. It changes with the spec and the rollout's progress, but not with pod readiness.
 func milestone(config *appsv1.DeploymentConfig, newest *revision.Revision) string {
-	reached := fmt.Sprint(config.Generation, config.Status.LatestVersion, restore.Waiting(config))
+	reached := fmt.Sprint(config.Generation, config.Status.LatestVersion, restore.Waiting(config), health.AwaitsApproval(config))
 	if newest == nil {
 		return reached
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,7 +22,6 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
-	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
 
@@ -42,7 +40,7 @@ type Keeper struct {
 // Attach rewrites a new revision's template to refer to copies, and creates them. An undo reuses the copies of the revision that it
 // returns to; lost lists the sources for which that copy has been deleted.
 func (k *Keeper) Attach(ctx context.Context, config *appsv1.DeploymentConfig, namespaceUID types.UID, revisions revision.List, r *revision.Revision) (lost []references.Object, _ error) {
-	scope, renames := config.Annotations[extension.CopiesAnnotation], copiesOfUndo(config, revisions)
+	scope, renames := config.Annotations[extension.CopiesAnnotation], revisions.CopiesOfUndo(config)
 	if scope == "" && len(renames) == 0 {
 		return nil, nil
 	}
@@ -72,18 +70,6 @@ func (k *Keeper) Attach(ctx context.Context, config *appsv1.DeploymentConfig, na
 	references.Rename(r.Spec.Template, renames)
 	r.MarkCopies()
 	return lost, nil
-}
-
-func copiesOfUndo(config *appsv1.DeploymentConfig, revisions revision.List) map[references.Object]string {
-	if !slices.ContainsFunc(revisions, (*revision.Revision).HasCopies) {
-		return map[references.Object]string{}
-	}
-	if earlier := revisions.Get(change.Of(config).BackTo); earlier != nil && earlier.HasCopies() {
-		if was, err := earlier.Config(); err == nil && revision.SameTemplate(config, was) {
-			return references.Renames(was.Spec.Template, earlier.Spec.Template)
-		}
-	}
-	return map[references.Object]string{}
 }
 
 // copy creates the source's copy and returns its name. A missing optional source gets a name that no object has, so this

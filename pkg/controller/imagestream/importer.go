@@ -239,7 +239,7 @@ func (p *pass) write(ctx context.Context, change func(*imagev1.ImageStream)) err
 	trial := p.stream.DeepCopy()
 	change(trial)
 	// SaveTags also adds its annotation to a stream that release 0.2 stored without it.
-	if stream.SaveTags(trial, p.stream, nil); equality.Semantic.DeepEqual(trial, p.stream) {
+	if stream.SaveTags(trial, p.stream, nil, ""); equality.Semantic.DeepEqual(trial, p.stream) {
 		return nil
 	}
 	write := writebudget.Write{Namespace: trial.Namespace, Object: trial.UID, Milestone: fmt.Sprint(trial.Generation, pendingTags(trial)), Bytes: trial.Size()}

@@ -33,7 +33,7 @@ import (
 // Store is the API's storage, which the controllers share a process with.
 type Store interface {
 	configcontroller.StatusWriter
-	triggercontroller.Editor
+	triggercontroller.Store
 }
 
 // Manager holds what the controllers need.

@@ -115,8 +115,11 @@ func (t *term) rolloutLoops() (configs *controller.Loop, others []*controller.Lo
 
 // triggerLoops returns the trigger controllers, and a function that starts their own informers and waits for them to sync.
 func (t *term) triggerLoops(ctx context.Context, configs *controller.Loop) ([]*controller.Loop, func()) {
-	images := &triggercontroller.Images{Cache: t.cache, Editor: t.Store, Budget: t.budget, Locator: t.Images, Interval: t.PollInterval}
-	reload := &triggercontroller.Reload{Cache: t.cache, Editor: t.Store, Budget: t.budget, Store: t.sources, Key: t.Key}
+	writer := func(reason string) *triggercontroller.Writer {
+		return &triggercontroller.Writer{Cache: t.cache, Store: t.Store, Budget: t.budget, Reason: reason}
+	}
+	images := &triggercontroller.Images{Cache: t.cache, Writer: writer(triggercontroller.ReasonImageChange), Locator: t.Images, Interval: t.PollInterval}
+	reload := &triggercontroller.Reload{Cache: t.cache, Writer: writer(triggercontroller.ReasonReload), Store: t.sources, Key: t.Key}
 	tags := &triggercontroller.Tags{Cache: t.cache, Executor: t.executor, Locator: t.Images}
 	imageLoop, reloadLoop := t.loop("images", images, delays{cache.Config: 0}), t.loop("reload", reload, delays{cache.Config: 0})
 	tagLoop := t.loop("tags", tags, delays{cache.Config: 0, cache.Revision: 0})

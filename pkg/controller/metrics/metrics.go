@@ -20,6 +20,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/status"
+	"github.com/dc-apiserver/dc-apiserver/pkg/status/health"
 )
 
 // openShift is the prefix of OpenShift's metrics, which existing dashboards use.
@@ -36,6 +37,8 @@ var (
 		"The pods that a config asks for outside a rollout.", []string{"namespace", "name"}, nil)
 	availableReplicas = prometheus.NewDesc("dc_apiserver_config_available_replicas",
 		"The available pods of all of a config's revisions.", []string{"namespace", "name"}, nil)
+	awaitingApproval = prometheus.NewDesc("dc_apiserver_config_awaiting_approval",
+		"1 for each config whose latest rollout waits for an approval.", []string{"namespace", "name", "latest_version"}, nil)
 	leading = prometheus.NewDesc("dc_apiserver_leader", "Whether this server runs the controllers.", nil, nil)
 )
 
@@ -152,7 +155,7 @@ func outcome(r *revision.Revision) string {
 }
 
 func (*Observer) Describe(out chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{completeRollouts, lastFailure, activeDuration, desiredReplicas, availableReplicas, leading} {
+	for _, description := range []*prometheus.Desc{completeRollouts, lastFailure, activeDuration, desiredReplicas, availableReplicas, awaitingApproval, leading} {
 		out <- description
 	}
 }
@@ -172,6 +175,9 @@ func (o *Observer) Collect(out chan<- prometheus.Metric) {
 	for _, config := range leaderCache.ConfigsIn(metav1.NamespaceAll) {
 		gauge(desiredReplicas, float64(config.Spec.SteadyReplicas()), config.Namespace, config.Name)
 		gauge(availableReplicas, float64(config.Status.AvailableReplicas), config.Namespace, config.Name)
+		if health.AwaitsApproval(config) {
+			gauge(awaitingApproval, 1, config.Namespace, config.Name, fmt.Sprint(config.Status.LatestVersion))
+		}
 		revisions := revision.Owned(config, leaderCache.OutlinesOf(cache.KeyOf(config)))
 		for _, r := range revisions {
 			switch version := fmt.Sprint(r.Number); {

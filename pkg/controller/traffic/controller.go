@@ -63,7 +63,10 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 		return c.sweep(ctx, key, nil)
 	}
 	return c.Cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
-		r := cmp.Or(traffic.Steerer(in.Revisions), in.Revisions.NewestWhere(func(r *revision.Revision) bool { return traffic.RollsOut(r) && r.Traffic() != nil }))
+		if in.Forged() {
+			return 0, nil // The update that puts the revision right requeues the config.
+		}
+		r := cmp.Or(traffic.Steerer(in.Revisions), in.Revisions.NewestWhere(func(r *revision.Revision) bool { return r.Phase().Started() && r.Traffic() != nil }))
 		if r == nil {
 			return c.sweep(ctx, key, nil)
 		}

@@ -5,7 +5,6 @@ package trigger
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -15,30 +14,23 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	imagestreamcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/imagestream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
-	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	triggers "github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
-// Editor changes a stored config, and leaves its managed fields with their present managers.
-type Editor interface {
-	Edit(ctx context.Context, key types.NamespacedName, change func(*appsv1.DeploymentConfig) error) (*appsv1.DeploymentConfig, error)
-}
-
 // Images keeps the containers of automatic image triggers at the digests that their tags point to.
 type Images struct {
 	Cache    *cache.Cache
-	Editor   Editor
-	Budget   *writebudget.Budget
+	Writer   *Writer
 	Locator  *image.Locator
 	Sources  *Sources
 	Poller   *Poller
@@ -60,8 +52,9 @@ var _ controller.Syncer = (*Images)(nil)
 
 // Sync writes the digests that the Poller has found. It never waits for a registry: the Poller requeues the config when it has an answer.
 func (c *Images) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
-	if config := c.Cache.Config(key); config == nil || len(config.Spec.ImageTriggers()) == 0 && config.Status.Condition(appsv1.DeploymentImagesResolved).Status == "" {
+	if config := c.Cache.Config(key); config == nil || len(config.Spec.ImageTriggers()) == 0 && !hasImageConditions(config) {
 		c.remember(key, nil)
+		c.Writer.forget(key)
 		c.Followers.Set(key, nil)
 		return 0, nil
 	}
@@ -71,9 +64,28 @@ func (c *Images) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 			return 0, err
 		}
 		after := c.poll(ctx, in.Config, findings)
-		after = min(cmp.Or(after, recheck), cmp.Or(recheck, after))
-		return after, store(ctx, c.Cache, c.Editor, c.Budget, in.Config, func(config *appsv1.DeploymentConfig) { apply(config, findings, in.Now) })
+		record := func(config *appsv1.DeploymentConfig) {
+			reportHeldBack(config, findings, in.Now)
+			apply(config, findings, in.Now)
+		}
+		retry, err := c.Writer.store(ctx, in, record, func(changed *appsv1.DeploymentConfig) bool {
+			return !equality.Semantic.DeepEqual(changed.Spec, in.Config.Spec)
+		})
+		return soonest(after, recheck, retry), err
 	})
+}
+
+func hasImageConditions(config *appsv1.DeploymentConfig) bool {
+	return config.Status.Condition(appsv1.DeploymentImagesResolved).Status != "" || config.Status.Condition(appsv1.DeploymentImageHeldBack).Status != "" ||
+		config.Status.Condition(appsv1.DeploymentTriggerRefused).Reason == ReasonImageChange
+}
+
+// soonest returns the shortest delay that is not zero.
+func soonest(delays ...time.Duration) (first time.Duration) {
+	for _, delay := range delays {
+		first = min(cmp.Or(first, delay), cmp.Or(delay, first))
+	}
+	return first
 }
 
 // finding is the answer for one trigger's tag. previous is the trigger's lastTriggeredImage at the time of the question.
@@ -85,18 +97,18 @@ type finding struct {
 // outdated reports that a restore has set the tag to another image. The trigger ignores it, because a restore must not start a rollout.
 func (f finding) outdated() bool { return f.Restored && f.previous != "" && f.Image != f.previous }
 
-// readStreams resolves the automatic triggers that follow an image stream.
+// readStreams resolves the watched triggers that follow an image stream.
 func (c *Images) readStreams(ctx context.Context, config *appsv1.DeploymentConfig) (findings map[corev1.ObjectReference]finding, recheck time.Duration, _ error) {
 	var followed []types.NamespacedName
-	automatic := automaticTriggers(config)
-	for _, params := range automatic {
+	watched := watchedTriggers(config)
+	for _, params := range watched {
 		if tag, possible := c.Locator.StreamTag(config, params.From); possible {
 			followed = append(followed, tag.Stream)
 		}
 	}
 	c.Followers.Set(cache.KeyOf(config), followed)
 	findings = map[corev1.ObjectReference]finding{}
-	for _, params := range automatic {
+	for _, params := range watched {
 		answer, answered, err := c.Locator.FromStream(ctx, config, params.From, params.LastTriggeredImage)
 		if err != nil {
 			return nil, 0, err
@@ -115,6 +127,11 @@ func automaticTriggers(config *appsv1.DeploymentConfig) []*appsv1.DeploymentTrig
 	return slices.DeleteFunc(config.Spec.ImageTriggers(), func(params *appsv1.DeploymentTriggerImageChangeParams) bool { return !params.Automatic })
 }
 
+// watchedTriggers includes the suspended ones, so that the status can say when one holds a new image back.
+func watchedTriggers(config *appsv1.DeploymentConfig) []*appsv1.DeploymentTriggerImageChangeParams {
+	return append(automaticTriggers(config), triggers.SuspendedTriggers(config)...)
+}
+
 // poll adds the registries' answers for the triggers that readStreams has not resolved.
 func (c *Images) poll(ctx context.Context, config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]finding) (after time.Duration) {
 	key, interval := cache.KeyOf(config), c.Interval
@@ -122,7 +139,7 @@ func (c *Images) poll(ctx context.Context, config *appsv1.DeploymentConfig, find
 		interval = own
 	}
 	before, seen := c.seen.Get(key), map[corev1.ObjectReference]sighting{}
-	for _, params := range automaticTriggers(config) {
+	for _, params := range watchedTriggers(config) {
 		if _, found := findings[params.From]; found {
 			continue
 		}
@@ -141,7 +158,7 @@ func (c *Images) poll(ctx context.Context, config *appsv1.DeploymentConfig, find
 		if answer != nil {
 			findings[params.From] = finding{*answer, tag, current.image}
 		}
-		after = min(cmp.Or(after, wait), wait)
+		after = soonest(after, wait)
 	}
 	c.remember(key, seen)
 	return after
@@ -201,6 +218,10 @@ func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]
 		if found.outdated() {
 			found.Image = ""
 		}
+		// A user's change that has yet to roll out keeps its author.
+		if next := config.Status.LatestVersion + 1; found.By != "" && cmp.Or(found.Image, found.previous) != found.previous && change.Of(config).Revision < next {
+			change.Change{Revision: next, By: found.By}.NoteOn(config)
+		}
 		if latest := cmp.Or(found.Image, params.LastTriggeredImage); latest != "" {
 			triggers.SetImage(config, params, latest)
 		}
@@ -209,31 +230,23 @@ func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]
 	config.Status.SetCondition(condition, now)
 }
 
-// rolloutWrites is roughly what a rollout writes, in multiples of its config's size. Rollouts never wait for the write budget,
-// so the trigger that starts one is charged for it.
-const rolloutWrites = 16
-
-// store applies a change to the stored config, unless it makes no difference to the cached one.
-func store(ctx context.Context, configs *cache.Cache, editor Editor, budget *writebudget.Budget, cached *appsv1.DeploymentConfig, change func(*appsv1.DeploymentConfig)) error {
-	changed := cached.DeepCopy()
-	if change(changed); equality.Semantic.DeepEqual(changed, cached) {
-		return nil
-	}
-	write := writebudget.Write{Namespace: cached.Namespace, Object: cached.UID, Part: "trigger's status", Bytes: changed.Size()}
-	if !equality.Semantic.DeepEqual(changed.Spec, cached.Spec) || !maps.Equal(changed.Annotations, cached.Annotations) {
-		write.Part, write.Bytes = "trigger", write.Bytes*rolloutWrites
-	}
-	err := budget.Do(write, func() error {
-		written, err := editor.Edit(ctx, cache.KeyOf(cached), func(config *appsv1.DeploymentConfig) error {
-			if config.UID == cached.UID {
-				change(config)
-			}
-			return nil
-		})
-		if err == nil {
-			configs.WroteConfig(written)
+// reportHeldBack sets the condition ImageHeldBack. It keeps the old one while a suspended trigger has no answer.
+func reportHeldBack(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]finding, now time.Time) {
+	var tags []string
+	for _, params := range triggers.SuspendedTriggers(config) {
+		found, answered := findings[params.From]
+		if !answered || found.Failure != nil || found.previous != params.LastTriggeredImage {
+			return
 		}
-		return err
-	})
-	return apierror.IgnoreNotFound(err)
+		if !found.outdated() && triggers.HoldsBack(config, params, found.Image) {
+			tags = append(tags, params.From.Name)
+		}
+	}
+	if len(tags) == 0 {
+		config.Status.RemoveCondition(appsv1.DeploymentImageHeldBack)
+		return
+	}
+	config.Status.SetCondition(appsv1.DeploymentCondition{
+		Type: appsv1.DeploymentImageHeldBack, Status: corev1.ConditionTrue, Reason: "Undone", Message: revision.OneLine(triggers.HeldBackMessage(config, tags)),
+	}, now)
 }

@@ -22,7 +22,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
 
-type noEditor struct{}
+// noEditor has no config to edit. No trigger fires, so nothing is submitted.
+type noEditor struct{ Store }
 
 func (noEditor) Edit(context.Context, types.NamespacedName, func(*appsv1.DeploymentConfig) error) (*appsv1.DeploymentConfig, error) {
 	return nil, apierrors.NewNotFound(appsv1.Resource("deploymentconfigs"), "")
@@ -34,7 +35,7 @@ func TestPollsGoWithTheirTriggers(t *testing.T) {
 	utilruntime.Must(err)
 	empty, view := toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, nil), cache.New(clock.RealClock{})
 	locator := &image.Locator{Client: client, Secrets: corev1client.NewForConfigOrDie(&restclient.Config{}), Accounts: corelisters.NewServiceAccountLister(empty)}
-	images := &Images{Cache: view, Editor: noEditor{}, Budget: writebudget.New(clock.RealClock{}), Locator: locator, Interval: time.Minute, Poller: NewPoller(locator, func(types.NamespacedName) {})}
+	images := &Images{Cache: view, Writer: &Writer{Cache: view, Store: noEditor{}, Budget: writebudget.New(clock.RealClock{}), Reason: ReasonImageChange}, Locator: locator, Interval: time.Minute, Poller: NewPoller(locator, func(types.NamespacedName) {})}
 
 	change := func(store func(any) error, name, tag string, wantPolls int) {
 		t.Helper()

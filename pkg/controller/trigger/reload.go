@@ -15,7 +15,6 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/configcopy"
-	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/references"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
@@ -29,8 +28,7 @@ const debounce = time.Second
 // The digests are HMACs that include the config's UID, so a reader cannot use them to guess a value.
 type Reload struct {
 	Cache   *cache.Cache
-	Editor  Editor
-	Budget  *writebudget.Budget
+	Writer  *Writer
 	Sources *Sources
 	Store   configcopy.Store
 	Key     serverkey.Source
@@ -61,6 +59,7 @@ func (c *Reload) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 	config := c.Cache.Config(key)
 	if config == nil || !triggers.Reloads(config) {
 		c.known.Forget(key)
+		c.Writer.forget(key)
 		if config == nil || config.Annotations[extension.ReloadStateAnnotation] == "" {
 			return 0, nil
 		}
@@ -84,8 +83,9 @@ func (c *Reload) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 			return wait, nil
 		}
 		seen.Version = known.version
-		if err := store(ctx, c.Cache, c.Editor, c.Budget, in.Config, func(config *appsv1.DeploymentConfig) { triggers.RecordSources(config, seen) }); err != nil {
-			return 0, err
+		record := func(config *appsv1.DeploymentConfig) { triggers.RecordSources(config, seen) }
+		if retry, err := c.Writer.store(ctx, in, record, func(*appsv1.DeploymentConfig) bool { return !known.changedAt.IsZero() }); retry > 0 || err != nil {
+			return retry, err
 		}
 		known.changedAt = time.Time{}
 		return 0, nil

@@ -461,7 +461,7 @@ func schema_pkg_apis_apps_v1_DeploymentApproval(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "DeploymentApproval lets a rollout go past the step of its release plan at which it stands.",
+				Description: "DeploymentApproval approves or rejects a rollout that waits for a person, depending on the subresource it is posted to.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -505,6 +505,13 @@ func schema_pkg_apis_apps_v1_DeploymentApproval(ref common.ReferenceCallback) co
 						SchemaProps: spec.SchemaProps{
 							Description: "allSteps skips all remaining steps, with their waits and checks.",
 							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "reason says why, for the config's history.",
+							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
@@ -803,7 +810,7 @@ func schema_pkg_apis_apps_v1_DeploymentConfigRollbackSpec(ref common.ReferenceCa
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "revision is the number to return to. 0 means the one before the latest.",
+							Description: "revision is the number to return to. 0 means the newest complete one before the latest that is not withdrawn.",
 							Type:        []string{"integer"},
 							Format:      "int64",
 						},
@@ -1280,6 +1287,13 @@ func schema_pkg_apis_apps_v1_DeploymentRequest(ref common.ReferenceCallback) com
 									},
 								},
 							},
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "reason says why a rollout is cancelled, for the config's history.",
+							Type:        []string{"string"},
+							Format:      "",
 						},
 					},
 				},

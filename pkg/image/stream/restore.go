@@ -35,6 +35,8 @@ type savedTag struct {
 	From string `json:"from,omitempty"`
 	// Restored is the tag's generation if a restore brought it, and it has not been set or moved since.
 	Restored int64 `json:"restored,omitempty"`
+	// By is the user who moved the tag to that image.
+	By string `json:"by,omitempty"`
 }
 
 // savedStream is the value of TagsAnnotation.
@@ -113,7 +115,7 @@ func isImage(name string) bool {
 }
 
 // MarkRestored marks all tags as restored, for a stream that comes with its status from a backup or an older store.
-func MarkRestored(s *imagev1.ImageStream) { SaveTags(s, s, namesOf(s)) }
+func MarkRestored(s *imagev1.ImageStream) { SaveTags(s, s, namesOf(s), "") }
 
 func namesOf(s *imagev1.ImageStream) sets.Set[string] {
 	names := sets.New[string]()
@@ -127,7 +129,8 @@ func namesOf(s *imagev1.ImageStream) sets.Set[string] {
 }
 
 // SaveTags updates TagsAnnotation. Call it before every write, after Settle. A tag stays marked as restored until it is set again or its image changes.
-func SaveTags(s, old *imagev1.ImageStream, restored sets.Set[string]) {
+// by is the user behind the write, if any.
+func SaveTags(s, old *imagev1.ImageStream, restored sets.Set[string], by string) {
 	before, saved := savedOn(old).Tags, savedStream{Stream: KeyOf(s).String(), Tags: map[string]savedTag{}}
 	s.Annotations = maps.Clone(s.Annotations)
 	delete(s.Annotations, TagsAnnotation)
@@ -143,7 +146,13 @@ func SaveTags(s, old *imagev1.ImageStream, restored sets.Set[string]) {
 		if origin != name && before[origin].Restored != 0 && saveTag(s, origin, before[origin], restored.Has(origin)).Restored == 0 {
 			entry.Restored = 0
 		}
-		if entry.Image == "" && entry.Restored == 0 {
+		switch was := Tag(old, origin); {
+		case moves(s, old, name) && (by != "" || was == nil || !Pending(old, was)):
+			entry.By = by
+		default: // An import that finishes a user's request leaves that user on record.
+			entry.By = before[name].By
+		}
+		if entry.Image == "" && entry.Restored == 0 && entry.By == "" {
 			continue
 		}
 		if room -= len(savedStream{Tags: map[string]savedTag{name: entry}}.encode()) - len(`{"stream":"","tags":{}`); room < 0 {

@@ -12,7 +12,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/warning"
 
@@ -46,12 +48,21 @@ func (r *instantiateREST) Create(ctx context.Context, name string, body runtime.
 	if err != nil {
 		return nil, err
 	}
-	config, err := r.storage.edit(ctx, name, &metav1.UpdateOptions{DryRun: options.DryRun}, func(config *appsv1.DeploymentConfig) error {
+	setImages := func(config *appsv1.DeploymentConfig) {
 		for _, params := range config.Spec.ImageTriggers() {
 			if found, resolved := images[params.From]; resolved {
 				trigger.SetImage(config, params, found)
 			}
 		}
+	}
+	// Admission has seen only the request, and not the images that it brings.
+	if len(images) > 0 {
+		if err := r.storage.Rehearse(ctx, types.NamespacedName{Namespace: genericrequest.NamespaceValue(ctx), Name: name}, setImages); err != nil {
+			return nil, err
+		}
+	}
+	config, err := r.storage.edit(ctx, name, &metav1.UpdateOptions{DryRun: options.DryRun}, func(config *appsv1.DeploymentConfig) error {
+		setImages(config)
 		return r.start(ctx, config, request)
 	})
 	if errors.Is(err, errNothingNew) {

@@ -8,8 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
-	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
@@ -53,15 +51,8 @@ func (s *Storage) reviewPlan(ctx context.Context, config, old *appsv1.Deployment
 }
 
 func (s *Storage) mayUpdate(ctx context.Context, config *appsv1.DeploymentConfig, resource schema.GroupResource, name string) error {
-	user, _ := genericrequest.UserFrom(ctx)
-	decision, _, err := s.host.Authorizer.Authorize(ctx, authorizer.AttributesRecord{
-		User: user, Verb: "update", Namespace: genericrequest.NamespaceValue(ctx), APIGroup: resource.Group, Resource: resource.Resource, Name: name, ResourceRequest: true,
-	})
-	switch {
-	case decision == authorizer.DecisionAllow:
-		return nil
-	case err != nil:
-		return apierrors.NewServiceUnavailable(fmt.Sprintf("asking whether you may update %s: %v", resource, err))
+	if allowed, err := s.may(ctx, "update", resource, "", name); allowed || err != nil {
+		return err
 	}
-	return apierrors.NewForbidden(configResource, config.Name, fmt.Errorf("its release plan names %s %q, which %s may not update", resource, name, user.GetName()))
+	return apierrors.NewForbidden(configResource, config.Name, fmt.Errorf("its release plan names %s %q, which %s may not update", resource, name, userName(ctx)))
 }

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
 
-	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -18,7 +18,14 @@ var _ rest.NamedCreater = (*retryREST)(nil)
 
 // Create starts a failed rollout afresh. The deployment controller first removes the pods of the earlier try.
 func (r *retryREST) Create(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
-	return r.requestOnLatest(ctx, name, body, validate, options, func(config *appsv1.DeploymentConfig, latest *revision.Revision) error {
+	if err := admit(ctx, name, body.(*apps.DeploymentRequest).Name, body, validate); err != nil {
+		return nil, err
+	}
+	config, err := r.storage.config(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return asInternal(config), r.storage.editRevision(ctx, config, config.Status.LatestVersion, options, func(latest *revision.Revision) error {
 		switch {
 		case config.Spec.Paused:
 			return stateError(name, field.NewPath("spec", "paused"), "it is paused; resume it, and then retry")

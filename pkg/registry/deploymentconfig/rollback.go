@@ -14,6 +14,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
@@ -39,7 +40,7 @@ func (r *rollbackREST) Create(ctx context.Context, name string, body runtime.Obj
 	if err != nil {
 		return nil, err
 	}
-	earlier, err := r.earlier(ctx, config, cmp.Or(request.Spec.Revision, numberIn(request.Spec.From.Name, name)))
+	earlier, number, err := r.earlier(ctx, config, cmp.Or(request.Spec.Revision, numberIn(request.Spec.From.Name, name)))
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func (r *rollbackREST) Create(ctx context.Context, name string, body runtime.Obj
 	}
 	trigger.Suspend(config)
 	if config.Status.LatestVersion++; request.Spec.IncludeTemplate {
-		change.Change{Revision: config.Status.LatestVersion, BackTo: earlier.Status.LatestVersion}.NoteOn(config)
+		change.Change{Revision: config.Status.LatestVersion, BackTo: number}.NoteOn(config)
 	}
 	return asInternal(config), nil
 }
@@ -63,7 +64,8 @@ func numberIn(revisionName, configName string) int64 {
 	return 0
 }
 
-func (r *rollbackREST) earlier(ctx context.Context, config *appsv1.DeploymentConfig, number int64) (*appsv1.DeploymentConfig, error) {
+// earlier returns the config and the number of the revision to go back to. 0 asks for the newest that is known to be good.
+func (r *rollbackREST) earlier(ctx context.Context, config *appsv1.DeploymentConfig, number int64) (*appsv1.DeploymentConfig, int64, error) {
 	at, latest := field.NewPath("spec", "revision"), config.Status.LatestVersion
 	refuse := func(why string) error {
 		return apierrors.NewInvalid(schema.GroupKind{Group: appsv1.GroupName, Kind: "DeploymentConfigRollback"}, config.Name,
@@ -71,25 +73,31 @@ func (r *rollbackREST) earlier(ctx context.Context, config *appsv1.DeploymentCon
 	}
 	switch {
 	case number < 0:
-		return nil, refuse("must not be negative")
+		return nil, 0, refuse("must not be negative")
 	case latest < 2:
-		return nil, refuse(config.Name + " has no earlier revision")
+		return nil, 0, refuse(config.Name + " has no earlier revision")
 	case number == latest:
-		return nil, refuse("it is already the latest revision")
+		return nil, 0, refuse("it is already the latest revision")
 	}
-	wanted := cmp.Or(number, latest-1)
-	found, err := r.storage.revision(ctx, config, wanted)
+	revisions, err := revision.Fetch(ctx, r.storage.host.Client.CoreV1(), config)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	if found == nil {
-		return nil, refuse("the revision " + revision.Name(config.Name, wanted) + " does not exist")
+	found := revisions.Get(number)
+	if number == 0 {
+		found = history.Of(config, revisions).UndoTarget(revisions, latest)
+	}
+	switch {
+	case found == nil && number == 0:
+		return nil, 0, refuse(config.Name + " has no complete revision before its latest; 'kubectl dc history' lists those that --to-revision can name")
+	case found == nil:
+		return nil, 0, refuse("the revision " + revision.Name(config.Name, number) + " does not exist")
 	}
 	earlier, err := found.Config()
 	if err != nil {
-		return nil, refuse(err.Error())
+		return nil, 0, refuse(err.Error())
 	}
-	return earlier, nil
+	return earlier, found.Number, nil
 }
 
 func takeParts(spec, from *appsv1.DeploymentConfigSpec, parts apps.DeploymentConfigRollbackSpec) {

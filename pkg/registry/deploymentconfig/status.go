@@ -15,6 +15,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/validation"
 )
 
@@ -31,15 +32,16 @@ func newStatusREST(storage *Storage) *statusREST {
 	return &statusREST{base.NewStatusREST(store, statusStrategy{storage.serverStore.UpdateStrategy.(serverStrategy)}), table}
 }
 
-// WriteStatus writes the status for the config controller, and fails if the config has changed since it was read.
+// WriteStatus writes the status and the history for the config controller, and fails if the config has changed since it was read.
 // It bypasses HTTP and managed fields, which cost more than the write itself.
 func (s *Storage) WriteStatus(ctx context.Context, config *appsv1.DeploymentConfig) (*appsv1.DeploymentConfig, error) {
 	update := rest.DefaultUpdatedObjectInfo(nil, func(_ context.Context, _, stored runtime.Object) (runtime.Object, error) {
-		next := asV1(stored)
-		next.ResourceVersion, next.Status = config.ResourceVersion, config.Status
-		return asInternal(next.DeepCopy()), nil
+		next := asV1(stored).DeepCopy()
+		next.ResourceVersion, next.Status = config.ResourceVersion, *config.Status.DeepCopy()
+		history.Keep(next, config)
+		return asInternal(next), nil
 	})
-	stored, _, err := s.status.Update(genericrequest.WithNamespace(ctx, config.Namespace), config.Name, update, nil, nil, false, &metav1.UpdateOptions{})
+	stored, _, err := s.statusStore.Update(genericrequest.WithNamespace(ctx, config.Namespace), config.Name, update, nil, nil, false, &metav1.UpdateOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -62,3 +64,8 @@ func (statusStrategy) PrepareForUpdate(_ context.Context, object, stored runtime
 func (statusStrategy) ValidateUpdate(_ context.Context, object, stored runtime.Object) field.ErrorList {
 	return validation.StatusUpdate(&asV1(object).Status, &asV1(stored).Status)
 }
+
+// controllerStrategy is statusStrategy for WriteStatus, which itself changes no more than it may.
+type controllerStrategy struct{ statusStrategy }
+
+func (controllerStrategy) PrepareForUpdate(context.Context, runtime.Object, runtime.Object) {}

@@ -20,6 +20,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/tenantlimit"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -34,6 +35,9 @@ type Host struct {
 	Namespace  string
 	Key        serverkey.Source
 	Authorizer authorizer.UnconditionalAuthorizer
+	// Configs reaches this API through the host, as User.
+	Configs appsclient.DeploymentConfigsGetter
+	User    string
 }
 
 // ImageResolver asks a registry for the image that a trigger's tag points to.
@@ -49,9 +53,10 @@ type Storage struct {
 
 	// serverStore is the same store with serverStrategy, for the server's edits, which may change spec and status at once.
 	serverStore *genericregistry.Store
-	host        Host
-	images      ImageResolver
-	status      *statusREST
+	// statusStore and triggerStore have the strategies for the writes of the config controller and of triggers.
+	statusStore, triggerStore *genericregistry.Store
+	host                      Host
+	images                    ImageResolver
 }
 
 var (
@@ -79,10 +84,15 @@ func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolv
 	}
 	// Each deletion first writes to the config's revisions, and a whole collection has to fit into one request.
 	store.DeleteCollectionWorkers = max(store.DeleteCollectionWorkers, 8)
-	serverStore := *store
-	serverStore.UpdateStrategy = serverStrategy{users}
-	s := &Storage{Store: store, intact: intact, serverStore: &serverStore, host: host, images: images}
-	s.status = newStatusREST(s)
+	with := func(strategy rest.RESTUpdateStrategy) *genericregistry.Store {
+		other := *store
+		other.UpdateStrategy = strategy
+		return &other
+	}
+	s := &Storage{
+		Store: store, intact: intact, host: host, images: images, serverStore: with(serverStrategy{users}),
+		statusStore: with(controllerStrategy{statusStrategy{serverStrategy{users}}}), triggerStore: with(triggerStrategy{serverStrategy{users}}),
+	}
 	store.BeginCreate, store.BeginUpdate = s.beginCreate, s.beginUpdate
 	return s, nil
 }
@@ -94,7 +104,11 @@ func (s *Storage) beginCreate(ctx context.Context, object runtime.Object, _ *met
 }
 
 func (s *Storage) beginUpdate(ctx context.Context, object, stored runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
-	return base.NothingToFinish, cmp.Or(apierror.ManyInMetadata(appsv1.ConfigKind.GroupKind(), object), s.reviewPlan(ctx, asV1(object), asV1(stored)))
+	err := cmp.Or(apierror.ManyInMetadata(appsv1.ConfigKind.GroupKind(), object), s.reviewPlan(ctx, asV1(object), asV1(stored)))
+	if err == nil {
+		edit(object, func(config *appsv1.DeploymentConfig) { err = s.reviewUndo(ctx, config, asV1(stored)) })
+	}
+	return base.NothingToFinish, err
 }
 
 // Routes maps the resource and its subresources to what serves them.
@@ -102,12 +116,14 @@ func (s *Storage) Routes() map[string]rest.Storage {
 	name := configResource.Resource
 	return map[string]rest.Storage{
 		name:                  s,
-		name + "/status":      s.status,
+		name + "/status":      newStatusREST(s),
 		name + "/scale":       &scaleREST{subresource{s}},
 		name + "/instantiate": &instantiateREST{action{subresource{s}}},
 		name + "/cancel":      &cancelREST{action{subresource{s}}},
 		name + "/retry":       &retryREST{action{subresource{s}}},
 		name + "/approve":     &approveREST{action{subresource{s}}},
+		name + "/reject":      &rejectREST{approveREST{action{subresource{s}}}},
+		name + "/diff":        &diffREST{subresource{s}},
 		name + "/rollback":    &rollbackREST{subresource{s}},
 		name + "/log":         &logREST{subresource{s}, tenantlimit.NewSemaphores[string](maxLogStreams)},
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
@@ -51,6 +52,7 @@ func (strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
 		}
 		keepTriggerState(config, before)
 		noteChange(ctx, config, &appsv1.DeploymentConfig{}, false)
+		history.Reset(config)
 	})
 }
 
@@ -70,9 +72,9 @@ func (strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Obj
 		for _, overruled := range keepTriggerState(config, old) {
 			warning.AddWarning(ctx, "", overruled)
 		}
-		// `oc rollout undo` starts its rollout by raising latestVersion by one.
-		raised := config.Status.LatestVersion == old.Status.LatestVersion+1
+		raised := raisesVersion(config, old)
 		noteChange(ctx, config, old, raised)
+		history.Keep(config, old)
 		// Every change was overruled, so take back the writer's ownership of those fields. It would cause conflicts later.
 		if differed && !specChanged(config, old) && maps.Equal(config.Labels, old.Labels) && maps.Equal(config.Annotations, old.Annotations) && !applied(config, old) {
 			config.ManagedFields = old.ManagedFields
@@ -87,6 +89,11 @@ func (strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Obj
 			config.Generation++
 		}
 	})
+}
+
+// raisesVersion reports whether an update starts a rollout as `oc rollout undo` does, by raising latestVersion by one.
+func raisesVersion(config, old *appsv1.DeploymentConfig) bool {
+	return config.Status.LatestVersion == old.Status.LatestVersion+1
 }
 
 // applied reports whether the update is a server-side apply, which renews its manager's entry.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -51,41 +52,41 @@ var latestVersionPath = field.NewPath("status", "latestVersion")
 // revisionRetries retries conflicts for longer than the burst of writes that a rollout makes to a revision.
 var revisionRetries = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
 
-// requestOnLatest is editLatest for a DeploymentRequest.
-func (a action) requestOnLatest(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions,
-	change func(*appsv1.DeploymentConfig, *revision.Revision) error,
-) (runtime.Object, error) {
-	if err := admit(ctx, name, body.(*apps.DeploymentRequest).Name, body, validate); err != nil {
-		return nil, err
-	}
-	return a.editLatest(ctx, name, options, change)
-}
-
-// editLatest applies change to the config's latest revision and stores it. If there is none, change gets nil and must fail.
-func (a action) editLatest(ctx context.Context, name string, options *metav1.CreateOptions, change func(*appsv1.DeploymentConfig, *revision.Revision) error) (runtime.Object, error) {
-	config, err := a.storage.config(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return asInternal(config), retry.RetryOnConflict(revisionRetries, func() error {
-		latest, err := a.storage.revision(ctx, config, config.Status.LatestVersion)
-		if err == nil && latest == nil && config.Status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionCreateError {
-			latest, err = a.runningRevision(ctx, config)
+// editRevision applies change to one of the config's revisions and stores it. If there is none, change gets nil and must fail.
+func (s *Storage) editRevision(ctx context.Context, config *appsv1.DeploymentConfig, number int64, options *metav1.CreateOptions, change func(*revision.Revision) error) error {
+	return retry.RetryOnConflict(revisionRetries, func() error {
+		r, err := s.revision(ctx, config, number)
+		if err == nil {
+			err = change(r)
 		}
-		if err != nil {
-			return err
+		if err == nil {
+			_, err = s.host.Client.CoreV1().ReplicationControllers(config.Namespace).Update(ctx, r.ReplicationController, metav1.UpdateOptions{DryRun: options.DryRun})
 		}
-		if err := change(config, latest); err != nil {
-			return err
-		}
-		_, err = a.storage.host.Client.CoreV1().ReplicationControllers(config.Namespace).Update(ctx,
-			latest.ReplicationController, metav1.UpdateOptions{DryRun: options.DryRun})
 		return err
 	})
 }
 
-// runningRevision returns the newest active revision, or nil. Its rollout goes on while the next revision cannot be created.
-func (a action) runningRevision(ctx context.Context, config *appsv1.DeploymentConfig) (*revision.Revision, error) {
-	revisions, err := revision.Fetch(ctx, a.storage.host.Client.CoreV1(), config)
-	return revisions.NewestWhere(func(r *revision.Revision) bool { return r.Phase().Active() }), err
+// editHistory applies change to the config's history and stores it.
+func (s *Storage) editHistory(ctx context.Context, name string, options *metav1.CreateOptions,
+	change func(history.History, *appsv1.DeploymentConfig, revision.List) error,
+) (*appsv1.DeploymentConfig, error) {
+	return s.edit(ctx, name, &metav1.UpdateOptions{DryRun: options.DryRun}, func(config *appsv1.DeploymentConfig) error {
+		revisions, err := revision.Fetch(ctx, s.host.Client.CoreV1(), config)
+		if err != nil {
+			return err
+		}
+		h := history.Of(config, revisions)
+		err = change(h, config, revisions)
+		h.Store(config)
+		return err
+	})
+}
+
+// latestOf returns the config's latest revision, or nil. While that cannot be created, it returns the one whose rollout goes on.
+func latestOf(config *appsv1.DeploymentConfig, revisions revision.List) *revision.Revision {
+	latest := revisions.Get(config.Status.LatestVersion)
+	if latest == nil && config.Status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionCreateError {
+		return revisions.NewestWhere(func(r *revision.Revision) bool { return r.Phase().Active() })
+	}
+	return latest
 }

@@ -109,7 +109,7 @@ func answerOf(s *imagev1.ImageStream, tag stream.Reference) image.Answer {
 	if err != nil {
 		return image.Answer{Failure: &image.Failure{Reason: image.NotFound, Message: err.Error()}}
 	}
-	return image.Answer{Image: event.DockerImageReference, Restored: stream.Restored(s, tag.Tag)}
+	return image.Answer{Image: event.DockerImageReference, Restored: stream.Restored(s, tag.Tag), By: stream.MovedBy(s, tag.Tag)}
 }
 
 func (s *Storage) Promote(ctx context.Context, writer image.Reader, tag stream.Reference, create bool, resolve func() (string, error)) (bool, error) {

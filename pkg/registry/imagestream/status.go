@@ -8,12 +8,11 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 )
 
 func newStatusREST(storage *Storage) *base.StatusREST {
-	return base.NewStatusREST(*storage.serverStore, statusStrategy{serverStrategy{base.NewStrategy(optional.Scheme)}})
+	return base.NewStatusREST(*storage.serverStore, statusStrategy{storage.serverStore.UpdateStrategy.(serverStrategy)})
 }
 
 type statusStrategy struct{ serverStrategy }

@@ -42,10 +42,12 @@ var (
 	_ rest.CategoriesProvider = (*Storage)(nil)
 )
 
-// NewStorage opens the store.
-func NewStorage(options generic.RESTOptionsGetter, registries *image.Locator, access authorizer.UnconditionalAuthorizer) (_ *Storage, err error) {
+// NewStorage opens the store. warnOfMoved is called with the tags that a user's request moves.
+func NewStorage(options generic.RESTOptionsGetter, registries *image.Locator, access authorizer.UnconditionalAuthorizer,
+	warnOfMoved func(context.Context, []stream.Reference),
+) (_ *Storage, err error) {
 	s := &Storage{registries: registries, authorizer: access, details: lru.New(maxCachedImages)}
-	users := strategy{serverStrategy{base.NewStrategy(optional.Scheme)}, s}
+	users := strategy{serverStrategy{base.NewStrategy(optional.Scheme), warnOfMoved}, s}
 	if s.Store, err = base.NewStore(optional.Streams, options, users, streamTable); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/warning"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -20,22 +21,32 @@ import (
 )
 
 // serverStrategy applies to the server's own writes of a stream. The strategy for users builds on it.
-type serverStrategy struct{ base.Strategy }
+type serverStrategy struct {
+	base.Strategy
+	warnOfMoved func(context.Context, []stream.Reference)
+}
 
 func (s serverStrategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
 	s.PrepareForUpdate(ctx, object, &imagev1.ImageStream{})
 }
 
-func (serverStrategy) PrepareForUpdate(_ context.Context, object, stored runtime.Object) {
-	finish(object.(*imagev1.ImageStream), stored.(*imagev1.ImageStream), nil)
+func (s serverStrategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Object) {
+	s.finish(ctx, object.(*imagev1.ImageStream), stored.(*imagev1.ImageStream), nil)
 }
 
-func finish(next, old *imagev1.ImageStream, restoredTags sets.Set[string]) {
+func (s serverStrategy) finish(ctx context.Context, next, old *imagev1.ImageStream, restoredTags sets.Set[string]) {
 	if next.Generation = old.Generation; old.UID == "" || !equality.Semantic.DeepEqual(next.Spec, old.Spec) {
 		next.Generation++
 	}
 	stream.Settle(next, time.Now())
-	stream.SaveTags(next, old, restoredTags)
+	var by string
+	if user, isRequest := genericrequest.UserFrom(ctx); isRequest {
+		by = user.GetName()
+		if moved := stream.Moved(next, old); len(moved) > 0 {
+			s.warnOfMoved(ctx, moved)
+		}
+	}
+	stream.SaveTags(next, old, restoredTags, by)
 }
 
 func (serverStrategy) Validate(_ context.Context, object runtime.Object) field.ErrorList {
@@ -77,5 +88,5 @@ func (s strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.O
 	if next.Spec.LookupPolicy.Local && !old.Spec.LookupPolicy.Local {
 		warning.AddWarning(ctx, "", "spec.lookupPolicy.local has no effect; give the workloads that use this stream an image trigger")
 	}
-	finish(next, old, restored)
+	s.finish(ctx, next, old, restored)
 }

@@ -43,6 +43,23 @@ func DescribeVerdict(verdict revision.Verdict) string {
 	return strings.TrimSuffix(text+": "+verdict.Detail, ": ")
 }
 
+// DescribeApproval says who approved what.
+func DescribeApproval(approval revision.Approval) string {
+	switch {
+	case approval.AllSteps && approval.Step == 0:
+		return approval.By + " approved the whole rollout"
+	case approval.AllSteps:
+		return fmt.Sprintf("%s skipped the steps from %d on", approval.By, approval.Step)
+	case approval.Step == 0 && approval.Overrules:
+		return approval.By + " overruled the preflight"
+	case approval.Step == 0:
+		return approval.By + " approved the start"
+	case approval.Overrules:
+		return fmt.Sprintf("%s overruled the failure of step %d", approval.By, approval.Step)
+	}
+	return fmt.Sprintf("%s approved step %d", approval.By, approval.Step)
+}
+
 // TimeLeft is what remains of the current step's `for`.
 func (p Progress) TimeLeft(now time.Time) time.Duration {
 	step, _ := p.Current()

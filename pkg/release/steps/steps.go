@@ -59,19 +59,19 @@ func Remain(state revision.State) bool {
 }
 
 // Approved reports whether someone has approved this very step.
-func Approved(state revision.State, number int) bool {
-	return slices.ContainsFunc(state.Approvals, func(a revision.Approval) bool { return a.Step == number })
+func Approved(approvals []revision.Approval, number int) bool {
+	return slices.ContainsFunc(approvals, func(a revision.Approval) bool { return a.Step == number })
 }
 
 // Skipped reports whether an approval ends the step regardless of its pods and checks. Number 0 is the preflight.
-func Skipped(state revision.State, number int) bool {
-	return slices.ContainsFunc(state.Approvals, func(a revision.Approval) bool { return a.AllSteps && number > 0 || a.Overrules && a.Step == number })
+func Skipped(approvals []revision.Approval, number int) bool {
+	return slices.ContainsFunc(approvals, func(a revision.Approval) bool { return a.AllSteps && number > 0 || a.Overrules && a.Step == number })
 }
 
 // Overruled reports whether an approval ends the current step or preflight.
 func (p Progress) Overruled() bool {
 	if p.Step != nil {
-		return Skipped(p.State, p.Step.Number)
+		return Skipped(p.Approvals, p.Step.Number)
 	}
-	return p.Stage == StagePreflight && Skipped(p.State, 0)
+	return p.Stage == StagePreflight && Skipped(p.Approvals, 0)
 }

@@ -31,11 +31,6 @@ func Steerer(revisions revision.List) *revision.Revision {
 	return revisions.NewestWhere(func(r *revision.Revision) bool { return r.Traffic().Steers() })
 }
 
-// RollsOut reports whether the revision's state belongs to a running rollout. The state of a New revision is from an earlier attempt.
-func RollsOut(r *revision.Revision) bool {
-	return r.Phase() == revision.Pending || r.Phase() == revision.Running
-}
-
 // AimOf decides where the requests go. It avoids a revision without a ready pod if another has one, except after a restore.
 func AimOf(canary *revision.Revision, revisions revision.List, pods []*corev1.Pod) Aim {
 	// After a restore all pods start at once. The canary must not get the traffic for being the first to be ready.
@@ -54,7 +49,7 @@ func AimOf(canary *revision.Revision, revisions revision.List, pods []*corev1.Po
 	aim.StableServes = serves(aim.Stable)
 
 	switch {
-	case !RollsOut(canary) || canary.Cancelled():
+	case !canary.Phase().Started() || canary.Cancelled():
 		// Without old pods to switch to, the Service has to select all pods while the strategy brings them back.
 		gone := canary.Size() == 0 && canary.Status.Replicas == 0 && canary.Status.ObservedGeneration >= canary.Generation
 		if gone || asked.Promoted || asked.Steered == nil || !aim.StableServes {

@@ -23,6 +23,10 @@ type Change struct {
 	// BackTo is the number of the revision that an undo returns to, and Now says that it skips all it can.
 	BackTo int64 `json:"backTo,omitempty"`
 	Now    bool  `json:"now,omitempty"`
+	// MayApprove says that the user behind an `undo --now` has the right to approve.
+	MayApprove bool `json:"mayApprove,omitempty"`
+	// Reason is what the user gave for an undo.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Of returns the change behind the config's latest version, or the zero value.

@@ -17,16 +17,17 @@ type Word string
 
 // The states. docs/status.md explains each.
 const (
-	Down       Word = "Down"
-	Paused     Word = "Paused"
-	RollingOut Word = "RollingOut"
-	Failed     Word = "Failed"
-	Degraded   Word = "Degraded"
-	Restoring  Word = "Restoring"
-	Scaling    Word = "Scaling"
-	NotStarted Word = "NotStarted"
-	Idle       Word = "Idle"
-	Healthy    Word = "Healthy"
+	Down             Word = "Down"
+	Paused           Word = "Paused"
+	RollingOut       Word = "RollingOut"
+	AwaitingApproval Word = appsv1.ReasonAwaitingApproval
+	Failed           Word = "Failed"
+	Degraded         Word = "Degraded"
+	Restoring        Word = "Restoring"
+	Scaling          Word = "Scaling"
+	NotStarted       Word = "NotStarted"
+	Idle             Word = "Idle"
+	Healthy          Word = "Healthy"
 )
 
 // Of returns the worst word that applies, and the message of the condition behind it.
@@ -39,7 +40,7 @@ func Of(config *appsv1.DeploymentConfig) (word Word, cause string) {
 	}
 	wanted, failing := config.Spec.SteadyReplicas(), reconciling.Reason == ReasonPodsFailing
 	complete := status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionAvailable
-	lost := status.Condition(appsv1.DeploymentConfigurationLost)
+	lost, refused := status.Condition(appsv1.DeploymentConfigurationLost), status.Condition(appsv1.DeploymentTriggerRefused)
 	switch {
 	case wanted > 0 && status.AvailableReplicas == 0 && (failing || isStalled || complete && config.Spec.Paused):
 		return Down, cause
@@ -53,6 +54,10 @@ func Of(config *appsv1.DeploymentConfig) (word Word, cause string) {
 		return Restoring, cause
 	case config.Spec.Paused:
 		return Paused, cause
+	case AwaitsApproval(config):
+		return AwaitingApproval, cause
+	case refused.Status == corev1.ConditionTrue && !isReconciling:
+		return Degraded, refused.Message
 	case isReconciling && complete:
 		return Scaling, cause
 	case isReconciling:
@@ -63,6 +68,11 @@ func Of(config *appsv1.DeploymentConfig) (word Word, cause string) {
 		return Idle, ""
 	}
 	return Healthy, ""
+}
+
+// AwaitsApproval reports whether the latest rollout waits only for a person.
+func AwaitsApproval(config *appsv1.DeploymentConfig) bool {
+	return config.Status.Condition(appsv1.DeploymentReconciling).Reason == appsv1.ReasonAwaitingApproval
 }
 
 // Ready is the READY column, such as 0/1: the ready pods of all revisions, and the desired replicas.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/recovery"
 )
@@ -73,7 +74,7 @@ func merge(saved, live *appsv1.DeploymentConfig, sameCluster bool) (*appsv1.Depl
 	}
 	merged := saved.DeepCopy()
 	merged.Generation, merged.Status, merged.OwnerReferences = live.Generation, live.Status, live.OwnerReferences
-	if live.Status.LatestVersion > 0 {
+	if history.Keep(merged, live); live.Status.LatestVersion > 0 {
 		merged.Spec.Replicas = live.Spec.Replicas
 	}
 	if !equality.Semantic.DeepEqual(merged.Spec, live.Spec) {

@@ -35,6 +35,7 @@ func Show(out io.Writer, configs []*appsv1.DeploymentConfig, selectors []string)
 		// With the change annotation the config would look restored, and wait for revisions that never arrive.
 		annotations := maps.Clone(config.Annotations)
 		delete(annotations, extension.ChangeAnnotation)
+		delete(annotations, extension.HistoryAnnotation)
 		// Leave out the owner references too: the garbage collector would delete a config whose owner is gone.
 		text, err := yaml.Marshal(manifest{
 			TypeMeta: metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: appsv1.ConfigKind.Kind},

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +15,7 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
@@ -71,16 +73,25 @@ func rebuilt(replaced, config *appsv1.DeploymentConfig) repair {
 }
 
 func catchUp(stored *appsv1.DeploymentConfig, revisions revision.List) []repair {
-	switch live := rebuild(revisions); {
-	case stored.UID != live.UID || stored.Status.LatestVersion < live.Status.LatestVersion:
+	live, own := rebuild(revisions), ofYoungestOwner(revisions)
+	if stored.UID != live.UID || stored.Status.LatestVersion < live.Status.LatestVersion {
 		return []repair{rebuilt(stored, live)}
-	case stored.Status.LatestVersion == live.Status.LatestVersion && stored.Spec.Replicas != live.Spec.Replicas && !drainedAfterFailure(ofYoungestOwner(revisions)):
-		scaled := stored.DeepCopy()
-		scaled.Spec.Replicas = live.Spec.Replicas
-		scaled.Generation++
-		return []repair{{Remove: stored, Put: scaled, Message: fmt.Sprintf("Set to the %d replicas that run now", live.Spec.Replicas)}}
 	}
-	return nil
+	next, messages := stored.DeepCopy(), []string{}
+	if stored.Status.LatestVersion == live.Status.LatestVersion && stored.Spec.Replicas != live.Spec.Replicas && !drainedAfterFailure(own) {
+		next.Spec.Replicas = live.Spec.Replicas
+		next.Generation++
+		messages = append(messages, fmt.Sprintf("Set to the %d replicas that run now", live.Spec.Replicas))
+	}
+	// The store lacks an approval that the rollout has used since. The planner would take the rollout back.
+	if history.FindForgery(stored, own) != nil {
+		history.Reset(next)
+		messages = append(messages, "Its history was behind its revisions, and is read from them again")
+	}
+	if len(messages) == 0 {
+		return nil
+	}
+	return []repair{{Remove: stored, Put: next, Message: strings.Join(messages, ". ")}}
 }
 
 // rebuild returns the config that owns the newest of these revisions, such that it starts no rollout and moves no pod.
@@ -95,6 +106,7 @@ func rebuild(found revision.List) *appsv1.DeploymentConfig {
 	config.CreationTimestamp = cmp.Or(config.CreationTimestamp, revisions[0].CreationTimestamp)
 	config.DeletionTimestamp, config.Generation = nil, max(config.Generation, 1)
 	config.Status.LatestVersion, config.Spec.Replicas = newest.Number, int32(runningReplicas(config, revisions))
+	history.Reset(config)
 	// Without any managed fields, the first server-side apply would conflict on every field.
 	config.ManagedFields = []metav1.ManagedFieldsEntry{{
 		Manager: version.Component, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: appsv1.SchemeGroupVersion.String(), Subresource: "status",

@@ -15,6 +15,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/validation"
 )
@@ -44,6 +45,7 @@ func (r Repairer) skip(ctx context.Context, change repair, reason error, control
 		paused := older.DeepCopy()
 		paused.Spec.Paused, paused.Spec.Replicas, paused.Status.LatestVersion = true, config.Spec.Replicas, config.Status.LatestVersion
 		paused.Generation++
+		history.Reset(paused)
 		_, err := r.swap(ctx, older, paused, warningEvent{reason: reasonSkipped, message: message + ", and then resume it"})
 		return err
 	}

@@ -3,4 +3,5 @@ kind: Policy
 omitStages: [RequestReceived]
 rules:
   - level: Metadata
-    verbs: [create]
+    verbs: [create, update]
+    resources: [{group: apps.openshift.io}]

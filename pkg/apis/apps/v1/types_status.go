@@ -107,6 +107,10 @@ const (
 	DeploymentImagesResolved DeploymentConditionType = "ImagesResolved"
 	// DeploymentTriggersSuspended is present while an image trigger is manual because of an undo.
 	DeploymentTriggersSuspended DeploymentConditionType = "TriggersSuspended"
+	// DeploymentImageHeldBack is present while the tag of such a trigger points to a new image.
+	DeploymentImageHeldBack DeploymentConditionType = "ImageHeldBack"
+	// DeploymentTriggerRefused is present while admission refuses the update with which a trigger would start a rollout.
+	DeploymentTriggerRefused DeploymentConditionType = "TriggerRefused"
 )
 
 // Reasons of the Progressing condition. oc rollout status depends on them.
@@ -123,5 +127,5 @@ const (
 	ReasonWaitingForRevisions = "WaitingForRevisions"
 )
 
-// ReasonAwaitingApproval is the reason of Reconciling while a step of the release plan needs a person.
+// ReasonAwaitingApproval is the reason of Reconciling while a rollout waits for an approval.
 const ReasonAwaitingApproval = "AwaitingApproval"

@@ -23,11 +23,14 @@ type DeploymentRequest struct {
 	// +optional
 	// +listType=atomic
 	ExcludeTriggers []DeploymentTriggerType `json:"excludeTriggers,omitempty" protobuf:"bytes,4,rep,name=excludeTriggers,casttype=DeploymentTriggerType"`
+	// reason says why a rollout is cancelled, for the config's history.
+	// +optional
+	Reason string `json:"reason,omitempty" protobuf:"bytes,100,opt,name=reason"`
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// DeploymentApproval lets a rollout go past the step of its release plan at which it stands.
+// DeploymentApproval approves or rejects a rollout that waits for a person, depending on the subresource it is posted to.
 type DeploymentApproval struct {
 	metav1.TypeMeta `json:",inline"`
 
@@ -41,6 +44,9 @@ type DeploymentApproval struct {
 	// allSteps skips all remaining steps, with their waits and checks.
 	// +optional
 	AllSteps bool `json:"allSteps,omitempty" protobuf:"varint,4,opt,name=allSteps"`
+	// reason says why, for the config's history.
+	// +optional
+	Reason string `json:"reason,omitempty" protobuf:"bytes,5,opt,name=reason"`
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
@@ -64,7 +70,7 @@ type DeploymentConfigRollbackSpec struct {
 	// from is accepted and has no effect. Use revision.
 	// +optional
 	From corev1.ObjectReference `json:"from" protobuf:"bytes,1,opt,name=from"`
-	// revision is the number to return to. 0 means the one before the latest.
+	// revision is the number to return to. 0 means the newest complete one before the latest that is not withdrawn.
 	// +optional
 	Revision int64 `json:"revision,omitempty" protobuf:"varint,2,opt,name=revision"`
 	// includeTriggers takes its triggers.

@@ -285,6 +285,7 @@ func autoConvert_v1_DeploymentApproval_To_apps_DeploymentApproval(in *Deployment
 	out.Revision = in.Revision
 	out.Step = in.Step
 	out.AllSteps = in.AllSteps
+	out.Reason = in.Reason
 	return nil
 }
 
@@ -298,6 +299,7 @@ func autoConvert_apps_DeploymentApproval_To_v1_DeploymentApproval(in *apps.Deplo
 	out.Revision = in.Revision
 	out.Step = in.Step
 	out.AllSteps = in.AllSteps
+	out.Reason = in.Reason
 	return nil
 }
 
@@ -679,6 +681,7 @@ func autoConvert_v1_DeploymentRequest_To_apps_DeploymentRequest(in *DeploymentRe
 	out.Latest = in.Latest
 	out.Force = in.Force
 	out.ExcludeTriggers = *(*[]apps.DeploymentTriggerType)(unsafe.Pointer(&in.ExcludeTriggers))
+	out.Reason = in.Reason
 	return nil
 }
 
@@ -692,6 +695,7 @@ func autoConvert_apps_DeploymentRequest_To_v1_DeploymentRequest(in *apps.Deploym
 	out.Latest = in.Latest
 	out.Force = in.Force
 	out.ExcludeTriggers = *(*[]DeploymentTriggerType)(unsafe.Pointer(&in.ExcludeTriggers))
+	out.Reason = in.Reason
 	return nil
 }
 

@@ -1,0 +1,104 @@
+package history
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
+)
+
+// Decision says what a revision's rollout may skip, and what it has to ask for. It is made once, when the revision is created.
+type Decision struct {
+	// First says that no revision had completed, so it skips the steps.
+	First bool `json:"first,omitempty"`
+	// BackTo is the revision whose template it returns to. Undo says that a user named that revision.
+	BackTo int64 `json:"backTo,omitempty"`
+	Undo   bool  `json:"undo,omitempty"`
+	// WayBack says that BackTo is known to be good, so it skips the steps.
+	WayBack bool `json:"wayBack,omitempty"`
+	// Now says that it is an `undo --now`, which also skips gates and hooks.
+	Now bool `json:"now,omitempty"`
+	// AsksOnce says why it needs an approval before it starts, if its own plan does not say so.
+	AsksOnce string `json:"asksOnce,omitempty"`
+	// Guard binds later revisions while this one serves.
+	Guard *Guard `json:"guard,omitempty"`
+}
+
+// SkipsSteps reports whether the rollout leaves out the steps of its plan.
+func (d Decision) SkipsSteps() bool { return d.First || d.WayBack || d.Now }
+
+// Add returns the history with an entry for a revision that is about to be created from the config, and may change
+// that revision's executor. It drops the entries of revisions that are gone.
+func (h History) Add(config *appsv1.DeploymentConfig, revisions revision.List, r *revision.Revision, now time.Time) History {
+	older := slices.DeleteFunc(slices.Clone(revisions), func(other *revision.Revision) bool { return other.Number >= r.Number })
+	entry, standing := h.entryFor(config, change.Of(config), older, r, now), h.standingGuard(r.Number)
+	// A way back waits for no approval, so it must not run a script that has had none.
+	if entry.Now || entry.WayBack && standing != nil && !standing.admitsScript(config) {
+		r.SetExecutor(extension.Controller)
+	}
+	// An earlier try at creating it has left its entry. Keep that one's times, or each try would write the config.
+	if before := h.Get(r.Number); before != nil && !before.Completed && before.Digest == entry.Digest && reflect.DeepEqual(before.Decision, entry.Decision) {
+		return h
+	}
+	serving := h.lastCompleted()
+	return slices.DeleteFunc(slices.Clone(h), func(e Entry) bool {
+		// The cache may not show the previous revision yet.
+		return revisions.Get(e.Revision) == nil && e.Revision < r.Number-1 && (serving == nil || e.Revision != serving.Revision)
+	}).put(entry)
+}
+
+// NeedsApprover reports whether an `undo --now` that makes this revision would skip steps or an approval, and so needs the right to approve.
+func (h History) NeedsApprover(config *appsv1.DeploymentConfig, revisions revision.List, r *revision.Revision) bool {
+	asked := change.Of(config)
+	asked.Now, asked.MayApprove = true, false
+	return !h.entryFor(config, asked, revisions, r, time.Time{}).Now
+}
+
+func (h History) entryFor(config *appsv1.DeploymentConfig, asked change.Change, older revision.List, r *revision.Revision, now time.Time) Entry {
+	entry := Entry{Revision: r.Number, Digest: r.ConfigDigest(), By: asked.By}
+	plan, _ := release.Of(config)
+	standing, made := h.standingGuard(r.Number), version{config, r}
+	entry.Guard, entry.First = guardOf(plan, config), h.hasNoneCompleted(older)
+	// The request says that it is an undo, but only the template shows it.
+	if named, readable := versionOf(older.Get(asked.BackTo)); readable && revision.SameTemplate(config, named.config) {
+		entry.BackTo, entry.Undo, entry.Reason = asked.BackTo, true, asked.Reason
+	}
+	switch good := h.knownGood(made, older); {
+	case entry.First:
+	case good != nil:
+		// A way back asks nobody, so it cannot lift a guard either.
+		entry.WayBack, entry.BackTo, entry.Guard = true, cmp.Or(entry.BackTo, good.Number), cmp.Or(standing, entry.Guard)
+	default:
+		entry.AsksOnce = standing.whyWeaker(entry.Guard, config)
+	}
+	switch gated := !entry.SkipsSteps() && (len(plan.Steps) > 0 || entry.AsksOnce != ""); {
+	case !asked.Now || !entry.Undo:
+	case !gated:
+		entry.Now = true
+	case asked.MayApprove:
+		entry.Now, entry.AsksOnce = true, "it is an undo --now to a revision that is not known to be good"
+		entry.Approvals = []Approval{{Approval: revision.Approval{By: asked.By, At: now, AllSteps: true}}}
+	}
+	return entry
+}
+
+func (h History) hasNoneCompleted(revisions revision.List) bool {
+	return !slices.ContainsFunc(revisions, func(r *revision.Revision) bool {
+		entry := h.Get(r.Number)
+		return entry != nil && entry.Completed
+	})
+}
+
+// standingGuard is the guard of the revision that serves when the one of this number starts, or nil.
+func (h History) standingGuard(number int64) *Guard {
+	if serving := h.newestWhere(func(e *Entry) bool { return e.Completed && e.Revision <= number }); serving != nil {
+		return serving.Guard
+	}
+	return nil
+}
