@@ -88,11 +88,21 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [dc-apiserver]
+    verbs: [get, patch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list]
   - apiGroups: [gateway.networking.k8s.io]
-    resources: [httproutes]
+    resources: [httproutes, grpcroutes]
     verbs: [get, list, watch, update]
   - apiGroups: [""]
     resources: [serviceaccounts]
@@ -541,6 +551,40 @@ spec:
         - {name: tmp, emptyDir: {}}
         # This only holds the path of the server's socket, for the snapshot commands.
         - {name: data, emptyDir: {}}
+---
+# Source: dc-apiserver/templates/webhook.yaml
+# Keeps a Service or route steered when a tool applies it again. It sees no other objects. The server sets caBundle.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: dc-apiserver
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.3.0"
+webhooks:
+  - name: traffic.dc-apiserver.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    clientConfig:
+      service:
+        name: dc-apiserver
+        namespace: dc-system
+        path: /keep-steering
+        port: 443
+    objectSelector:
+      matchExpressions:
+        - {key: dc-apiserver.io/traffic, operator: Exists}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [services]
+        operations: [UPDATE]
+      - apiGroups: [gateway.networking.k8s.io]
+        apiVersions: [v1]
+        resources: [httproutes, grpcroutes]
+        operations: [UPDATE]
 ---
 # Source: dc-apiserver/templates/flowcontrol.yaml
 apiVersion: flowcontrol.apiserver.k8s.io/v1

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/requestlimit"
+	trafficcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/traffic"
 	generatedopenapi "github.com/dc-apiserver/dc-apiserver/pkg/generated/openapi"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
@@ -49,6 +50,7 @@ func (o *Options) config(host *hostCluster, stopping <-chan struct{}) (*generica
 	}
 	recommended.Authentication.RemoteKubeConfigFile = cmp.Or(recommended.Authentication.RemoteKubeConfigFile, o.Kubeconfig)
 	recommended.Authorization.RemoteKubeConfigFile = cmp.Or(recommended.Authorization.RemoteKubeConfigFile, o.Kubeconfig)
+	recommended.Authorization.WithAlwaysAllowPaths(trafficcontroller.WebhookPath) // The host calls webhooks without credentials.
 	if err := disableUnservedPolicies(recommended.Admission, host.client.Discovery()); err != nil {
 		return nil, err
 	}

@@ -44,6 +44,7 @@ var permissions = []permission{
 	{verbs: "get list watch", resource: "configmaps"},
 	{verbs: "get list watch", resource: "namespaces"},
 	{verbs: "get list watch create", resource: "serviceaccounts"},
+	{verbs: "list watch", resource: "services"},
 	{verbs: "list watch", resource: "resourcequotas"},
 	{verbs: "update", resource: "resourcequotas/status"},
 	{verbs: "update", resource: "replicationcontrollers/finalizers"},

@@ -16,6 +16,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/requestlimit"
+	trafficcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/backup"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/configstore"
@@ -119,6 +120,7 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 		return nil, nil, err
 	}
 	server.ShutdownTimeout = requestDrain
+	server.Handler.NonGoRestfulMux.UnlistedHandleFunc(trafficcontroller.WebhookPath, trafficcontroller.ServeWebhook)
 	cluster := deploymentconfig.Host{
 		Client: host.client, Metadata: host.metadata, Namespace: o.Namespace, Key: host.key,
 		Authorizer: config.Authorization.Authorizer, Configs: host.configs.AppsV1(), User: host.user,
@@ -135,7 +137,7 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 
 // certificates gets the serving certificate, and returns the Keeper that renews it and publishes its CA.
 func (o *Options) certificates(ctx context.Context, host *hostCluster) (*certificate.Keeper, error) {
-	keeper := &certificate.Keeper{APIServices: host.dynamic, BundleFile: o.CABundleFile, Others: o.optionalAPIServices()}
+	keeper := &certificate.Keeper{Host: host.dynamic, BundleFile: o.CABundleFile, Others: o.optionalAPIServices(), Webhook: trafficcontroller.WebhookConfiguration}
 	if o.hasCertificateFile() {
 		return keeper, nil
 	}

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,7 +23,7 @@ func (i *inspection) traffic(ctx context.Context) {
 	service := &corev1.Service{}
 	if plan.Service != "" && i.fetch(ctx, "Service", plan.Service, problem, service) {
 		if service.Labels[traffic.ConfigLabel] != "" {
-			delete(service.Spec.Selector, revision.PodRevisionLabel) // A rollout has narrowed it.
+			service.Spec.Selector = traffic.Unpin(service.Spec.Selector, i.Name)
 		}
 		podLabels := labels.Merge(i.config.Spec.Template.Labels, labels.Set{revision.PodConfigLabel: i.Name})
 		delete(podLabels, revision.PodRevisionLabel)
@@ -29,23 +31,43 @@ func (i *inspection) traffic(ctx context.Context) {
 			i.found("traffic", problem, "%v", err)
 		}
 	}
-	if plan.Route == "" {
-		return
+	if plan.Route != "" {
+		i.route(ctx, plan)
 	}
-	kind := plan.Router.Info()
-	switch route, err := i.fetchRoute(ctx, kind, plan.Route); {
-	case apierror.IsUnserved(err):
-		i.found("traffic", problem, "the plan names the %s %s, and this cluster does not serve %s", kind.Kind, plan.Route, kind.API)
-	case apierrors.IsNotFound(err):
-		i.found("traffic", problem, "the %s %s does not exist", kind.Kind, plan.Route)
-	case err != nil:
-		i.found("traffic", doubt, "the %s %s cannot be checked: %v", kind.Kind, plan.Route, err)
-	case route.GetLabels()[traffic.ConfigLabel] != "":
-		// A rollout steers it, and has checked it.
-	default:
-		if err := plan.Router.Check(traffic.Split{Namespace: i.Namespace, Service: plan.Service}, plan.Route, traffic.FieldOf(plan.Router, route)); err != nil {
-			i.found("traffic", problem, "%v", err)
+}
+
+// route looks for the plan's route in every kind. Routes of different kinds may have the same name.
+func (i *inspection) route(ctx context.Context, plan *release.Plan) {
+	split := traffic.Split{Namespace: i.Namespace, Service: plan.Service, Header: plan.Header}
+	var (
+		served, found bool
+		unrelated     error
+	)
+	for _, router := range traffic.Routers {
+		route, err := i.fetchRoute(ctx, router.Info(), plan.Route)
+		served = served || !apierror.IsUnserved(err)
+		switch {
+		case apierrors.IsNotFound(err):
+		case err != nil:
+			found = true
+			i.found("traffic", doubt, "the %s %s cannot be checked: %v", router.Info().Kind, plan.Route, err)
+		case route.GetLabels()[traffic.ConfigLabel] != "":
+			found = true // A rollout steers it, and has checked it.
+		default:
+			rules := traffic.FieldOf(router, route)
+			if err := router.Check(split, plan.Route, rules); !router.LeadsTo(split, rules) {
+				unrelated = err
+			} else if found = true; err != nil {
+				i.found("traffic", problem, "%v", err)
+			}
 		}
+	}
+	switch {
+	case found:
+	case !served:
+		i.found("traffic", problem, "the plan names the route %s, and this cluster does not serve %s", plan.Route, traffic.HTTPRoute.Info().API)
+	default:
+		i.found("traffic", problem, "%v", cmp.Or(unrelated, fmt.Errorf("the %s %s does not exist", traffic.RouteKinds(), plan.Route)))
 	}
 }
 

@@ -38,7 +38,11 @@ type lineDisplay struct {
 func (d *lineDisplay) show(m moment) {
 	line := m.headline()
 	if m.target != nil && m.target.Phase().Active() {
-		line += fmt.Sprintf(", %d of %d new pods available", m.target.Status.AvailableReplicas, m.config.Spec.Replicas)
+		if m.target.Gated() {
+			line += fmt.Sprintf(", %d of %d new pods, kept out of Services", m.target.Status.Replicas, m.config.Spec.Replicas)
+		} else {
+			line += fmt.Sprintf(", %d of %d new pods available", m.target.Status.AvailableReplicas, m.config.Spec.Replicas)
+		}
 		if old := m.config.Status.Replicas - m.config.Status.UpdatedReplicas; old > 0 {
 			line += fmt.Sprintf(", %d old", old)
 		}

@@ -63,11 +63,15 @@ func barLine(r *revision.Revision, replicas, digits, width int) []span {
 	cells := min(max(width/3, 4), widestBar)
 	// A pod always shows, however many there are.
 	share := func(pods int) int { return min((max(pods, 0)*cells+replicas-1)/replicas, cells) }
-	available := share(int(r.Status.AvailableReplicas))
+	pods, state := r.Status.AvailableReplicas, "available"
+	if r.Gated() {
+		pods, state = r.Status.Replicas, "gated    "
+	}
+	available := share(int(pods))
 	asked := max(share(r.Size()), available)
 	return append(line,
 		span{green, strings.Repeat("█", available)}, span{yellow, strings.Repeat("▒", asked-available)}, span{faint, strings.Repeat("·", cells-asked)},
-		span{normal, fmt.Sprintf(" %*d/%-*d available", len(fmt.Sprint(replicas)), r.Status.AvailableReplicas, len(fmt.Sprint(replicas)), r.Size())})
+		span{normal, fmt.Sprintf(" %*d/%-*d %s", len(fmt.Sprint(replicas)), pods, len(fmt.Sprint(replicas)), r.Size(), state)})
 }
 
 func wrap(text string, width int) []string {

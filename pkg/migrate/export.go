@@ -42,6 +42,7 @@ func Export(config *appsv1.DeploymentConfig) (*kubeappsv1.Deployment, []Note) {
 	delete(config.Annotations, corev1.LastAppliedConfigAnnotation)
 	delete(config.Annotations, extension.ChangeAnnotation)
 	delete(config.Annotations, extension.HistoryAnnotation)
+	delete(config.Annotations, extension.RouteAccessAnnotation)
 	for _, key := range slices.Sorted(maps.Keys(config.Annotations)) {
 		if strings.HasPrefix(key, extension.Prefix) {
 			delete(config.Annotations, key)

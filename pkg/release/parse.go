@@ -21,7 +21,6 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/valuecount"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/fields"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 )
 
 const (
@@ -73,21 +72,22 @@ func onlyDocument(text string) ([]byte, error) {
 func (p *parser) plan(document []byte) *Plan {
 	var written struct {
 		Service   string            `json:"service"`
+		Route     string            `json:"route"`
 		Header    string            `json:"header"`
 		OnFailure string            `json:"onFailure"`
 		Drain     *string           `json:"drain"`
 		Steps     []json.RawMessage `json:"steps"`
 		Checks    []json.RawMessage `json:"checks"`
 	}
-	if !p.Decode(document, &written, Path, traffic.PlanKeys()...) {
+	if !p.Decode(document, &written, Path) {
 		return nil
 	}
 	plan := &Plan{
-		Service: written.Service, Header: written.Header, Holds: written.OnFailure == "hold",
+		Service: written.Service, Route: written.Route, Header: written.Header, Holds: written.OnFailure == "hold",
 		Drain: p.Duration(written.Drain, defaultDrain, 0, longestDrain, Path.Child("drain")),
 	}
 	p.Name(plan.Service, utilvalidation.IsDNS1123Label, Path.Child("service"))
-	p.route(document, plan)
+	p.Name(plan.Route, utilvalidation.IsDNS1123Subdomain, Path.Child("route"))
 	p.Name(plan.Header, utilvalidation.IsHTTPHeaderName, Path.Child("header"))
 	if choices := []string{"back", "hold"}; written.OnFailure != "" && !slices.Contains(choices, written.OnFailure) {
 		p.Add(field.NotSupported(Path.Child("onFailure"), written.OnFailure, choices))
@@ -103,21 +103,6 @@ func (p *parser) plan(document []byte) *Plan {
 	p.Require(plan.Route == "" || plan.SteersTraffic() || len(p.Errors) > 0, Path.Child("steps"), "a route is steered only by steps that set traffic")
 	p.Require(len(written.Checks) == 0 || len(written.Steps) > 0, Path.Child("steps"), "checks run during steps; [{pods: 100%}] checks once, with all pods")
 	return plan
-}
-
-// route reads the key that names the object to steer, which also chooses the router.
-func (p *parser) route(document []byte, plan *Plan) {
-	for _, router := range traffic.Routers {
-		key, name := router.Info().PlanKey, ""
-		if raw := fields.Raw(document, key); raw == nil || !p.Decode(raw, &name, Path.Child(key)) || name == "" {
-			continue
-		}
-		if plan.Router != nil {
-			p.Add(field.Forbidden(Path.Child(key), "cannot be combined with "+plan.Router.Info().PlanKey))
-		}
-		p.Name(name, utilvalidation.IsDNS1123Subdomain, Path.Child(key))
-		plan.Route, plan.Router = name, router
-	}
 }
 
 func (p *parser) step(document []byte, plan *Plan, at *field.Path) (step Step) {

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 )
 
 const example = `
@@ -29,7 +28,7 @@ checks:
 
 func TestParse(t *testing.T) {
 	want := &Plan{
-		Service: "web", Route: "web", Router: traffic.HTTPRoute{}, Header: "X-Canary", Holds: true, Drain: 10 * time.Second,
+		Service: "web", Route: "web", Header: "X-Canary", Holds: true, Drain: 10 * time.Second,
 		Steps: []Step{
 			{Pods: Pods{Count: 2}, Traffic: new(5), For: 2 * time.Minute},
 			{Pods: Pods{Count: 2, Percent: 50}, Traffic: new(5), Approve: true},

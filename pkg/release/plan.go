@@ -11,16 +11,14 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 )
 
 // Plan is the value of extension.ReleaseAnnotation. Plans are shared, so nothing may change one.
 type Plan struct {
 	// Service is the user's Service, from which each new revision's own Service copies its ports.
 	Service string
-	// Route names the object that divides the requests, and Router steers it. Router is nil without a Route.
-	Route  string
-	Router traffic.Router
+	// Route names a route, of any kind, that must lead to the Service. With it, all routes to the Service divide the requests.
+	Route string
 	// Header is the request header that reaches the new revision through the route.
 	Header string
 	// Holds says that a failed check or a timeout keeps the pods instead of going back.

@@ -138,14 +138,18 @@ func (s State) HeldBy() string {
 // Traffic is what a rollout asks of Services and its route, and the server's answers.
 // A deployer pod has no rights to Services or routes.
 type Traffic struct {
+	// RouteCheck is set until the plan's route is known to be fit for steering. Nothing else starts before that.
+	RouteCheck RouteCheck `json:"routeCheck,omitempty"`
 	// Asked is the revision's percentage of the requests, or nil before the first step that sets traffic.
 	Asked *int `json:"asked,omitempty"`
+	// UsesGate asks for the ReadinessGate. Release 0.2.0 and its deployer pods count only Ready pods, so the Service is pinned for them instead.
+	UsesGate bool `json:"usesGate,omitempty"`
 	// Promoted says that the old pods are going, so going back has to scale them up again.
 	Promoted bool `json:"promoted,omitempty"`
 	// HandBack asks to leave the user's Service and route as they were.
 	HandBack bool `json:"handBack,omitempty"`
 
-	// Host is the cluster IP of the revision's own Service, once that has endpoints.
+	// Host is the cluster IP or, if it has none, the DNS name of the revision's own Service, once that has endpoints.
 	Host string `json:"host,omitempty"`
 	// Steered is the percentage that is in effect, and SteeredAt since when.
 	Steered   *int      `json:"steered,omitempty"`
@@ -157,7 +161,18 @@ type Traffic struct {
 	HandedBackAt time.Time `json:"handedBackAt,omitzero"`
 	// WaitsFor is why the traffic controller cannot steer as asked yet.
 	WaitsFor string `json:"problem,omitempty"`
+	// Exceptions names the Services and routes that are not as they should be, without holding the rollout up.
+	Exceptions string `json:"exceptions,omitempty"`
 }
+
+// RouteCheck is the planner's request, or the traffic controller's answer.
+type RouteCheck string
+
+// Until the check has passed, Traffic.WaitsFor says why.
+const (
+	RouteCheckAsked  RouteCheck = "asked"
+	RouteCheckPassed RouteCheck = "passed"
+)
 
 // Steers reports whether the user's Service and route may differ from what the user wrote.
 func (t *Traffic) Steers() bool { return t != nil && t.Asked != nil && t.HandedBackAt.IsZero() }

@@ -16,7 +16,8 @@ const (
 	// a higher format. So a state has the lowest format that has all the fields that it uses.
 	firstFormat  = 1
 	secondFormat = 2
-	latestFormat = 3
+	thirdFormat  = 3
+	latestFormat = 4
 
 	maxStateBytes = 24 << 10
 	maxLineBytes  = 768
@@ -110,8 +111,11 @@ type Requests struct {
 }
 
 func (s State) lowestFormat() int {
-	if s.Options != (Options{}) || s.Preflight != nil || s.Step != nil || len(s.Approvals) > 0 || s.Traffic != nil || s.Restarts != 0 || s.Held != "" || !s.WaitingSince.IsZero() {
+	if s.Traffic != nil && s.Traffic.UsesGate {
 		return latestFormat
+	}
+	if s.Options != (Options{}) || s.Preflight != nil || s.Step != nil || len(s.Approvals) > 0 || s.Traffic != nil || s.Restarts != 0 || s.Held != "" || !s.WaitingSince.IsZero() {
+		return thirdFormat
 	}
 	if s.ScaledToZero || len(s.HookSidecars) > 0 || s.Gate != nil && (!s.Gate.UnavailableSince.IsZero() || s.Gate.UnavailableFor != 0) {
 		return secondFormat

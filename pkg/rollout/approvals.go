@@ -95,7 +95,7 @@ func rewound(state revision.State, plan *release.Plan, step int, now time.Time) 
 		Log:           state.Log,
 	}
 	if state.Traffic.Steers() {
-		next.Traffic = &revision.Traffic{Asked: new(0), Host: state.Traffic.Host, Steered: state.Traffic.Steered, SteeredAt: state.Traffic.SteeredAt}
+		next.Traffic = &revision.Traffic{Asked: new(0), UsesGate: state.Traffic.UsesGate, Host: state.Traffic.Host, Steered: state.Traffic.Steered, SteeredAt: state.Traffic.SteeredAt}
 	}
 	return next
 }

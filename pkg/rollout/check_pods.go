@@ -32,7 +32,7 @@ func judgePods(o *observed, d *draft) string {
 	case verdict.Outcome != revision.CheckFailed:
 	case wellFor < unreadyLimit:
 		d.requeueAfter(unreadyLimit - wellFor)
-	case len(judgedPods(o, func(pod *corev1.Pod) bool { return !revision.PodReady(pod) })) == 0:
+	case len(judgedPods(o, func(pod *corev1.Pod) bool { return !revision.PodHealthy(pod) })) == 0:
 		verdict = verdict.Next(revision.CheckPassed, "", o.Now)
 		progress.Record(verdict)
 	}
@@ -72,7 +72,7 @@ func restartsOf(o *observed) (count int32, latest string) {
 
 func longUnready(o *observed, d *draft) string {
 	for _, pod := range judgedPods(o, diagnose.NoLongerReady) {
-		left := revision.PodCondition(pod, corev1.PodReady).LastTransitionTime.Add(unreadyLimit).Sub(o.Now)
+		left := revision.PodHealth(pod).LastTransitionTime.Add(unreadyLimit).Sub(o.Now)
 		if left <= 0 {
 			return fmt.Sprintf("pod %s was ready, and has not been for %s", pod.Name, unreadyLimit)
 		}

@@ -21,7 +21,9 @@ func commit(o *observed, d *draft) Result {
 		result.add(UpdateRevision{other})
 	}
 	if o.target != nil {
-		d.target.SetSize(d.fleet.to.specReplicas)
+		if d.target.SetSize(d.fleet.to.specReplicas); d.target.Gated() && d.target.Size() > o.target.Size() {
+			d.target.LabelNewPods(false) // The traffic controller labels each once it is healthy.
+		}
 		if delay := writeDelay(o, d); delay > 0 {
 			result.requeueAfter(delay)
 			return result

@@ -23,7 +23,7 @@ type draft struct {
 
 func newDraft(o *observed) *draft {
 	d := &draft{fleet: o.counts, now: o.Now}
-	if o.target != nil {
+	if d.requeueAfter(o.counts.nextAvailable); o.target != nil {
 		d.target = o.target.Copy()
 	}
 	if o.stored.Stage != "" {

@@ -1,12 +1,15 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -31,6 +34,8 @@ type fleet struct {
 	from []replicaCounts
 	// otherPods counts the pods of the from revisions that may still run, terminating ones included.
 	otherPods int
+	// nextAvailable is how long until a gated pod has been healthy for minReadySeconds, or zero. No event fires then.
+	nextAvailable time.Duration
 }
 
 func (f fleet) clone() fleet {
@@ -108,6 +113,9 @@ func countReplicas(in Input, to *revision.Revision) (fleet, revision.List) {
 			c.available = min(c.available, ready[r.UID])
 		}
 		if r == to {
+			if asked := r.Traffic(); asked.Steers() && asked.UsesGate && !asked.Promoted {
+				c.available, f.nextAvailable = availableBehindGate(in, r)
+			}
 			f.to = c
 			continue
 		}
@@ -118,6 +126,19 @@ func countReplicas(in Input, to *revision.Revision) (fleet, revision.List) {
 		f.from, others = append(f.from, c), append(others, r)
 	}
 	return f, others
+}
+
+// availableBehindGate counts the pods that would be available without their readiness gate. The revision's status leaves them out.
+func availableBehindGate(in Input, r *revision.Revision) (available int, next time.Duration) {
+	for _, pod := range traffic.HealthyPods(r, in.Pods) {
+		left := revision.PodHealth(pod).LastTransitionTime.Add(seconds(int64(r.Spec.MinReadySeconds))).Sub(in.Now)
+		if left <= 0 || r.Spec.MinReadySeconds == 0 {
+			available++
+		} else {
+			next = min(cmp.Or(next, left), left)
+		}
+	}
+	return min(available, r.Size()), next
 }
 
 func unobserved(r *revision.Revision) bool { return r.Status.ObservedGeneration < r.Generation }

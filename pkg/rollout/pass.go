@@ -10,7 +10,7 @@ func runPass(o *observed, decide rule) (Result, outcome) {
 
 // rollOut takes the rollout through as many stages as the cluster's present state allows.
 func rollOut(o *observed, d *draft) outcome {
-	return applyRules(o, d, takeApprovals, trackPause, trackWaiting, observeStage, enforceActiveDeadline, judgeStage, handleRefusal, followScale, awaitReplicas, advanceStages)
+	return applyRules(o, d, takeApprovals, trackPause, trackWaiting, observeStage, enforceActiveDeadline, judgeStage, handleRefusal, followScale, awaitReplicas, awaitRouteCheck, advanceStages)
 }
 
 func observeStage(o *observed, d *draft) outcome {

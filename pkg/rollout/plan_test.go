@@ -221,7 +221,7 @@ func TestDeployerRefuses(t *testing.T) {
 }
 
 func TestDeployerLeavesAStateOfALaterReleaseAlone(t *testing.T) {
-	for state, want := range map[string]string{`{"format":4,"stage":"shift"}`: "format 4", `{"format":1,"stage":"check"}`: `a stage "check"`} {
+	for state, want := range map[string]string{`{"format":5,"stage":"shift"}`: "format 5", `{"format":1,"stage":"check"}`: `a stage "check"`} {
 		s := newStand()
 		target := s.Revisions[1]
 		target.SetPhase(revision.Running)

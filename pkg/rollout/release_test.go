@@ -59,9 +59,10 @@ func answers(answer func(*stand, *revision.Traffic)) act {
 }
 
 var (
-	steers    = answers(func(s *stand, t *revision.Traffic) { t.Host, t.Steered, t.SteeredAt = "10.0.0.2", t.Asked, s.Now })
-	withdraws = answers(func(s *stand, t *revision.Traffic) { t.Steered, t.SteeredAt, t.Withdrawn = new(0), s.Now, true })
-	handsBack = answers(func(s *stand, t *revision.Traffic) { t.HandedBackAt = s.Now })
+	checksRoute = answers(func(_ *stand, t *revision.Traffic) { t.RouteCheck = revision.RouteCheckPassed })
+	steers      = answers(func(s *stand, t *revision.Traffic) { t.Host, t.Steered, t.SteeredAt = "10.0.0.2", t.Asked, s.Now })
+	withdraws   = answers(func(s *stand, t *revision.Traffic) { t.Steered, t.SteeredAt, t.Withdrawn = new(0), s.Now, true })
+	handsBack   = answers(func(s *stand, t *revision.Traffic) { t.HandedBackAt = s.Now })
 )
 
 // releaseLines names what an update changes in a rollout's way through its plan.
@@ -173,10 +174,10 @@ func TestChecks(t *testing.T) {
 func TestTraffic(t *testing.T) {
 	const (
 		plan = "{service: web, route: web, steps: [{pods: 1, traffic: 10%, approve: true}]}"
-		// The Service is pinned before the first new pod starts, and the old revision keeps all its pods.
-		reachesStep = "0% | web-2=1 10% | step1"
+		// The route is checked and the gate is set before the first new pod starts, and the old revision keeps all its pods.
+		reachesStep = "| 0% | web-2=1 10% | step1"
 	)
-	atStep := func(then ...act) []act { return append([]act{idles, steers, steers}, then...) }
+	atStep := func(then ...act) []act { return append([]act{idles, checksRoute, steers, steers}, then...) }
 	playReleases(t, map[string]releaseCase{
 		"old pods go after the switch and the drain": {
 			plan, atStep(approves(appsv1.DeploymentApproval{}), steers, passes(9*time.Second), passes(time.Second), handsBack),
@@ -185,7 +186,8 @@ func TestTraffic(t *testing.T) {
 		"new pods go after the withdrawal and the drain": {
 			plan, atStep(cancels, passes(time.Minute), withdraws, passes(9*time.Second), passes(time.Second)), reachesStep + " | Failed | | | | web-2=0",
 		},
-		"no pod starts unless the Service is pinned": {plan, []act{idles, passes(600 * time.Second)}, "0% | Failed"},
-		"added replicas go to the old revision":      {plan, atStep(scales(3)), reachesStep + " | web-1=3"},
+		"nothing starts unless the route can be steered": {plan, []act{idles, passes(600 * time.Second)}, "| Failed"},
+		"no pod starts unless the gate is set":           {plan, []act{idles, checksRoute, passes(600 * time.Second)}, "| 0% | Failed"},
+		"added replicas go to the old revision":          {plan, atStep(scales(3)), reachesStep + " | web-1=3"},
 	})
 }

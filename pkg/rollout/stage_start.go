@@ -30,13 +30,22 @@ func (startStage) advance(o *observed, d *draft) outcome {
 	if superseded || o.LacksStartSlot || o.paused() || o.target.Ignored() || len(helpersInTheWay(o.Input, o.target)) > 0 {
 		return wait
 	}
+	// The gated pods of an earlier attempt must not become Ready, so they go before the gate does.
+	if o.target.Gated() && (o.target.Size() > 0 || o.target.Status.Replicas > 0 || unobserved(o.target)) {
+		d.fleet.to.specReplicas = 0
+		return wait
+	}
+	d.target.SetGated(false)
+
 	d.state = revision.State{
 		Start:    revision.Start{StartedAt: o.Now, First: o.Revisions.Serving() == nil, Options: o.options},
 		Position: revision.Position{Stage: o.stages[0].info().name},
 		Clocks:   revision.Clocks{ProgressAt: o.Now, Best: marksOf(o, d.fleet)},
 	}
 	if o.options.Steps {
-		d.state.Restarts, _ = restartsOf(o)
+		if d.state.Restarts, _ = restartsOf(o); o.plan.Route != "" {
+			d.state.Traffic = &revision.Traffic{RouteCheck: revision.RouteCheckAsked}
+		}
 	}
 	if runsHookPods || o.options.Steps {
 		d.state.HookSidecars, _ = extension.ParseHookSidecars(o.hookSidecars) // It is unset, or the API has checked it.

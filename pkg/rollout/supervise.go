@@ -31,7 +31,7 @@ func superviseDeployer(o *observed, d *draft, settings podspec.DeployerSettings)
 	if d.state.Failure != "" {
 		return failed("%s", d.state.Failure)
 	}
-	if decided := applyRules(o, d, observeStage, handleRefusal, followScale, awaitReplicas); decided != proceed {
+	if decided := applyRules(o, d, observeStage, handleRefusal, followScale, awaitReplicas, awaitRouteCheck); decided != proceed {
 		return decided
 	}
 	switch {

@@ -16,6 +16,21 @@ import (
 // Requests move in this order: new pods become ready, the traffic moves, the old pods drain, and only then they are removed.
 // The planner only asks for a percentage. The traffic controller steers, and records the percentage that is in effect.
 
+// awaitRouteCheck holds a rollout before its first stage, so that no hook runs for a release whose route cannot be steered.
+func awaitRouteCheck(o *observed, d *draft) outcome {
+	switch asked := d.state.Traffic; {
+	case asked == nil || asked.RouteCheck == "":
+	case asked.RouteCheck == revision.RouteCheckPassed:
+		asked.RouteCheck = ""
+		d.recordProgress()
+	case o.paused():
+		return wait
+	default:
+		return waitUntilTimeout(o, d)
+	}
+	return proceed
+}
+
 // besideServing gives the target this many pods, and keeps the serving revision at full size so that it can take all requests back.
 func besideServing(o *observed, current fleet, canary int) fleet {
 	next, asked := fillWithServing(o, sizeCanary(o, current, canary), o.replicas), o.stored.Traffic
@@ -37,7 +52,7 @@ func besideServing(o *observed, current fleet, canary int) fleet {
 	return next
 }
 
-// growBesideServing proceeds once the target has goal available pods. It starts them only after the Service is pinned to the old ones.
+// growBesideServing proceeds once the target has goal available pods. It starts them only once they are sure to get no requests.
 func growBesideServing(o *observed, d *draft, goal int) outcome {
 	if d.state.Traffic == nil {
 		d.state.Traffic = &revision.Traffic{}
@@ -55,7 +70,7 @@ func growBesideServing(o *observed, d *draft, goal int) outcome {
 		}
 		return wait
 	case asked.Asked == nil && !awaitsServing(o, d):
-		asked.Asked = new(0)
+		asked.Asked, asked.UsesGate = new(0), true
 		d.recordProgress()
 		return wait
 	case asked.Steered == nil || d.fleet.to.available < goal:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
 )
 
 // WaitsFor says what an unfinished rollout waits for, or "" if nothing is known to hold it up.
@@ -45,6 +46,9 @@ func waitsFor(in Input, target *revision.Revision, stages []stage, state revisio
 	}
 	if awaitsReplicas(in, state) {
 		return "it was scaled to zero, which proves nothing, and goes on when it has replicas again"
+	}
+	if asked := state.Traffic; asked != nil && asked.RouteCheck == revision.RouteCheckAsked {
+		return diagnose.Explained("it starts once its route can be steered", asked.WaitsFor)
 	}
 	if pod := in.helper(target, target.DeployerPodName()); pod != nil && pod.Status.Phase == corev1.PodPending {
 		if why := in.Diagnosis().WhyPodFails(pod); why != "" {

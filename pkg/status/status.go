@@ -18,7 +18,7 @@ import (
 
 // Next derives the whole status, and raises latestVersion if a trigger is due. Store it in one write: a client that saw the new
 // observedGeneration beside the old conditions would take the last rollout's outcome for the new one's.
-func Next(in rollout.Input) appsv1.DeploymentConfigStatus {
+func Next(in rollout.Input, services Services) appsv1.DeploymentConfigStatus {
 	config := caughtUp(in)
 	in.Config = config
 	status := &config.Status
@@ -30,6 +30,9 @@ func Next(in rollout.Input) appsv1.DeploymentConfigStatus {
 	reportFault(status, in.Now, appsv1.DeploymentReplicaFailure, replicaFailure(in.Revisions))
 	reportFault(status, in.Now, appsv1.DeploymentRevisionDamaged, damage(in.Revisions))
 	reportFault(status, in.Now, appsv1.DeploymentTriggersSuspended, suspension(config))
+	reportFault(status, in.Now, appsv1.DeploymentConfigurationOutdated, outdated(in))
+	reportFault(status, in.Now, appsv1.DeploymentServiceUnreachable, unreachable(in, services))
+	reportFault(status, in.Now, appsv1.DeploymentTrafficNotSteered, unsteered(in.Revisions, services))
 	return *status
 }
 
@@ -55,6 +58,28 @@ func SetConfigurationLost(status *appsv1.DeploymentConfigStatus, now time.Time, 
 		found = &fault{"CopyDeleted", message}
 	}
 	reportFault(status, now, appsv1.DeploymentConfigurationLost, found)
+}
+
+// outdated names the reloaded sources that the serving revision has missed, unless a rollout without steps is replacing it.
+func outdated(in rollout.Input) *fault {
+	serving, newest := in.Revisions.Serving(), in.Revisions.Newest()
+	if serving == nil || !trigger.Reloads(in.Config) {
+		return nil
+	}
+	state, _ := newest.State()
+	lingers := in.Config.Spec.Paused || newest.Phase() == revision.Failed || in.WaitBeforeStart().Holds() || newest.Phase().Started() && (state.Options.Steps || state.HeldBy() != "")
+	then, err := serving.SharedConfig()
+	if !lingers || err != nil {
+		return nil
+	}
+	var sources []string
+	for _, source := range trigger.ChangedSince(in.Config, then) {
+		sources = append(sources, "the "+source.String())
+	}
+	if slices.Sort(sources); len(sources) == 0 {
+		return nil
+	}
+	return &fault{"SourceChanged", fmt.Sprintf("%s still serves with outdated data of %s, until a newer revision is complete", serving.Name, strings.Join(sources, " and "))}
 }
 
 func suspension(config *appsv1.DeploymentConfig) *fault {

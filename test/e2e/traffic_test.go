@@ -61,21 +61,25 @@ spec: {gatewayClassName: e2e, listeners: [{name: http, protocol: HTTP, port: %d}
 
 var gatewayAPI sync.Once
 
-// openSite runs Traefik on this machine, which therefore has to reach the cluster's pods and Services.
-func openSite(c *harness.Case, config *appsv1.DeploymentConfig) site {
+// startGateway runs Traefik on this machine, which therefore has to reach the cluster's pods and Services.
+func startGateway(c *harness.Case, manifests string) site {
 	gatewayAPI.Do(func() {
 		c.InstallGatewayAPI("gatewayclasses", "gateways", "httproutes", "grpcroutes", "tlsroutes", "referencegrants", "backendtlspolicies")
 	})
 	port := localcluster.FreePort()
 	s := site{Case: c, gateway: fmt.Sprint("127.0.0.1:", port)}
-	c.Feed("kubectl apply --server-side -f -", fmt.Sprintf(gatewayManifests, port))
-	s.apply()
+	c.Feed("kubectl apply --server-side -f -", fmt.Sprintf(gatewayManifests, port)+"---"+manifests)
 	c.Start("traefik", "--global.checknewversion=false", "--global.sendanonymoususage=false", "--entrypoints.web.address="+s.gateway,
 		"--providers.kubernetesgateway.namespaces="+c.Namespace)
+	return s
+}
+
+func openSite(c *harness.Case, config *appsv1.DeploymentConfig) site {
+	s := startGateway(c, siteManifests)
 	c.Deploy(config)
 	for _, address := range []string{s.gateway, s.addressOf("web")} {
 		s.awaitOnly(address, "1")
-		s.load(address)
+		s.load(address, func() string { return ask(address, nil) })
 	}
 	return s
 }
@@ -122,14 +126,14 @@ func (s site) awaitShare(version string, percent int) {
 }
 
 // load fails the test for each request that fails before the test ends.
-func (s site) load(address string) {
+func (s site) load(address string, send func() (version string)) {
 	var (
 		sending sync.WaitGroup
 		sent    int
 	)
 	sending.Go(func() {
 		for ; s.Context().Err() == nil; time.Sleep(25 * time.Millisecond) {
-			if answer := ask(address, nil); len(answer) != 1 {
+			if answer := send(); len(answer) != 1 {
 				s.Errorf("%s: a request to %s failed: %s", time.Now().Format(time.StampMilli), address, answer)
 			}
 			sent++
@@ -143,7 +147,7 @@ func (s site) load(address string) {
 
 // state is what has to be the same after a rollout as before it.
 func (s site) state() string {
-	return s.Run("kubectl get services,httproutes -o jsonpath={.items[*].metadata.name}{.items[*].metadata.labels}{.items[*].metadata.annotations}{.items[*].spec}")
+	return s.Run("kubectl get services,httproutes,grpcroutes -o jsonpath={.items[*].metadata.name}{.items[*].metadata.labels}{.items[*].metadata.annotations}{.items[*].spec}")
 }
 
 func (s site) awaitState(want string) {
@@ -153,12 +157,16 @@ func (s site) awaitState(want string) {
 func TestBlueGreenFailsNoRequest(t *testing.T) {
 	underBothExecutors(t, func(c *harness.Case, executor fixture.Edit) {
 		s := openSite(c, server(executor, fixture.Release("{service: web, drain: 4s, steps: [{pods: 100%, traffic: 0%, approve: true}, {traffic: 100%, for: 1h}]}")))
+		c.Run("kubectl expose service web --name=internal --target-port=8080")
+		c.Run("kubectl create poddisruptionbudget web --selector=app=web --min-available=2")
 		service, before, oldPods := s.addressOf("web"), s.state(), c.PodUIDs("deployment=web-1")
 		switchTo := func(version int) {
 			c.Edit("web", fixture.Version(version))
 			c.AwaitsApproval("web", int64(version))
 			s.awaitOnly(s.addressOf(fmt.Sprint("web-", version)), strconv.Itoa(version))
 			harness.Equal(c, "answers before the switch", sample(service, nil), map[string]int{"1": 100})
+			harness.Equal(c, "answers of a second Service", sample(s.addressOf("internal"), nil), map[string]int{"1": 100})
+			harness.Equal(c, "pods that the budget counts", c.Run("kubectl get poddisruptionbudget web -o jsonpath={.status.currentHealthy}"), "2")
 			c.Run("kubectl dc approve web")
 			s.awaitOnly(service, strconv.Itoa(version))
 		}
@@ -193,9 +201,14 @@ checks: [{name: smoke, run: {command: [sh, -c, "wget -qO- $REVISION_HOST | grep 
 		harness.Equal(c, "answers with the header", sample(s.gateway, http.Header{"X-Canary": {"always"}}), map[string]int{"2": 100})
 		harness.Equal(c, "answers of the Service", sample(s.addressOf("web"), nil), map[string]int{"1": 100})
 
-		// A GitOps tool resets the weights.
+		// A GitOps tool finds no drift, and its apply changes nothing.
+		steered := s.state()
+		c.Feed("kubectl diff --server-side -f -", siteManifests)
 		s.apply()
-		c.AwaitEvent("TrafficOverwritten")
+		harness.Equal(c, "the Services and the route", s.state(), steered)
+
+		// The only canary is evicted.
+		c.Run("kubectl delete pod -l deployment=web-2")
 		s.awaitShare("2", 10)
 
 		// A newer change comes during the canary, and one after it fails its check.

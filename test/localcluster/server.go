@@ -167,6 +167,9 @@ func (c *Cluster) create(ctx context.Context, manifest io.Reader, port int) (err
 			err = unstructured.SetNestedStringMap(object.Object, map[string]string{"type": "ExternalName", "externalName": "localhost"}, "spec")
 		case "APIService":
 			err = unstructured.SetNestedField(object.Object, int64(port), "spec", "service", "port")
+		case "MutatingWebhookConfiguration":
+			webhook := object.Object["webhooks"].([]any)[0].(map[string]any)
+			err = unstructured.SetNestedField(webhook, int64(port), "clientConfig", "service", "port")
 		}
 		if err != nil {
 			return err

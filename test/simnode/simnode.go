@@ -1,6 +1,6 @@
 // Package simnode stands in for the scheduler and the kubelet. It sets the status of pods and runs nothing.
 //
-//   - An application's pod is ready at once, unless an image's name contains "broken": then it crashes in a loop.
+//   - An application's pod is ready as soon as its readiness gates allow, unless an image's name contains "broken": then it crashes in a loop.
 //   - A pod that runs to completion succeeds at once, unless its command contains "exit 1" or its image's name "wrong",
 //     which fails, or its command contains "sleep", which runs until Finish ends it.
 //   - The server's own pods are left to package processnode.
@@ -8,6 +8,7 @@ package simnode
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 // Name is the node's name.
@@ -68,6 +70,10 @@ func (n node) Sync(ctx context.Context, key types.NamespacedName) (time.Duration
 		err = pods.Bind(ctx, &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: Name}}, metav1.CreateOptions{})
 	case pod.Spec.NodeName == Name && pod.Status.Phase == corev1.PodPending:
 		_, err = pods.UpdateStatus(ctx, started(pod), metav1.UpdateOptions{})
+	case pod.Spec.NodeName == Name && len(pod.Spec.ReadinessGates) > 0 && readiness(pod) != revision.PodCondition(pod, corev1.PodReady).Status:
+		pod = pod.DeepCopy()
+		setCondition(pod, corev1.PodReady, readiness(pod))
+		_, err = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 	}
 	if apierrors.IsNotFound(err) {
 		return 0, nil
@@ -124,10 +130,27 @@ func Finish(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod, c
 func withStatus(pod *corev1.Pod, phase corev1.PodPhase, status corev1.ContainerStatus) *corev1.Pod {
 	pod = pod.DeepCopy()
 	status.Name, status.Image = pod.Spec.Containers[0].Name, pod.Spec.Containers[0].Image
-	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
+	pod.Status.Phase, pod.Status.ContainerStatuses = phase, []corev1.ContainerStatus{status}
+	containersReady := corev1.ConditionFalse
 	if status.Ready {
-		ready.Status = corev1.ConditionTrue
+		containersReady = corev1.ConditionTrue
 	}
-	pod.Status.Phase, pod.Status.Conditions, pod.Status.ContainerStatuses = phase, []corev1.PodCondition{ready}, []corev1.ContainerStatus{status}
+	setCondition(pod, corev1.ContainersReady, containersReady)
+	setCondition(pod, corev1.PodReady, readiness(pod))
 	return pod
+}
+
+// readiness is what a kubelet makes of the pod's containers and readiness gates.
+func readiness(pod *corev1.Pod) corev1.ConditionStatus {
+	for _, needed := range append([]corev1.PodReadinessGate{{ConditionType: corev1.ContainersReady}}, pod.Spec.ReadinessGates...) {
+		if revision.PodCondition(pod, needed.ConditionType).Status != corev1.ConditionTrue {
+			return corev1.ConditionFalse
+		}
+	}
+	return corev1.ConditionTrue
+}
+
+func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, status corev1.ConditionStatus) {
+	others := slices.DeleteFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool { return condition.Type == kind })
+	pod.Status.Conditions = append(others, corev1.PodCondition{Type: kind, Status: status, LastTransitionTime: metav1.Now()})
 }

@@ -35,7 +35,9 @@ func newApprovalRules() approvalRules {
 
 // versionOf is equal for revisions with the same template and the same copies of configuration.
 func (w *world) versionOf(r *revision.Revision) string {
-	return fmt.Sprint(w.attempts[r.UID].config.Spec.Template.Labels, r.Spec.Template.Spec.String())
+	spec := r.Spec.Template.Spec
+	spec.ReadinessGates = nil
+	return fmt.Sprint(w.attempts[r.UID].config.Spec.Template.Labels, spec.String())
 }
 
 func (w *world) hasApproval(r *revision.Revision) bool {

@@ -14,6 +14,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -24,6 +25,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -118,7 +120,7 @@ func (c controllerClient) Update(_ context.Context, rc *corev1.ReplicationContro
 		if err != nil {
 			return err
 		}
-		if stored = old; *old.Spec.Replicas == *rc.Spec.Replicas && maps.Equal(old.Annotations, rc.Annotations) && len(old.OwnerReferences) == len(rc.OwnerReferences) {
+		if stored = old; sameSpec(old, rc) && maps.Equal(old.Annotations, rc.Annotations) && len(old.OwnerReferences) == len(rc.OwnerReferences) {
 			return nil
 		}
 		if *rc.Spec.Replicas > *old.Spec.Replicas && c.refuses(scaleUps) {
@@ -127,6 +129,9 @@ func (c controllerClient) Update(_ context.Context, rc *corev1.ReplicationContro
 		if r := revision.From(rc); c.traced {
 			state, _ := r.State()
 			c.note("%s: %s is %s at %d, stage %q %s", c.name, r.Name, r.Phase(), r.Size(), state.Stage, cmp.Or(state.Failure, state.HeldBy()))
+			if state.Traffic != nil {
+				c.note("  gated: %t, %s", r.Gated(), traffic.Encode(state.Traffic))
+			}
 		}
 		before := c.measure(rc)
 		stored = c.storeController(*rc, false)
@@ -192,6 +197,14 @@ func (c podClient) Patch(_ context.Context, name string, _ types.PatchType, patc
 		c.note("%s: patches pod %s: %s", c.name, name, patch)
 		patched := *pod
 		patched.Spec.SchedulingGates, patched.Spec.ActiveDeadlineSeconds = nil, cmp.Or(asked.Spec.ActiveDeadlineSeconds, pod.Spec.ActiveDeadlineSeconds)
+		for _, condition := range asked.Status.Conditions {
+			c.setCondition(&patched, condition.Type, condition.Status == corev1.ConditionTrue)
+		}
+		if value, sets := asked.Labels[revision.EndpointLabel]; sets {
+			if patched.Labels = labels.Merge(pod.Labels, asked.Labels); value == "" {
+				delete(patched.Labels, revision.EndpointLabel)
+			}
+		}
 		stored = c.storePod(patched, false)
 		return nil
 	})

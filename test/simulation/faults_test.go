@@ -24,6 +24,10 @@ func (w *world) injectFault() {
 	case choice == 6 && len(w.controllers) > 0:
 		w.note("fault: the garbage collector gets a 404 for the config")
 		w.collect(pick(w, w.controllers...))
+	case choice == 7 && w.hasTraffic:
+		w.healDrift()
+	case choice == 8 && w.hasTraffic:
+		w.refuse(networkUpdates, pick(w, 5*time.Second, 5*timeout))
 	case len(w.pods) > 0:
 		w.strike(pick(w, w.pods...))
 	}
@@ -52,10 +56,12 @@ func (w *world) serverOutage() {
 func (w *world) strike(pod *corev1.Pod) {
 	switch {
 	case w.isCutOff(pod):
+	case !isHelper(pod) && w.hasTraffic && w.chance(2):
+		w.evict(pod)
 	case !isHelper(pod):
-		if revision.PodReady(pod) {
+		if revision.PodHealthy(pod) {
 			w.disturbedAt = w.clock.Now()
-			w.setReady(pod, corev1.ConditionFalse)
+			w.setReady(pod, false)
 		}
 	case isDeployer(pod) && pod.Status.Phase == corev1.PodRunning && w.chance(4):
 		w.disconnect(pod)
@@ -92,8 +98,9 @@ func (w *world) disconnect(deployer *corev1.Pod) {
 type requests string
 
 const (
-	podCreations requests = "pod creations"
-	scaleUps     requests = "scale-ups"
+	podCreations   requests = "pod creations"
+	scaleUps       requests = "scale-ups"
+	networkUpdates requests = "updates of the user's Service and route"
 )
 
 // refusal is such a rule, for a while.

@@ -36,20 +36,42 @@ func (w *world) kubeletMove(pod *corev1.Pod) func() {
 		return w.helperMove(pod)
 	}
 	switch image := pod.Spec.Containers[0].Image; {
-	case image == imageCrashing && revision.PodReady(pod):
+	case isReady(pod) != revision.PodReady(pod):
+		return func() { w.setReady(pod, has(pod, corev1.ContainersReady)) }
+	case image == imageCrashing && has(pod, corev1.ContainersReady):
 		return func() { w.crash(pod) }
-	case revision.PodReady(pod) || image == fixture.ImageBroken || len(pod.Status.ContainerStatuses) > 0:
+	case has(pod, corev1.ContainersReady) || image == fixture.ImageBroken || len(pod.Status.ContainerStatuses) > 0:
 		return nil
 	}
-	return func() { w.setReady(pod, corev1.ConditionTrue) }
+	return func() { w.setReady(pod, true) }
 }
 
-func (w *world) setReady(pod *corev1.Pod, ready corev1.ConditionStatus) {
-	w.note("kubelet: %s ready %s", pod.Name, ready)
+func has(pod *corev1.Pod, kind corev1.PodConditionType) bool {
+	return revision.PodCondition(pod, kind).Status == corev1.ConditionTrue
+}
+
+// isReady is what the kubelet makes of the containers and the readiness gate.
+func isReady(pod *corev1.Pod) bool {
+	return has(pod, corev1.ContainersReady) && (len(pod.Spec.ReadinessGates) == 0 || has(pod, revision.ReadinessGate))
+}
+
+func (w *world) setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool) {
+	next := corev1.PodCondition{Type: kind, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(w.clock.Now())}
+	if holds {
+		next.Status = corev1.ConditionTrue
+	}
+	if revision.PodCondition(pod, kind).Status != next.Status {
+		others := slices.DeleteFunc(slices.Clone(pod.Status.Conditions), func(condition corev1.PodCondition) bool { return condition.Type == kind })
+		pod.Status.Conditions = append(others, next)
+	}
+}
+
+func (w *world) setReady(pod *corev1.Pod, containersReady bool) {
 	next := *pod
-	next.Status = corev1.PodStatus{Phase: corev1.PodRunning, PodIP: "10.1.0.1", Conditions: []corev1.PodCondition{{
-		Type: corev1.PodReady, Status: ready, LastTransitionTime: metav1.NewTime(w.clock.Now()),
-	}}}
+	next.Status.Phase, next.Status.PodIP = corev1.PodRunning, "10.1.0.1"
+	w.setCondition(&next, corev1.ContainersReady, containersReady)
+	w.setCondition(&next, corev1.PodReady, isReady(&next))
+	w.note("kubelet: %s has ready containers: %t, is Ready: %t", pod.Name, containersReady, isReady(&next))
 	w.proven.Insert(pod.UID)
 	w.storePod(next, false)
 }
@@ -58,7 +80,8 @@ func (w *world) crash(pod *corev1.Pod) {
 	w.note("kubelet: %s crashes", pod.Name)
 	w.disturbedAt = w.clock.Now()
 	next := *pod
-	next.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse}}
+	w.setCondition(&next, corev1.ContainersReady, false)
+	w.setCondition(&next, corev1.PodReady, false)
 	next.Status.ContainerStatuses = []corev1.ContainerStatus{{
 		Name: "app", RestartCount: 1, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
 		LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 42}},

@@ -1,13 +1,19 @@
 package simulation
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"maps"
+	"net/http"
+	"net/http/httptest"
 	"reflect"
 	"slices"
 	"strconv"
 	"time"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -37,7 +43,7 @@ type network struct {
 	gatewayDue time.Time
 	// appliedService and appliedRules are the user's last versions.
 	appliedService map[string]string
-	appliedRules   traffic.Rules
+	appliedRules   []gatewayv1.HTTPRouteRule
 	// disturbedAt is when a pod last turned unready, or the user applied their objects.
 	disturbedAt time.Time
 }
@@ -55,15 +61,54 @@ func (w *world) applyNetwork() {
 		service.Labels, service.Annotations, route.Labels, route.Annotations = nil, nil, nil, nil
 	}
 	w.appliedService = map[string]string{revision.PodConfigLabel: key.Name}
-	w.appliedRules = traffic.Rules{{BackendRefs: []gatewayv1.HTTPBackendRef{{BackendRef: gatewayv1.BackendRef{
+	w.appliedRules = []gatewayv1.HTTPRouteRule{{BackendRefs: []gatewayv1.HTTPBackendRef{{BackendRef: gatewayv1.BackendRef{
 		BackendObjectReference: gatewayv1.BackendObjectReference{Name: "web"}, Weight: new(1 + w.random.Int32N(3)),
 	}}}}}
+	service.APIVersion, route.APIVersion = "v1", gatewayv1.GroupVersion.String()
 	service.Name, service.Kind, service.Spec.Selector = "web", "Service", w.appliedService
 	route.Name, route.Kind, route.Spec.Rules, route.Spec.ParentRefs = "web", "HTTPRoute", w.appliedRules, []gatewayv1.ParentReference{{Name: "gateway"}}
 	route.Generation++
 	w.disturbedAt = w.clock.Now()
 	w.storeService(service, false)
+	if w.route == nil {
+		w.storeService(&corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "internal"}, Spec: corev1.ServiceSpec{Selector: w.appliedService}}, false)
+	}
 	w.storeRoute(route)
+}
+
+// usersServices are the one that plans name, and one that they know nothing of.
+var usersServices = []string{"web", "internal"}
+
+// healDrift is a GitOps tool that applies the same version again. The webhook sees that unless the server is down.
+func (w *world) healDrift() {
+	stored, _ := find(w.services, "web")
+	service, route := stored.DeepCopy(), w.route.DeepCopy()
+	service.Spec.Selector, route.Spec.Rules = w.appliedService, w.appliedRules
+	if w.note("user: heals drift"); len(w.processes[0].loops) > 0 {
+		service, route = admit(stored, service), admit(w.route, route)
+	}
+	if !maps.Equal(service.Spec.Selector, stored.Spec.Selector) || !reflect.DeepEqual(route.Spec, w.route.Spec) {
+		w.note("  and finds some")
+		w.disturbedAt = w.clock.Now()
+		route.Generation++
+		w.storeService(service, false)
+		w.storeRoute(route)
+	}
+}
+
+func admit[T corev1.Service | gatewayv1.HTTPRoute](stored, applied *T) *T {
+	review := admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
+		OldObject: runtime.RawExtension{Raw: traffic.Encode(stored)}, Object: runtime.RawExtension{Raw: traffic.Encode(applied)},
+	}}
+	answer := httptest.NewRecorder()
+	trafficcontroller.ServeWebhook(answer, httptest.NewRequestWithContext(context.Background(), http.MethodPost, "/", bytes.NewReader(traffic.Encode(review))))
+	patch := traffic.Decode[admissionv1.AdmissionReview](answer.Body.Bytes()).Response.Patch
+	if patch == nil {
+		return applied
+	}
+	patched, err := traffic.Decode[jsonpatch.Patch](patch).Apply(traffic.Encode(applied))
+	utilruntime.Must(err)
+	return traffic.Decode[*T](patched)
 }
 
 func (w *world) stampNetwork(object metav1.Object) {
@@ -72,13 +117,18 @@ func (w *world) stampNetwork(object metav1.Object) {
 	object.SetNamespace(key.Namespace)
 	w.lagGateway()
 	for _, l := range w.processes[0].loops {
-		l.due = l.due || l.name == "traffic"
+		l.due = l.due || l.name == "traffic" || l.name == "config"
 	}
 }
 
 func (w *world) storeService(service *corev1.Service, deleted bool) {
 	w.stampNetwork(service)
 	w.services = put(w.services, service, deleted)
+	if server := w.processes[0]; deleted {
+		utilruntime.Must(server.cache.Services.Delete(service))
+	} else {
+		utilruntime.Must(server.cache.Services.Update(service))
+	}
 }
 
 func (w *world) storeRoute(route *gatewayv1.HTTPRoute) {
@@ -112,12 +162,17 @@ func (w *world) networkMoves(moves []func()) []func() {
 	for _, service := range w.services {
 		selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
 		ready := slices.DeleteFunc(slices.Clone(w.pods), func(pod *corev1.Pod) bool {
-			return !revision.PodReady(pod) || !selector.Matches(labels.Set(pod.Labels))
+			published := revision.PodReady(pod) || service.Spec.PublishNotReadyAddresses && pod.Status.PodIP != ""
+			return !published || !selector.Matches(labels.Set(pod.Labels))
 		})
 		if owner := metav1.GetControllerOfNoCopy(service); owner != nil && !slices.ContainsFunc(w.controllers, func(rc *corev1.ReplicationController) bool { return rc.UID == owner.UID }) {
 			moves = append(moves, func() { w.storeService(service.DeepCopy(), true); delete(w.endpoints, service.Name) })
 		} else if !slices.Equal(ready, w.endpoints[service.Name]) {
-			moves = append(moves, func() { w.endpoints[service.Name] = ready; w.lagGateway() })
+			moves = append(moves, func() {
+				w.endpoints[service.Name] = ready
+				w.checkEndpoints(service.Name)
+				w.lagGateway()
+			})
 		}
 	}
 	if w.route != nil && (len(w.route.Status.Parents) == 0 || w.route.Status.Parents[0].Conditions[0].ObservedGeneration < w.route.Generation) {
@@ -148,7 +203,7 @@ func asTyped[T corev1.Service | gatewayv1.HTTPRoute](object *unstructured.Unstru
 }
 
 func (c networkClient) Get(_ context.Context, _ string, object trafficcontroller.Object) (*unstructured.Unstructured, error) {
-	if object.Kind == (traffic.HTTPRoute{}) {
+	if object.Kind == traffic.HTTPRoute {
 		return asUnstructured(c.route), nil
 	}
 	service, err := lookUp(c.services, object.Name, "")
@@ -157,6 +212,19 @@ func (c networkClient) Get(_ context.Context, _ string, object trafficcontroller
 	}
 	return asUnstructured(service), nil
 }
+
+func (c networkClient) List(_ context.Context, _ string, kind traffic.Kind) ([]*unstructured.Unstructured, error) {
+	if kind != traffic.HTTPRoute {
+		return nil, nil
+	}
+	return []*unstructured.Unstructured{asUnstructured(c.route)}, nil
+}
+
+func (c networkClient) RunsPods(_ context.Context, _ string, selector labels.Selector) (bool, error) {
+	return slices.ContainsFunc(c.pods, func(pod *corev1.Pod) bool { return selector.Matches(labels.Set(pod.Labels)) }), nil
+}
+
+func (networkClient) NodeIsLost(string) bool { return false }
 
 func (c networkClient) Create(_ context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	service := asTyped[corev1.Service](object)
@@ -170,12 +238,15 @@ func (c networkClient) Create(_ context.Context, object *unstructured.Unstructur
 }
 
 func (c networkClient) Update(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	var kind traffic.Kind = traffic.HTTPRoute{}
+	var kind traffic.Kind = traffic.HTTPRoute
 	if object.GetKind() == "Service" {
 		kind = traffic.Service{}
 	}
 	err := c.write(func() error {
-		c.note("%s: updates the %s %s to %v", c.name, kind, object.GetName(), object.Object["spec"])
+		if object.GetName() == "web" && c.refuses(networkUpdates) {
+			return errRefused
+		}
+		c.note("%s: updates the %s %s to %v", c.name, object.GetKind(), object.GetName(), object.Object["spec"])
 		if kind == (traffic.Service{}) {
 			c.storeService(asTyped[corev1.Service](object), false)
 			return nil
@@ -196,7 +267,7 @@ func (c networkClient) Update(ctx context.Context, object *unstructured.Unstruct
 func (c networkClient) Delete(_ context.Context, object *unstructured.Unstructured) error {
 	return c.write(func() error {
 		c.note("%s: deletes the Service %s", c.name, object.GetName())
-		if _, used := c.backends[object.GetName()]; used || object.GetName() == "web" {
+		if _, used := c.backends[object.GetName()]; used || slices.Contains(usersServices, object.GetName()) {
 			c.violate("the Service %s is deleted while requests go to it", object.GetName())
 		}
 		c.storeService(asTyped[corev1.Service](object), true)
@@ -220,7 +291,7 @@ func (c networkClient) Labelled(types.NamespacedName) (found []trafficcontroller
 		}
 	}
 	if c.route.Labels[traffic.ConfigLabel] != "" {
-		found = append(found, trafficcontroller.Object{Kind: traffic.HTTPRoute{}, Name: c.route.Name})
+		found = append(found, trafficcontroller.Object{Kind: traffic.HTTPRoute, Name: c.route.Name})
 	}
 	return found
 }

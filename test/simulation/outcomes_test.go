@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -39,6 +40,8 @@ type attempt struct {
 	// These are what a person has said of its steps. The preflight is step 0.
 	approvedSteps, overruled sets.Set[int]
 	skipsAll                 bool
+	// hadTraffic says that the revision has asked for some. A forged state is taken back to 0%, and its pods leave a moment later.
+	hadTraffic bool
 	// approvals counts them, in this attempt.
 	approvals int
 	// passedAt is when each check was last right.
@@ -71,7 +74,7 @@ func (w *world) delay(rc *corev1.ReplicationController, span time.Duration) {
 // excuseLongUnready is for the built-in check of a step.
 func (w *world) excuseLongUnready() {
 	for _, pod := range w.pods {
-		if ready := revision.PodCondition(pod, corev1.PodReady); w.steps != "" && ready.Status == corev1.ConditionFalse && w.clock.Since(ready.LastTransitionTime.Time) >= 30*time.Second {
+		if ready := revision.PodHealth(pod); w.steps != "" && ready.Status == corev1.ConditionFalse && w.clock.Since(ready.LastTransitionTime.Time) >= 30*time.Second {
 			w.attempts[pod.OwnerReferences[0].UID].excused = true
 		}
 	}
@@ -168,6 +171,7 @@ func (p *process) checkOutcome(before, after *revision.Revision) {
 	a := p.attempts[after.UID]
 	was, _ := before.State()
 	state, _ := after.State()
+	a.hadTraffic = a.hadTraffic || state.Traffic != nil && ptr.Deref(state.Traffic.Asked, 0) > 0
 	if before.Phase() == revision.New {
 		was = revision.State{}
 	}

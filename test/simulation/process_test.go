@@ -73,6 +73,9 @@ func (w *world) newProcess(name string) (*process, *executor.Executor) {
 	for _, pod := range w.pods {
 		p.see(kindOf(pod), watchEvent{object: pod})
 	}
+	for _, service := range w.services {
+		utilruntime.Must(p.cache.Services.Add(service))
+	}
 	for kind := range cache.Warning {
 		p.store(kind).Bookmark(strconv.Itoa(w.version))
 	}

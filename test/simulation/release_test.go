@@ -21,6 +21,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
@@ -299,8 +300,8 @@ func (w *world) checkStepIsWhole() {
 		want[serving.Name] -= want[waiting.Name]
 	}
 	for _, r := range w.revisions() {
-		if int(r.Status.AvailableReplicas) != want[r.Name] || r.Size() != want[r.Name] {
-			w.violate("at step %d, %s has %d of %d pods available, want %d", progress.Step.Number, r.Name, r.Status.AvailableReplicas, r.Size(), want[r.Name])
+		if healthy := len(traffic.HealthyPods(r, w.livePods(r.ReplicationController))); healthy != want[r.Name] || r.Size() != want[r.Name] {
+			w.violate("at step %d, %s has %d of %d pods healthy, want %d", progress.Step.Number, r.Name, healthy, r.Size(), want[r.Name])
 		}
 	}
 	if w.config.Status.Condition(appsv1.DeploymentReconciling).Reason != appsv1.ReasonAwaitingApproval {

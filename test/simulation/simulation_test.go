@@ -101,14 +101,14 @@ func (w *world) pass(steps int) {
 	}
 }
 
-// comeToRest also ends once a rollout has long needed a person, since its checks go on for ever.
+// comeToRest also ends once a rollout has long needed a person, since its checks and its steering go on for ever.
 func (w *world) comeToRest() {
 	unattendedSince := w.clock.Now()
 	for steps := 0; w.violation == nil && w.step(); steps++ {
 		if steps > maxSteps {
 			w.violate("it never comes to rest")
 		}
-		if w.needsPerson() == nil && !w.pausedAtStep() || w.refusal.until.After(w.clock.Now()) {
+		if w.needsPerson() == nil && !w.pausedAtStep() && (!w.hasTraffic || !w.waitsAtZero()) || w.refusal.until.After(w.clock.Now()) {
 			unattendedSince = w.clock.Now()
 		} else if w.clock.Since(unattendedSince) > 3*time.Minute && w.isCalm() {
 			break
@@ -121,7 +121,9 @@ func (w *world) comeToRest() {
 }
 
 func (w *world) pausedAtStep() bool {
-	return w.config.Spec.Paused && slices.ContainsFunc(w.revisions(), func(r *revision.Revision) bool { return r.Phase().Started() && steps.MayMeasure(r) })
+	return w.config.Spec.Paused && slices.ContainsFunc(w.revisions(), func(r *revision.Revision) bool {
+		return r.Phase().Started() && (steps.MayMeasure(r) || r.Traffic().Steers())
+	})
 }
 
 // isCalm reports that nothing moves, and that no sync is merely delayed.

@@ -89,7 +89,7 @@ func (w *world) storeEdit(what string, config *appsv1.DeploymentConfig) {
 	if w.traced {
 		spec := config.Spec
 		strategy, _ := json.Marshal(spec.Strategy)
-		w.note("user: %s; %d replicas, paused %t, test %t, %s, %v, %s", what, spec.Replicas, spec.Paused, spec.Test, spec.Container("app").Image, config.Annotations, strategy)
+		w.note("user: %s; %d replicas, paused %t, test %t, %s, %q, %s", what, spec.Replicas, spec.Paused, spec.Test, spec.Container("app").Image, config.Annotations, strategy)
 	}
 	w.alwaysRecreate = w.alwaysRecreate && config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRecreate
 	w.storeConfig(config)

@@ -165,12 +165,18 @@ func put[T metav1.Object](objects []T, object T, deleted bool) []T {
 }
 
 func (w *world) storeController(rc corev1.ReplicationController, deleted bool) *corev1.ReplicationController {
-	if old, _ := find(w.controllers, rc.Name); old != nil && *old.Spec.Replicas != *rc.Spec.Replicas {
+	if old, _ := find(w.controllers, rc.Name); old != nil && !sameSpec(old, &rc) {
 		rc.Generation++
 	}
 	w.stamp(cache.Revision, &rc, deleted)
 	w.controllers = put(w.controllers, &rc, deleted)
 	return &rc
+}
+
+// sameSpec compares what the controllers may change.
+func sameSpec(a, b *corev1.ReplicationController) bool {
+	before, after := revision.From(a), revision.From(b)
+	return before.Size() == after.Size() && before.Gated() == after.Gated() && before.LabelsNewPods() == after.LabelsNewPods()
 }
 
 func isHelper(pod *corev1.Pod) bool { return pod.Labels[revision.HelperLabel] != "" }

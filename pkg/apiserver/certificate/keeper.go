@@ -12,16 +12,18 @@ import (
 	"sync"
 	"time"
 
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 
@@ -32,11 +34,13 @@ const (
 
 // Keeper writes the CAs of Issuer, or else those in BundleFile, to the APIServices' caBundle. With neither it does nothing.
 type Keeper struct {
-	APIServices dynamic.Interface
-	Issuer      *Issuer
-	BundleFile  string
+	Host       dynamic.Interface
+	Issuer     *Issuer
+	BundleFile string
 	// Others names the APIServices that the server has beside that of apps.openshift.io.
 	Others []string
+	// Webhook names a MutatingWebhookConfiguration with one webhook, which gets the bundle too if it exists.
+	Webhook string
 
 	lock      sync.Mutex
 	serving   secretData
@@ -77,18 +81,18 @@ func (k *Keeper) Run(ctx context.Context) {
 	}
 }
 
-func (k *Keeper) sync(ctx context.Context) error {
-	err := k.publish(ctx, handover.APIServiceName)
-	for _, name := range k.Others {
-		err = errors.Join(err, k.publish(ctx, name))
+func (k *Keeper) sync(ctx context.Context) (err error) {
+	for _, name := range append([]string{handover.APIServiceName}, k.Others...) {
+		err = errors.Join(err, k.publish(ctx, handover.APIServices, name, "/spec/caBundle"))
 	}
-	return err
+	webhooks := admissionregistrationv1.SchemeGroupVersion.WithResource("mutatingwebhookconfigurations")
+	return errors.Join(err, apierror.IgnoreNotFound(k.publish(ctx, webhooks, k.Webhook, "/webhooks/0/clientConfig/caBundle")))
 }
 
-func (k *Keeper) publish(ctx context.Context, name string) error {
-	// Read the APIService before the bundle, so that a slow replica gets a conflict and cannot overwrite a newer bundle.
-	services := k.APIServices.Resource(handover.APIServices)
-	service, err := services.Get(ctx, name, metav1.GetOptions{})
+// publish writes the bundle to the field at this JSON pointer.
+func (k *Keeper) publish(ctx context.Context, resource schema.GroupVersionResource, name, pointer string) error {
+	// Read the object before the bundle, so that a slow replica gets a conflict and cannot overwrite a newer bundle.
+	object, err := k.Host.Resource(resource).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
@@ -97,11 +101,11 @@ func (k *Keeper) publish(ctx context.Context, name string) error {
 		return err
 	}
 	want := base64.StdEncoding.EncodeToString(bundle)
-	if published, _, _ := unstructured.NestedString(service.Object, "spec", "caBundle"); published == want {
-		return nil
+	if text, err := object.MarshalJSON(); err != nil || bytes.Contains(text, fmt.Appendf(nil, `"caBundle":%q`, want)) {
+		return err
 	}
-	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"caBundle":%q}}`, service.GetResourceVersion(), want)
-	_, err = services.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},{"op":"add","path":%q,"value":%q}]`, object.GetResourceVersion(), pointer, want)
+	_, err = k.Host.Resource(resource).Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
 	return err
 }
 

@@ -41,6 +41,8 @@ type Cache struct {
 	Pods        toolscache.Indexer
 	Helpers     toolscache.Indexer
 	Warnings    toolscache.Indexer
+	// Services stays empty in a deployer pod.
+	Services toolscache.Indexer
 
 	clock   clock.PassiveClock
 	started time.Time
@@ -67,6 +69,7 @@ func New(clock clock.PassiveClock) *Cache {
 		Pods:        indexed(configIndex(configOfPod)),
 		Helpers:     indexed(configIndex(configOfHelper)),
 		Warnings:    indexed(warningIndex()),
+		Services:    indexed(namespaceIndex()),
 		clock:       clock,
 		started:     clock.Now(),
 		stopping:    lru.New(maxStoppingHelpers),
@@ -91,6 +94,11 @@ func (c *Cache) Config(key types.NamespacedName) *appsv1.DeploymentConfig {
 func (c *Cache) ConfigsIn(namespace string) []*appsv1.DeploymentConfig {
 	configs, _ := appslisters.NewDeploymentConfigLister(c.Configs).DeploymentConfigs(namespace).List(labels.Everything())
 	return configs
+}
+
+// ServicesIn returns the Services of a namespace. They have little more than their selectors.
+func (c *Cache) ServicesIn(namespace string) []*corev1.Service {
+	return lookUp[*corev1.Service](c.Services, toolscache.NamespaceIndex, namespace)
 }
 
 // ControllersOf returns the ReplicationControllers that are named like the config's revisions, whoever owns them.
@@ -174,7 +182,7 @@ func (c *Cache) Input(config *appsv1.DeploymentConfig) rollout.Input {
 		return foreign.Has(metav1.GetControllerOfNoCopy(pod).UID)
 	})
 	for _, pod := range slices.Concat(in.Pods, in.Helpers) {
-		if revision.PodReady(pod) || revision.PodEnded(pod) {
+		if revision.PodHealthy(pod) || revision.PodEnded(pod) {
 			continue
 		}
 		if events := lookUp[*corev1.Event](c.Warnings, byPod, string(pod.UID)); len(events) > 0 {

@@ -36,6 +36,11 @@ func (c *Cache) Shrink(kind Kind, object runtime.Object) (runtime.Object, error)
 		} else {
 			trimPod(object)
 		}
+	case *corev1.Service:
+		*object = corev1.Service{
+			ObjectMeta: metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name, ResourceVersion: object.ResourceVersion, OwnerReferences: object.OwnerReferences},
+			Spec:       corev1.ServiceSpec{Selector: object.Spec.Selector, PublishNotReadyAddresses: object.Spec.PublishNotReadyAddresses},
+		}
 	case *corev1.Event:
 		trimWarning(object)
 	}
@@ -49,14 +54,24 @@ func trimRC(rc *corev1.ReplicationController) {
 	}
 }
 
-// trimPod keeps what says where a pod runs, whether it is available, why not, and whether it has restarted.
+// trimPod keeps what says where a pod runs, whether it is available, why not, whether it has restarted, and how it is steered.
 func trimPod(pod *corev1.Pod) {
-	pod.ManagedFields, pod.Labels, pod.Annotations, pod.Spec = nil, nil, nil, corev1.PodSpec{NodeName: pod.Spec.NodeName, SchedulingGates: pod.Spec.SchedulingGates}
-	if revision.PodReady(pod) {
-		pod.Status = corev1.PodStatus{
-			Phase: pod.Status.Phase, PodIP: pod.Status.PodIP, Conditions: []corev1.PodCondition{revision.PodCondition(pod, corev1.PodReady)},
-			InitContainerStatuses: restarted(pod.Status.InitContainerStatuses), ContainerStatuses: restarted(pod.Status.ContainerStatuses),
-		}
+	endpointOf := pod.Labels[revision.EndpointLabel]
+	pod.ManagedFields, pod.Labels, pod.Annotations = nil, nil, nil
+	pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, SchedulingGates: pod.Spec.SchedulingGates, ReadinessGates: pod.Spec.ReadinessGates}
+	if endpointOf != "" {
+		pod.Labels = map[string]string{revision.EndpointLabel: endpointOf}
+	}
+	if !revision.PodReady(pod) {
+		return
+	}
+	conditions := pod.Status.Conditions
+	if !revision.HasReadinessGate(pod) {
+		conditions = []corev1.PodCondition{revision.PodCondition(pod, corev1.PodReady)}
+	}
+	pod.Status = corev1.PodStatus{
+		Phase: pod.Status.Phase, PodIP: pod.Status.PodIP, Conditions: conditions,
+		InitContainerStatuses: restarted(pod.Status.InitContainerStatuses), ContainerStatuses: restarted(pod.Status.ContainerStatuses),
 	}
 }
 

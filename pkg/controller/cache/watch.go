@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -13,7 +14,10 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -27,6 +31,7 @@ const (
 	Pod
 	Helper
 	Warning
+	Service
 )
 
 // Listener is called for each change, after the cache has stored it. It must not block.
@@ -74,6 +79,27 @@ func NewWatcherFrom(host kubernetes.Interface, configs toolscache.ListerWatcher,
 	return w
 }
 
+// WatchServices adds the Services of all namespaces, which a deployer pod may not read. Call it before Start.
+func (w *Watcher) WatchServices(host kubernetes.Interface) {
+	source := toolscache.NewListWatchFromClient(host.CoreV1().RESTClient(), "services", metav1.NamespaceAll, fields.Everything())
+	w.Services = follow(w, Service, source, func(*corev1.Service) types.NamespacedName { return types.NamespacedName{} }, namespaceIndex())
+	// A Service concerns several configs.
+	_, err := w.informers[Service].AddEventHandler(controller.OnChange(func(service toolscache.ObjectName) {
+		for _, config := range w.ConfigsIn(service.Namespace) {
+			if plan, _ := release.Of(config); plan.Service != "" || config.Status.Condition(appsv1.DeploymentStalled).Status == corev1.ConditionTrue {
+				w.tell(Service, KeyOf(config))
+			}
+		}
+	}))
+	utilruntime.Must(err) // Only an informer that has stopped refuses.
+}
+
+func (w *Watcher) tell(kind Kind, config types.NamespacedName) {
+	for _, listener := range w.listeners {
+		listener(kind, config)
+	}
+}
+
 // Listen adds a listener. Call it before Start.
 func (w *Watcher) Listen(listener Listener) { w.listeners = append(w.listeners, listener) }
 
@@ -112,9 +138,7 @@ func follow[T any, P interface {
 			object = tombstone.Obj
 		}
 		if key := configOf(outlineOf[P](object)); key.Name != "" {
-			for _, listener := range w.listeners {
-				listener(kind, key)
-			}
+			w.tell(kind, key)
 		}
 	}
 	_, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{

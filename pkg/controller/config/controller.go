@@ -44,7 +44,7 @@ var _ controller.Syncer = (*Controller)(nil)
 
 // Delays lists the kinds whose changes queue a sync, each with its delay.
 var Delays = map[cache.Kind]time.Duration{
-	cache.Config: 0, cache.Revision: 0, cache.Pod: podEventDelay, cache.Helper: podEventDelay, cache.Warning: podEventDelay,
+	cache.Config: 0, cache.Revision: 0, cache.Pod: podEventDelay, cache.Helper: podEventDelay, cache.Warning: podEventDelay, cache.Service: podEventDelay,
 }
 
 // namespaceRecheck is the requeue for a config whose namespace the informer has not seen yet.
@@ -77,7 +77,7 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 		losses, copiesAfter, copiesErr := c.Copies.Maintain(ctx, configcopy.Upkeep{
 			Config: in.Config, NamespaceUID: namespace.UID, Revisions: in.Revisions, Controllers: c.Cache.ControllersOf(key), Now: in.Now,
 		})
-		updated := nextConfig(in)
+		updated := c.nextConfig(in)
 		reportLosses(&updated.Status, in, losses, copiesErr)
 		delay := c.statusDelay(in, updated)
 		if delay == 0 {

@@ -42,12 +42,12 @@ func TestOnlyTheCountsOfAHealthyRolloutWait(t *testing.T) {
 			fixture.Revision(config, 1, revision.Complete, 4), fixture.Revision(config, 2, revision.Running, 1),
 		}}
 		in.Revisions[0].Status.Replicas, in.Revisions[0].Status.AvailableReplicas, in.Revisions[1].Status.Replicas = 4, 4, 1
-		config.Status = status.Next(in)
+		config.Status = status.Next(in, nil)
 		controller.Cache.WroteConfig(config)
 
 		clock.Step(c.sinceWrite)
 		c.change(in)
-		if got := controller.statusDelay(in, nextConfig(in)); got != c.want {
+		if got := controller.statusDelay(in, controller.nextConfig(in)); got != c.want {
 			t.Errorf("%s: the update waits for %s, want %s", name, got, c.want)
 		}
 	}

@@ -34,11 +34,14 @@ func (c *Controller) deleteRevision(ctx context.Context, rc *corev1.ReplicationC
 
 // expired lists the oldest revisions beyond revisionHistoryLimit, which counts neither the serving nor the newest one.
 // A revision with a terminating pod is kept, because a PodDisruptionBudget cannot sync while a pod's owner is missing.
+// So is one whose traffic has yet to be handed back, because a route may still lead to the Service that it owns.
 func expired(config *appsv1.DeploymentConfig, in rollout.Input) revision.List {
 	serving, newest := in.Revisions.Serving(), in.Revisions.Newest()
 	history := slices.DeleteFunc(slices.Clone(in.Revisions), func(r *revision.Revision) bool { return r == serving || r == newest })
 	surplus := max(len(history)-int(*config.Spec.RevisionHistoryLimit), 0)
 	return slices.DeleteFunc(history[:surplus], func(r *revision.Revision) bool {
-		return !r.Idle() || slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool { return r.Runs(pod) && !revision.PodEnded(pod) })
+		asked := r.Traffic()
+		return !r.Idle() || asked.Steers() || asked != nil && asked.Exceptions != "" ||
+			slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool { return r.Runs(pod) && !revision.PodEnded(pod) })
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/utils/clock"
@@ -45,14 +46,14 @@ func NewCountLimiter(clock clock.PassiveClock) flowcontrol.PassiveRateLimiter {
 }
 
 // nextConfig returns the config with its history and its status brought up to date.
-func nextConfig(in rollout.Input) *appsv1.DeploymentConfig {
+func (c *Controller) nextConfig(in rollout.Input) *appsv1.DeploymentConfig {
 	if history.Kept(in.Config) {
 		h := in.History()
 		h.StartClock(in.Revisions.Newest(), in.Now)
 		in.Config = new(*in.Config)
 		h.Store(in.Config)
 	}
-	return withStatus(in.Config, status.Next(in))
+	return withStatus(in.Config, status.Next(in, func() []*corev1.Service { return c.Cache.ServicesIn(in.Config.Namespace) }))
 }
 
 func withStatus(config *appsv1.DeploymentConfig, next appsv1.DeploymentConfigStatus) *appsv1.DeploymentConfig {

@@ -53,6 +53,7 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	t.cache, t.budget = t.watcher.Cache, writebudget.New(clock.RealClock{})
 	t.budget.Deferred = m.Metrics.WriteDeferred
 	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.cache, Budget: t.budget}
+	t.watcher.WatchServices(m.Host)
 	t.watcher.OnRevisionChange(m.Metrics.RevisionChanged)
 	t.sources = &configcopy.HostStore{Host: m.Host, Client: copyclient.Client{Metadata: m.Metadata}}
 	t.copies = &configcopy.Keeper{Store: t.sources, Key: m.Key, Budget: t.budget}

@@ -6,27 +6,30 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
 	"k8s.io/utils/ptr"
 
-	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 )
 
-// Object is a Service or a route in the config's namespace. The zero value stands for the route of a plan that has none.
+// Object is a Service or a route in the config's namespace.
 type Object struct {
 	Kind traffic.Kind
 	Name string
@@ -34,14 +37,14 @@ type Object struct {
 
 func serviceNamed(name string) Object { return Object{traffic.Service{}, name} }
 
-func routeOf(plan *release.Plan) Object { return Object{plan.Router, plan.Route} }
-
-func (o Object) String() string { return o.Kind.Info().Kind + " " + o.Name }
-
-// kindOf is for objects that a Cluster has returned, so their kind is known.
+// kindOf is nil for a kind that is not steered. A Cluster returns none of those.
 func kindOf(object *unstructured.Unstructured) traffic.Kind {
-	kinds := traffic.Kinds()
-	return kinds[slices.IndexFunc(kinds, func(kind traffic.Kind) bool { return kind.Info().Kind == object.GetKind() })]
+	for _, kind := range traffic.Kinds() {
+		if kind.Info().Kind == object.GetKind() {
+			return kind
+		}
+	}
+	return nil
 }
 
 func isService(object *unstructured.Unstructured) bool { return kindOf(object) == traffic.Service{} }
@@ -49,11 +52,16 @@ func isService(object *unstructured.Unstructured) bool { return kindOf(object) =
 // Cluster is where they are. They are read and written whole, so that no field is lost that this release does not know.
 type Cluster interface {
 	Get(ctx context.Context, namespace string, object Object) (*unstructured.Unstructured, error)
+	List(ctx context.Context, namespace string, kind traffic.Kind) ([]*unstructured.Unstructured, error)
 	Create(context.Context, *unstructured.Unstructured) (*unstructured.Unstructured, error)
 	Update(context.Context, *unstructured.Unstructured) (*unstructured.Unstructured, error)
 	Delete(context.Context, *unstructured.Unstructured) error
 	// ReadyEndpoints returns the pods to which a Service sends requests.
 	ReadyEndpoints(ctx context.Context, namespace, service string) (sets.Set[types.UID], error)
+	// RunsPods reports whether a running pod matches the selector.
+	RunsPods(ctx context.Context, namespace string, selector labels.Selector) (bool, error)
+	// NodeIsLost reports, from a cache, whether a node's kubelet has stopped reporting.
+	NodeIsLost(name string) bool
 	// Labelled lists, from a cache, the objects whose traffic.ConfigLabel names the config.
 	Labelled(config types.NamespacedName) []Object
 }
@@ -66,6 +74,8 @@ type HostCluster struct {
 	// informers hold the labelled objects. start runs one, once its resource is known to be served.
 	informers map[traffic.Kind]cache.SharedIndexInformer
 	start     map[traffic.Kind]func()
+	// nodes starts its informer at the first call.
+	nodes func() corelisters.NodeLister
 }
 
 const byConfig = "config"
@@ -73,6 +83,7 @@ const byConfig = "config"
 // NewHostCluster calls changed for each change of a labelled object, until the context ends.
 func NewHostCluster(ctx context.Context, host kubernetes.Interface, objects dynamic.Interface, names metadata.Interface, changed func(types.NamespacedName)) *HostCluster {
 	c := &HostCluster{host: host, dynamic: objects, metadata: names, informers: map[traffic.Kind]cache.SharedIndexInformer{}, start: map[traffic.Kind]func(){}}
+	c.nodes = sync.OnceValue(func() corelisters.NodeLister { return watchNodes(ctx, host) })
 	configOf := func(object any) types.NamespacedName {
 		if tombstone, missed := object.(cache.DeletedFinalStateUnknown); missed {
 			object = tombstone.Obj
@@ -102,7 +113,7 @@ func NewHostCluster(ctx context.Context, host kubernetes.Interface, objects dyna
 }
 
 // startIfServed starts the informer, which finds the objects that an earlier leader has steered.
-// If the kind is not served or not allowed, the first successful Get starts it.
+// If the kind is not served or not allowed, the first successful read starts it.
 func (c *HostCluster) startIfServed(ctx context.Context, kind traffic.Kind) {
 	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) { // It fails only when the context ends.
 		_, err := c.metadata.Resource(kind.Info().Resource).List(ctx, metav1.ListOptions{Limit: 1})
@@ -119,6 +130,32 @@ func (c *HostCluster) Get(ctx context.Context, namespace string, object Object) 
 		c.start[object.Kind]()
 	}
 	return found, err
+}
+
+func (c *HostCluster) List(ctx context.Context, namespace string, kind traffic.Kind) (found []*unstructured.Unstructured, _ error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return c.dynamic.Resource(kind.Info().Resource).Namespace(namespace).List(ctx, options)
+	})
+	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
+		found = append(found, object.(*unstructured.Unstructured))
+		return nil
+	})
+	if err == nil {
+		c.start[kind]()
+	}
+	return found, err
+}
+
+func (c *HostCluster) RunsPods(ctx context.Context, namespace string, selector labels.Selector) (bool, error) {
+	list, err := c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace).List(ctx, metav1.ListOptions{
+		LabelSelector: selector.String(), FieldSelector: "status.phase=" + string(corev1.PodRunning), Limit: 1,
+	})
+	return err == nil && len(list.Items) > 0, err
+}
+
+func (c *HostCluster) NodeIsLost(name string) bool {
+	node, err := c.nodes().Get(name)
+	return err == nil && slices.ContainsFunc(node.Status.Conditions, isUnknownReadiness)
 }
 
 func (c *HostCluster) clientFor(object *unstructured.Unstructured) dynamic.ResourceInterface {

@@ -2,12 +2,12 @@ package traffic
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,7 +17,6 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
-	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 const (
@@ -67,16 +66,21 @@ func (u *userObject) edited() bool {
 	return u.record.Config != "" && !bytes.Equal(u.live(), u.record.Written)
 }
 
+// steeredBy names the config. The label tells it if someone has removed the record.
+func (u *userObject) steeredBy() string {
+	return cmp.Or(u.record.Config, u.GetLabels()[traffic.ConfigLabel])
+}
+
+// isPinnedBy reports whether it is a Service whose selector we have narrowed by this label.
+func (u *userObject) isPinnedBy(label string) bool {
+	return isService(u.Unstructured) && traffic.Decode[traffic.Selector](u.live())[label] != traffic.Decode[traffic.Selector](u.original())[label]
+}
+
 // original is the field as it is to be handed back. If someone has edited it meanwhile, that is their version without our changes.
 func (u *userObject) original() json.RawMessage {
 	switch {
-	case u.record.Config == "" && isService(u.Unstructured) && u.GetLabels()[traffic.ConfigLabel] != "":
-		// Someone has removed the record. The label still tells which pin is ours.
-		selector := traffic.Decode[traffic.Selector](u.live())
-		if strings.HasPrefix(selector[revision.PodRevisionLabel], u.GetLabels()[traffic.ConfigLabel]+"-") {
-			delete(selector, revision.PodRevisionLabel)
-		}
-		return traffic.Encode(selector)
+	case u.record.Config == "" && isService(u.Unstructured) && u.steeredBy() != "":
+		return traffic.Encode(traffic.Unpin(traffic.Decode[traffic.Selector](u.live()), u.steeredBy()))
 	case u.record.Config == "":
 		return u.live()
 	case !u.edited():
@@ -107,11 +111,12 @@ func (u *userObject) write(ctx context.Context, cluster Cluster, next record, ke
 		if err := utiljson.Unmarshal(next.Written, &value); err != nil {
 			return fmt.Errorf("the annotation %s of the %s is damaged: %w", RecordAnnotation, u, err)
 		}
-		if err := unstructured.SetNestedField(u.Object, value, kindOf(u.Unstructured).Info().Field...); err != nil {
+		changed := u.DeepCopy()
+		if err := unstructured.SetNestedField(changed.Object, value, kindOf(u.Unstructured).Info().Field...); err != nil {
 			return err
 		}
 		next.Managers = managers
-		if err := u.update(ctx, cluster, next); err != nil {
+		if err := u.update(ctx, cluster, changed, next); err != nil {
 			return err
 		}
 	}
@@ -121,23 +126,25 @@ func (u *userObject) write(ctx context.Context, cluster Cluster, next record, ke
 	if reflect.DeepEqual(next, u.record) && u.GetLabels()[traffic.ConfigLabel] == next.Config {
 		return nil
 	}
-	u.SetManagedFields(managers)
-	return u.update(ctx, cluster, next)
+	changed := u.DeepCopy()
+	changed.SetManagedFields(managers)
+	return u.update(ctx, cluster, changed, next)
 }
 
-func (u *userObject) update(ctx context.Context, cluster Cluster, next record) error {
+// update stores a changed copy of the object with this record. If that fails, u stays as it is.
+func (u *userObject) update(ctx context.Context, cluster Cluster, changed *unstructured.Unstructured, next record) error {
 	if next.Config == "" {
-		unstructured.RemoveNestedField(u.Object, "metadata", "labels", traffic.ConfigLabel)
-		unstructured.RemoveNestedField(u.Object, "metadata", "annotations", RecordAnnotation)
+		unstructured.RemoveNestedField(changed.Object, "metadata", "labels", traffic.ConfigLabel)
+		unstructured.RemoveNestedField(changed.Object, "metadata", "annotations", RecordAnnotation)
 	} else {
 		text, err := json.Marshal(next)
 		if err != nil {
 			return err
 		}
-		u.SetLabels(labels.Merge(u.GetLabels(), labels.Set{traffic.ConfigLabel: next.Config}))
-		u.SetAnnotations(labels.Merge(u.GetAnnotations(), labels.Set{RecordAnnotation: string(text)}))
+		changed.SetLabels(labels.Merge(u.GetLabels(), labels.Set{traffic.ConfigLabel: next.Config}))
+		changed.SetAnnotations(labels.Merge(u.GetAnnotations(), labels.Set{RecordAnnotation: string(text)}))
 	}
-	written, err := cluster.Update(ctx, u.Unstructured)
+	written, err := cluster.Update(ctx, changed)
 	if err != nil {
 		return fmt.Errorf("updating the %s: %w", u, err)
 	}

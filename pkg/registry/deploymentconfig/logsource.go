@@ -89,7 +89,7 @@ func (s logSource) application(ctx context.Context, target *revision.Revision) (
 // logRank is lower for a pod that is more likely to have something to show.
 func logRank(pod *corev1.Pod) int {
 	switch {
-	case revision.PodReady(pod):
+	case revision.PodHealthy(pod):
 		return 0
 	case pod.Status.Phase == corev1.PodRunning:
 		return 1

@@ -20,6 +20,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -60,12 +61,18 @@ func (r *scaleREST) Get(ctx context.Context, name string, options *metav1.GetOpt
 	if err != nil {
 		return nil, err
 	}
-	scale := scaleOf(stored)
-	if config := asV1(stored); !runsItsTemplate(config) {
-		revisions, err := revision.Fetch(ctx, r.storage.host.Client.CoreV1(), config)
-		if err != nil {
-			return nil, err
-		}
+	scale, config := scaleOf(stored), asV1(stored)
+	if runsItsTemplate(config) {
+		return scale, nil
+	}
+	revisions, err := revision.Fetch(ctx, r.storage.host.Client.CoreV1(), config)
+	if err != nil {
+		return nil, err
+	}
+	// An autoscaler multiplies by the pods that it finds, so two revisions at full size would make it run away.
+	if bearer := traffic.LoadBearer(revisions); bearer != nil {
+		scale.Status = autoscalingv1.ScaleStatus{Replicas: bearer.Status.Replicas, Selector: podSelector(config.Name, labels.Set{revision.PodRevisionLabel: bearer.Name})}
+	} else {
 		scale.Status.Selector = podSelector(config.Name, sharedSelector(config.Spec.Selector, revisions))
 	}
 	return scale, nil

@@ -99,14 +99,17 @@ func NewStorage(options generic.RESTOptionsGetter, host Host, images ImageResolv
 
 // beginCreate and beginUpdate hold the checks that fail with another code than validation's 422.
 
-func (s *Storage) beginCreate(ctx context.Context, object runtime.Object, _ *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
-	return base.NothingToFinish, s.reviewPlan(ctx, asV1(object), &appsv1.DeploymentConfig{})
+func (s *Storage) beginCreate(ctx context.Context, object runtime.Object, _ *metav1.CreateOptions) (_ genericregistry.FinishFunc, err error) {
+	edit(object, func(config *appsv1.DeploymentConfig) { err = s.reviewPlan(ctx, config, &appsv1.DeploymentConfig{}) })
+	return base.NothingToFinish, err
 }
 
 func (s *Storage) beginUpdate(ctx context.Context, object, stored runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
-	err := cmp.Or(apierror.ManyInMetadata(appsv1.ConfigKind.GroupKind(), object), s.reviewPlan(ctx, asV1(object), asV1(stored)))
+	err := apierror.ManyInMetadata(appsv1.ConfigKind.GroupKind(), object)
 	if err == nil {
-		edit(object, func(config *appsv1.DeploymentConfig) { err = s.reviewUndo(ctx, config, asV1(stored)) })
+		edit(object, func(config *appsv1.DeploymentConfig) {
+			err = cmp.Or(s.reviewPlan(ctx, config, asV1(stored)), s.reviewUndo(ctx, config, asV1(stored)))
+		})
 	}
 	return base.NothingToFinish, err
 }

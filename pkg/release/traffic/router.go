@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"encoding/json"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -10,7 +11,7 @@ import (
 )
 
 // Routers lists the kinds of route that a plan can name. A new kind is one file, and one line here.
-var Routers = []Router{HTTPRoute{}}
+var Routers = []Router{HTTPRoute, GRPCRoute}
 
 // Kind is a kind of the user's objects that a rollout steers by writing one field. Its methods are pure, and take that field as JSON.
 type Kind interface {
@@ -22,12 +23,14 @@ type Kind interface {
 // Router is a Kind that can divide requests between the user's Service and a revision's own.
 type Router interface {
 	Kind
-	// Check says why the named object cannot be steered, or returns nil.
+	// LeadsTo reports whether the field gives requests to the split's Service.
+	LeadsTo(s Split, field json.RawMessage) bool
+	// Check says why the named object cannot be steered at every percentage, or returns nil.
 	Check(s Split, name string, original json.RawMessage) error
 	// Steer returns the field with the split applied.
 	Steer(s Split, original json.RawMessage) json.RawMessage
 	// Accepted returns nil once the data plane follows the object as it is now.
-	Accepted(s Split, object *unstructured.Unstructured) error
+	Accepted(object *unstructured.Unstructured) error
 }
 
 // Info describes a Kind.
@@ -36,8 +39,6 @@ type Info struct {
 	Resource schema.GroupVersionResource
 	// Field is the path of the field that is written.
 	Field []string
-	// PlanKey is the key by which a plan names an object of this kind.
-	PlanKey string
 	// API names what a cluster has to install in order to serve the kind.
 	API string
 }
@@ -60,12 +61,13 @@ func Kinds() []Kind {
 	return kinds
 }
 
-// PlanKeys lists the PlanKey of each router.
-func PlanKeys() (keys []string) {
+// RouteKinds names all kinds of route, for messages.
+func RouteKinds() string {
+	var kinds []string
 	for _, router := range Routers {
-		keys = append(keys, router.Info().PlanKey)
+		kinds = append(kinds, router.Info().Kind)
 	}
-	return keys
+	return strings.Join(kinds, " or ")
 }
 
 // FieldOf returns the field that is steered in an object of this kind.

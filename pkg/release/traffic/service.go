@@ -3,10 +3,9 @@ package traffic
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -26,51 +25,47 @@ func CheckService(service *corev1.Service, podLabels labels.Set, whose string) e
 	return nil
 }
 
-// Pin narrows a selector to one revision's pods. If the selector does not match them, the config's label replaces it.
-func Pin(original Selector, to *revision.Revision) Selector {
-	if template := to.Spec.Template; template != nil && !labels.SelectorFromValidatedSet(original).Matches(labels.Set(template.Labels)) {
+// Selects reports whether a selector matches the pods of a revision.
+func Selects(selector Selector, r *revision.Revision) bool {
+	return r.Spec.Template != nil && labels.SelectorFromValidatedSet(selector).Matches(labels.Set(r.Spec.Template.Labels))
+}
+
+// pinLabels are the keys by which a selector is narrowed to one revision.
+var pinLabels = []string{revision.PodRevisionLabel, revision.EndpointLabel}
+
+// Pin narrows a selector to the pods on which one of the pinLabels names the revision.
+// If the selector does not match the revision's pods, the config's label replaces it.
+func Pin(original Selector, label string, to *revision.Revision) Selector {
+	if !Selects(original, to) {
 		original = Selector{revision.PodConfigLabel: to.ConfigName}
 	}
-	return labels.Merge(original, labels.Set{revision.PodRevisionLabel: to.Name})
+	return labels.Merge(original, labels.Set{label: to.Name})
+}
+
+// Unpin returns the selector without any pin to a revision of this config.
+func Unpin(selector Selector, configName string) Selector {
+	selector = maps.Clone(selector)
+	for _, label := range pinLabels {
+		if config, _, _ := revision.ParseName(selector[label]); config == configName {
+			delete(selector, label)
+		}
+	}
+	return selector
 }
 
 // Service is the Kind for the user's Service, which is steered by Pin.
 type Service struct{}
 
 func (Service) Info() Info {
-	return Info{Kind: "Service", Resource: corev1.SchemeGroupVersion.WithResource("services"), Field: []string{"spec", "selector"}, PlanKey: "service"}
+	return Info{Kind: "Service", Resource: corev1.SchemeGroupVersion.WithResource("services"), Field: []string{"spec", "selector"}}
 }
 
 func (Service) Unsteer(_ Split, edited, written, _ json.RawMessage) json.RawMessage {
 	selector := Decode[Selector](edited)
-	if selector[revision.PodRevisionLabel] == Decode[Selector](written)[revision.PodRevisionLabel] {
-		delete(selector, revision.PodRevisionLabel)
+	for _, label := range pinLabels {
+		if selector[label] == Decode[Selector](written)[label] {
+			delete(selector, label)
+		}
 	}
 	return Encode(selector)
-}
-
-// OwnService is the revision's own Service: the ports of the user's, at a cluster IP.
-func OwnService(r *revision.Revision, users *corev1.Service) *corev1.Service {
-	ports := slices.Clone(users.Spec.Ports)
-	for i := range ports {
-		ports[i].NodePort = 0
-	}
-	return &corev1.Service{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
-		ObjectMeta: metav1.ObjectMeta{Name: r.Name, Namespace: r.Namespace, OwnerReferences: []metav1.OwnerReference{OwnerOfService(r)}},
-		Spec: corev1.ServiceSpec{
-			Selector: OwnSelector(r.ConfigName, r.Name),
-			Ports:    ports, IPFamilies: users.Spec.IPFamilies, IPFamilyPolicy: users.Spec.IPFamilyPolicy,
-		},
-	}
-}
-
-// OwnSelector is the selector of a revision's own Service.
-func OwnSelector(configName, revisionName string) Selector {
-	return Selector{revision.PodConfigLabel: configName, revision.PodRevisionLabel: revisionName}
-}
-
-// OwnerOfService is that Service's reference to its revision.
-func OwnerOfService(r *revision.Revision) metav1.OwnerReference {
-	return metav1.OwnerReference{APIVersion: "v1", Kind: "ReplicationController", Name: r.Name, UID: r.UID, Controller: new(true)}
 }

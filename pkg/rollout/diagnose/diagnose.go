@@ -50,7 +50,7 @@ func (w Workload) WhyFailing(r *revision.Revision) string {
 	}
 	for _, pod := range unready {
 		// The Ready condition of a pod that has never been ready dates from before its containers started.
-		if container := unreadyContainer(pod); container != nil && revision.PodCondition(pod, corev1.PodReady).LastTransitionTime.After(container.State.Running.StartedAt.Time) {
+		if container := unreadyContainer(pod); container != nil && revision.PodHealth(pod).LastTransitionTime.After(container.State.Running.StartedAt.Time) {
 			return fmt.Sprintf("pod %s: container %s runs but is not ready any more", pod.Name, container.Name)
 		}
 	}
@@ -75,7 +75,7 @@ func (w Workload) claimConflict(r *revision.Revision, why string) string {
 func (w Workload) unreadyPods(r *revision.Revision) []*corev1.Pod {
 	var found []*corev1.Pod
 	for _, pod := range w.Pods {
-		if r.Runs(pod) && pod.DeletionTimestamp == nil && !revision.PodReady(pod) {
+		if r.Runs(pod) && pod.DeletionTimestamp == nil && !revision.PodHealthy(pod) {
 			found = append(found, pod)
 		}
 	}

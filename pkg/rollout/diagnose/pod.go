@@ -62,7 +62,7 @@ func HasPulled(pod *corev1.Pod) bool {
 // NoLongerReady reports whether a running pod has lost its readiness.
 // The Ready condition of a pod that has never been ready dates from before its containers started.
 func NoLongerReady(pod *corev1.Pod) bool {
-	ready := revision.PodCondition(pod, corev1.PodReady)
+	ready := revision.PodHealth(pod)
 	return pod.Status.Phase == corev1.PodRunning && ready.Status == corev1.ConditionFalse && !ready.LastTransitionTime.IsZero() &&
 		!slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
 			return status.State.Running == nil || !ready.LastTransitionTime.After(status.State.Running.StartedAt.Time)

@@ -41,7 +41,9 @@ func Of(config *appsv1.DeploymentConfig) (word Word, cause string) {
 	wanted, failing := config.Spec.SteadyReplicas(), reconciling.Reason == ReasonPodsFailing
 	complete := status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionAvailable
 	lost, refused := status.Condition(appsv1.DeploymentConfigurationLost), status.Condition(appsv1.DeploymentTriggerRefused)
-	switch {
+	switch unreachable := status.Condition(appsv1.DeploymentServiceUnreachable); {
+	case unreachable.Status == corev1.ConditionTrue:
+		return Down, unreachable.Message
 	case wanted > 0 && status.AvailableReplicas == 0 && (failing || isStalled || complete && config.Spec.Paused):
 		return Down, cause
 	case isStalled:

@@ -46,6 +46,8 @@ const (
 	ChangeAnnotation = Prefix + "change"
 	// HistoryAnnotation says who asked for each revision, what it may skip, and who has approved or ended it.
 	HistoryAnnotation = Prefix + "history"
+	// RouteAccessAnnotation lists the routes that the author of the release plan may update.
+	RouteAccessAnnotation = Prefix + "route-access"
 	// PlaceholdersAnnotation lists, as CONTAINER=IMAGE, what image triggers have replaced in the user's manifest.
 	PlaceholdersAnnotation = Prefix + "placeholders"
 	// SuspendedAnnotation lists the tags of the image triggers that an undo has made manual.
@@ -115,7 +117,7 @@ func oneOf(first, second string) func(string) error {
 
 // Unknown reports whether a key looks like one of ours and has no meaning on a config.
 func Unknown(key string) bool {
-	return strings.HasPrefix(key, Prefix) && checks[key] == nil && !slices.Contains([]string{ChangeAnnotation, HistoryAnnotation, ReloadStateAnnotation, PlaceholdersAnnotation, SuspendedAnnotation}, key)
+	return strings.HasPrefix(key, Prefix) && checks[key] == nil && !slices.Contains([]string{ChangeAnnotation, HistoryAnnotation, RouteAccessAnnotation, ReloadStateAnnotation, PlaceholdersAnnotation, SuspendedAnnotation}, key)
 }
 
 // Known lists the annotations that users may set on a config.

@@ -103,6 +103,12 @@ const (
 	DeploymentRevisionDamaged DeploymentConditionType = "RevisionDamaged"
 	// DeploymentConfigurationLost is present while a revision that has pods lacks its copy of a ConfigMap or Secret.
 	DeploymentConfigurationLost DeploymentConditionType = "ConfigurationLost"
+	// DeploymentConfigurationOutdated is present while a reloaded ConfigMap or Secret has changed, and the serving revision is not being replaced promptly.
+	DeploymentConfigurationOutdated DeploymentConditionType = "ConfigurationOutdated"
+	// DeploymentServiceUnreachable is present while the config's Service selects none of its ready pods.
+	DeploymentServiceUnreachable DeploymentConditionType = "ServiceUnreachable"
+	// DeploymentTrafficNotSteered is present while a Service or route does not follow the release plan, or cannot be handed back.
+	DeploymentTrafficNotSteered DeploymentConditionType = "TrafficNotSteered"
 	// DeploymentImagesResolved is whether the registries answered for every automatic image trigger when last asked.
 	DeploymentImagesResolved DeploymentConditionType = "ImagesResolved"
 	// DeploymentTriggersSuspended is present while an image trigger is manual because of an undo.

@@ -1,0 +1,79 @@
+package traffic
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+)
+
+// gatewayRoute is what all kinds of Gateway API route have in common.
+type gatewayRoute struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              gatewayv1.CommonRouteSpec `json:"spec"`
+	Status            gatewayv1.RouteStatus     `json:"status"`
+}
+
+// Accepted needs one parent to confirm the route, and none to object. A parent that reports nothing takes no requests, and is left out.
+func (g *gatewayRouter) Accepted(object *unstructured.Unstructured) error {
+	var route gatewayRoute
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &route); err != nil {
+		return fmt.Errorf("the %s %s cannot be read: %w", g.kind, object.GetName(), err)
+	}
+	confirmed := false
+	for _, parent := range route.Status.Parents {
+		accepted := meta.FindStatusCondition(parent.Conditions, string(gatewayv1.RouteConditionAccepted))
+		if accepted == nil || !route.hasParent(parent.ParentRef) || route.superseded(parent.ParentRef, accepted.ObservedGeneration) {
+			continue
+		}
+		// Linkerd gives no generation. The plan's drain has to cover its lag.
+		if accepted.ObservedGeneration != 0 && accepted.ObservedGeneration < route.Generation {
+			return fmt.Errorf("the gateway %s has yet to confirm the %s %s", parent.ParentRef.Name, g.kind, route.Name)
+		}
+		if at := slices.IndexFunc(parent.Conditions, objects); at >= 0 {
+			objection := parent.Conditions[at]
+			return fmt.Errorf("the gateway %s says %s=%s of the %s %s (%s): %s", parent.ParentRef.Name, objection.Type, objection.Status, g.kind, route.Name, objection.Reason, objection.Message)
+		}
+		confirmed = true
+	}
+	if !confirmed {
+		return fmt.Errorf("no gateway has accepted the %s %s", g.kind, route.Name)
+	}
+	return nil
+}
+
+func objects(condition metav1.Condition) bool {
+	switch gatewayv1.RouteConditionType(condition.Type) {
+	case gatewayv1.RouteConditionAccepted:
+		return condition.Status != metav1.ConditionTrue
+	case gatewayv1.RouteConditionResolvedRefs:
+		return condition.Status == metav1.ConditionFalse
+	case gatewayv1.RouteConditionPartiallyInvalid:
+		return condition.Status == metav1.ConditionTrue
+	}
+	return false
+}
+
+func (r *gatewayRoute) hasParent(reported gatewayv1.ParentReference) bool {
+	return slices.ContainsFunc(r.Spec.ParentRefs, func(asked gatewayv1.ParentReference) bool { return r.sameParent(asked, reported) })
+}
+
+// sameParent lets a gateway fill in a listener or port that the route leaves open.
+func (r *gatewayRoute) sameParent(asked, reported gatewayv1.ParentReference) bool {
+	own := gatewayv1.Namespace(r.Namespace)
+	return asked.Name == reported.Name && ptr.Deref(asked.Namespace, own) == ptr.Deref(reported.Namespace, own) &&
+		(asked.SectionName == nil || reported.SectionName == nil || *asked.SectionName == *reported.SectionName)
+}
+
+// superseded reports whether the status has a newer entry for the same parent. An uninstalled gateway controller leaves its entry behind.
+func (r *gatewayRoute) superseded(parent gatewayv1.ParentReference, generation int64) bool {
+	return slices.ContainsFunc(r.Status.Parents, func(other gatewayv1.RouteParentStatus) bool {
+		accepted := meta.FindStatusCondition(other.Conditions, string(gatewayv1.RouteConditionAccepted))
+		return r.sameParent(parent, other.ParentRef) && accepted != nil && accepted.ObservedGeneration > generation
+	})
+}
