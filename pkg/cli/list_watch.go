@@ -55,8 +55,8 @@ func (p *plugin) watchList(ctx context.Context, o listFlags) error {
 		}
 		return false, printRow(o.cells(config, revisions))
 	})
-	if ctx.Err() != nil {
-		return nil
+	if ctx.Err() == nil {
+		return err
 	}
-	return err
+	return nil // An interrupt is how a watch ends.
 }

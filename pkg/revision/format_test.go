@@ -45,11 +45,12 @@ func leafFields(of reflect.Type, prefix string) (paths []string) {
 		if inner.Kind() == reflect.Pointer {
 			inner = inner.Elem()
 		}
-		if field.Anonymous {
+		switch {
+		case field.Anonymous:
 			paths = append(paths, leafFields(inner, prefix)...)
-		} else if inner.Kind() == reflect.Struct && inner.PkgPath() == of.PkgPath() {
+		case inner.Kind() == reflect.Struct && inner.PkgPath() == of.PkgPath():
 			paths = append(paths, leafFields(inner, prefix+field.Name+".")...)
-		} else {
+		default:
 			paths = append(paths, prefix+field.Name)
 		}
 	}

@@ -151,6 +151,6 @@ func readiness(pod *corev1.Pod) corev1.ConditionStatus {
 }
 
 func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, status corev1.ConditionStatus) {
-	others := slices.DeleteFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool { return condition.Type == kind })
-	pod.Status.Conditions = append(others, corev1.PodCondition{Type: kind, Status: status, LastTransitionTime: metav1.Now()})
+	pod.Status.Conditions = slices.DeleteFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool { return condition.Type == kind })
+	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: kind, Status: status, LastTransitionTime: metav1.Now()})
 }

@@ -20,7 +20,9 @@ import (
 // memory is what the checks remember.
 type memory struct {
 	// proven has the pods that were ever ready. No controller can know of a flap at once, so bounds count these.
-	proven   sets.Set[types.UID]
+	proven sets.Set[types.UID]
+	// evicted has the pods that a node's drain has taken. The bounds count one until the controller has heard of that.
+	evicted  sets.Set[types.UID]
 	attempts map[types.UID]*attempt
 	approvalRules
 	// alwaysRecreate says that the config has had no other strategy.
@@ -33,7 +35,7 @@ type memory struct {
 }
 
 func newMemory() memory {
-	return memory{proven: sets.New[types.UID](), attempts: map[types.UID]*attempt{}}
+	return memory{proven: sets.New[types.UID](), evicted: sets.New[types.UID](), attempts: map[types.UID]*attempt{}}
 }
 
 func (w *world) owns(rc *corev1.ReplicationController) bool {
@@ -138,7 +140,8 @@ func (p *process) checkBounds(before, after capacity, resized *corev1.Replicatio
 	}
 	// A test ends at zero, and so does a failed rollout with no complete revision to go back to.
 	endsAtZero := (newest.Phase().Finished() || known.WaitBeforeStart().Holds()) && (known.Config.Spec.Test || known.Revisions.Serving() == nil)
-	if after.available < min(before.available, fewest) && !endsAtZero {
+	unheard := len(slices.DeleteFunc(known.Pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil || !p.evicted.Has(pod.UID) }))
+	if after.available+unheard < min(before.available, fewest) && !endsAtZero {
 		p.violate("available pods go from %d to %d, and the bound is %d", before.available, after.available, fewest)
 	}
 }

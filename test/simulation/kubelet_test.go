@@ -61,8 +61,8 @@ func (w *world) setCondition(pod *corev1.Pod, kind corev1.PodConditionType, hold
 		next.Status = corev1.ConditionTrue
 	}
 	if revision.PodCondition(pod, kind).Status != next.Status {
-		others := slices.DeleteFunc(slices.Clone(pod.Status.Conditions), func(condition corev1.PodCondition) bool { return condition.Type == kind })
-		pod.Status.Conditions = append(others, next)
+		pod.Status.Conditions = slices.DeleteFunc(slices.Clone(pod.Status.Conditions), func(condition corev1.PodCondition) bool { return condition.Type == kind })
+		pod.Status.Conditions = append(pod.Status.Conditions, next)
 	}
 }
 

@@ -130,5 +130,6 @@ func (w *world) evict(pod *corev1.Pod) {
 		w.violate("the budget counts a revision at 0%% when %s is evicted", pod.Name)
 	}
 	w.disturbedAt = w.clock.Now()
+	w.evicted.Insert(pod.UID)
 	w.terminate(pod)
 }

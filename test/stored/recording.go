@@ -33,8 +33,9 @@ const (
 	Namespace = "stored"
 	// SlowShutdown is a finalizer that keeps a pod terminating, as a long grace period would on a real node.
 	SlowShutdown = "example.com/slow-shutdown"
-	// CrashOutput is what a crashing container printed, and PlainCrashLogAnnotation is where 0.2.0 kept it.
-	CrashOutput             = "panic: the database is unreachable"
+	// CrashOutput is what a crashing container printed.
+	CrashOutput = "panic: the database is unreachable"
+	// PlainCrashLogAnnotation is where 0.2.0 kept that.
 	PlainCrashLogAnnotation = "dc-apiserver.io/crash-log"
 )
 

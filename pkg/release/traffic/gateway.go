@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
@@ -36,7 +37,7 @@ const (
 )
 
 func (g *gatewayRouter) Info() Info {
-	return Info{Kind: g.kind, Resource: gatewayv1.SchemeGroupVersion.WithResource(g.resource), Field: []string{"spec", "rules"}, API: "Gateway API"}
+	return Info{Kind: g.kind, Resource: schema.GroupVersion(gatewayv1.GroupVersion).WithResource(g.resource), Field: []string{"spec", "rules"}, API: "Gateway API"}
 }
 
 func (*gatewayRouter) LeadsTo(s Split, rules json.RawMessage) bool {
