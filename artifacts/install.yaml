@@ -214,7 +214,7 @@ rules:
     resources: [deploymentconfigs/scale]
     verbs: [update, patch]
   - apiGroups: [apps.openshift.io]
-    resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry]
+    resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry, deploymentconfigs/queries]
     verbs: [create]
 ---
 # Source: dc-apiserver/templates/rbac-users.yaml
@@ -261,7 +261,7 @@ rules:
     resources: [deploymentconfigs/scale]
     verbs: [get, update, patch]
   - apiGroups: [apps.openshift.io]
-    resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry]
+    resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry, deploymentconfigs/queries]
     verbs: [create]
   # A config's revisions, which kubectl dc status reads.
   - apiGroups: [""]

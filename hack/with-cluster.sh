@@ -15,7 +15,7 @@ if [ "${1:-}" != --inside ]; then
   # The cluster's namespace has no network, so download everything first.
   go mod download
   go build -buildvcs=false -o bin/ ./hack/cluster ./hack/tool
-  for tool in kube-{apiserver,controller-manager,scheduler,proxy} kubelet kubectl oc helm crun traefik; do
+  for tool in kube-{apiserver,controller-manager,scheduler,proxy} kubelet kubectl oc helm crun traefik prometheus; do
     bin/tool "$tool" >/dev/null
   done
   exec unshare --net --mount --pid --fork --kill-child --mount-proc hack/with-cluster.sh --inside "$@"

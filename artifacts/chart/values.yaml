@@ -62,7 +62,7 @@ apis:
 prometheus:
   # It serves the namespaces that name no other in their annotation dc-apiserver.io/prometheus.
   url: ""
-  # A Secret with token, ca.crt or both. The token goes only to url.
+  # A Secret with any of token, ca.crt and http.yaml, which can set headers, basic authentication and a client certificate. Credentials go only to url.
   secret: ""
   # The label that has a series' namespace. Each query is confined to its config's namespace by it.
   namespaceLabel: namespace

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -27,7 +28,7 @@ type part struct {
 // The parts that raise the server's memory use for good come last.
 var parts = []part{
 	{"empty", (*bench).emptyServer}, {"api", (*bench).latency}, {"rollouts", (*bench).rollouts},
-	{"plan", (*bench).plan}, {"host", (*bench).hostCost},
+	{"plan", (*bench).plan}, {"detection", (*bench).detection}, {"host", (*bench).hostCost},
 	{"fairness", (*bench).fairness}, {"churn", (*bench).churn}, {"history", (*bench).history}, {"growth", (*bench).growth},
 }
 
@@ -37,7 +38,7 @@ func main() {
 	flag.StringVar(&b.chartFile, "chart", "", "an SVG file to draw the rollouts in")
 	flag.IntVar(&b.mostConfigs, "configs", 10_000, "how many configs the part growth ends with")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [flags] [empty] [api] [rollouts] [plan] [host] [fairness] [churn] [history] [growth]")
+		fmt.Fprintln(os.Stderr, "usage: bench [flags] [empty] [api] [rollouts] [plan] [detection] [host] [fairness] [churn] [history] [growth]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -93,7 +94,7 @@ func (b *bench) run(chosen []string) (err error) {
 	return nil
 }
 
-func median(samples []time.Duration) time.Duration {
+func median[T cmp.Ordered](samples []T) T {
 	return slices.Sorted(slices.Values(samples))[len(samples)/2]
 }
 

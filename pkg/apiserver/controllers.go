@@ -30,7 +30,7 @@ func (o *Options) controllers(host *hostCluster, config *genericapiserver.Recomm
 	namespaces, accounts := config.SharedInformerFactory.Core().V1().Namespaces(), config.SharedInformerFactory.Core().V1().ServiceAccounts()
 	prometheus, err := checkcontroller.NewClient(o.Prometheus, namespaces.Lister())
 	if err != nil {
-		return nil, fmt.Errorf("--prometheus-ca-file: %w", err)
+		return nil, err
 	}
 	return &manager.Manager{
 		Dynamic: host.dynamic, Prometheus: prometheus,

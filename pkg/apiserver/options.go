@@ -116,6 +116,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Prometheus.URL, "prometheus-url", "", "The Prometheus that the checks of release plans ask, unless a namespace names another.")
 	flags.StringVar(&o.Prometheus.NamespaceLabel, "prometheus-namespace-label", o.Prometheus.NamespaceLabel, "The label that has a series' namespace. Every query is confined by it.")
 	flags.StringVar(&o.Prometheus.TokenFile, "prometheus-token-file", "", "A bearer token for --prometheus-url, and no other address. It is used if the file exists.")
+	flags.StringVar(&o.Prometheus.HTTPConfigFile, "prometheus-http-config-file", "", "Headers, credentials and TLS settings for --prometheus-url, in the format of Prometheus' http_config. They are used if the file exists.")
 	flags.StringVar(&o.Prometheus.CAFile, "prometheus-ca-file", "", "CAs of Prometheus servers, to trust beside the system's. They are used if the file exists.")
 }
 
@@ -149,7 +150,7 @@ func (o *Options) Validate() error {
 	if _, err := reference.ParseNamed(strings.TrimSuffix(o.ImageRegistry, "/") + "/namespace/name"); o.ImageRegistry != "" && err != nil {
 		errs = append(errs, fmt.Errorf("--image-registry must be HOST[:PORT][/PATH]: %w", err))
 	}
-	if err := checkcontroller.CheckURL(o.Prometheus.URL); o.Prometheus.URL != "" && err != nil {
+	if err := checkcontroller.ValidateURL(o.Prometheus.URL); o.Prometheus.URL != "" && err != nil {
 		errs = append(errs, fmt.Errorf("--prometheus-url %w", err))
 	}
 	if label := o.Prometheus.NamespaceLabel; !model.UTF8Validation.IsValidLabelName(label) {

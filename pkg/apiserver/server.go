@@ -16,6 +16,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/requestlimit"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
 	trafficcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/backup"
@@ -64,7 +65,7 @@ func (o *Options) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	server, storage, err := o.api(host, config, store, controllers.Images)
+	server, storage, err := o.api(host, config, store, controllers)
 	if err != nil {
 		return err
 	}
@@ -114,7 +115,7 @@ func (o *Options) Run(ctx context.Context) error {
 }
 
 // api builds the generic server and installs apps.openshift.io in it.
-func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedConfig, store store, images deploymentconfig.ImageResolver) (*genericapiserver.GenericAPIServer, *deploymentconfig.Storage, error) {
+func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedConfig, store store, controllers *manager.Manager) (*genericapiserver.GenericAPIServer, *deploymentconfig.Storage, error) {
 	server, err := config.Complete().New(defaultName, genericapiserver.NewEmptyDelegate())
 	if err != nil {
 		return nil, nil, err
@@ -123,9 +124,9 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 	server.Handler.NonGoRestfulMux.UnlistedHandleFunc(trafficcontroller.WebhookPath, trafficcontroller.ServeWebhook)
 	cluster := deploymentconfig.Host{
 		Client: host.client, Metadata: host.metadata, Namespace: o.Namespace, Key: host.key,
-		Authorizer: config.Authorization.Authorizer, Configs: host.configs.AppsV1(), User: host.user,
+		Authorizer: config.Authorization.Authorizer, Configs: host.configs.AppsV1(), User: host.user, Prometheus: controllers.Prometheus,
 	}
-	storage, err := deploymentconfig.NewStorage(storeRESTOptions{config.RESTOptionsGetter, store}, cluster, images, store.Intact)
+	storage, err := deploymentconfig.NewStorage(storeRESTOptions{config.RESTOptionsGetter, store}, cluster, controllers.Images, store.Intact)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -62,7 +62,7 @@ func (p *plugin) check() *cobra.Command {
 		Use:   "check (-f FILE | NAME... | --all)",
 		Short: "Say for each config whether it can roll out, before it does",
 		Long: "Checks a server-side dry run, the images, the Secrets, ConfigMaps, service account and claims that the template\n" +
-			"refers to, the release plan's Service and route, and the namespace's Pod Security level.\n" +
+			"refers to, the release plan's Service, route and queries, and the namespace's Pod Security level.\n" +
 			"It changes nothing, and exits with 1 if a config has a problem.",
 		Example:           "  kubectl dc import -f template.yaml | kubectl dc check -f -\n  kubectl dc check --all -o json",
 		ValidArgsFunction: p.completeNames,
@@ -89,6 +89,7 @@ func (p *plugin) check() *cobra.Command {
 			if manifest == nil || i.dryRun(ctx, manifest) {
 				i.references(ctx)
 				i.traffic(ctx)
+				i.queries(ctx)
 				i.podSecurity(ctx)
 				i.images(ctx, registry, manifest == nil)
 			}

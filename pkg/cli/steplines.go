@@ -21,6 +21,9 @@ func stepLines(m moment, left time.Duration) (lines [][]span) {
 		return nil
 	}
 	progress := m.progress()
+	if progress.Stage == steps.StageFinalChecks && progress.Step != nil {
+		return checkLines(progress)
+	}
 	if !progress.Options.Steps {
 		return nil
 	}
@@ -51,7 +54,7 @@ func stepLines(m moment, left time.Duration) (lines [][]span) {
 }
 
 func checkLines(progress steps.Progress) (lines [][]span) {
-	for _, check := range progress.Plan.Checks {
+	for _, check := range progress.Plan.ChecksAt(progress.Step.Number) {
 		verdict := progress.Step.Verdict(check.Name)
 		mark := cmp.Or(verdictMarks[verdict.Outcome], span{yellow, "·"})
 		lines = append(lines, []span{{mark.color, "    " + mark.text}, {normal, " " + steps.DescribeVerdict(verdict)}})

@@ -101,7 +101,6 @@ func (p *parser) plan(document []byte) *Plan {
 	p.Require(plan.Route == "" || plan.Service != "", Path.Child("service"), "a route is steered through the backends that name this Service")
 	p.Require(plan.Header == "" || plan.Route != "", Path.Child("route"), "only a route can match a header")
 	p.Require(plan.Route == "" || plan.SteersTraffic() || len(p.Errors) > 0, Path.Child("steps"), "a route is steered only by steps that set traffic")
-	p.Require(len(written.Checks) == 0 || len(written.Steps) > 0, Path.Child("steps"), "checks run during steps; [{pods: 100%}] checks once, with all pods")
 	return plan
 }
 

@@ -2,11 +2,13 @@
 package release
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/lru"
+	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
@@ -55,6 +57,42 @@ func (p *Plan) Opening() (_ Step, found bool) {
 		return Step{}, false
 	}
 	return p.Steps[0], true
+}
+
+// HasFinalChecks reports whether the checks run once, with all pods, because no step has any.
+func (p *Plan) HasFinalChecks() bool {
+	return len(p.Checks) > 0 && !slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Pods != Pods{} })
+}
+
+// StepAt returns the step of this number, counted from 1. The final checks are one more step.
+func (p *Plan) StepAt(number int) (_ Step, found bool) {
+	switch {
+	case number == len(p.Steps)+1 && p.HasFinalChecks():
+		return Step{Pods: Pods{Percent: 100}}, true
+	case number < 1 || number > len(p.Steps):
+		return Step{}, false
+	}
+	return p.Steps[number-1], true
+}
+
+// StepName is how messages name the step of this number.
+func (p *Plan) StepName(number int) string {
+	if number > len(p.Steps) {
+		return "the final checks"
+	}
+	return fmt.Sprintf("step %d of %d", number, len(p.Steps))
+}
+
+// ChecksAt returns the checks that run in a step. One that needs requests sits out a step at 0%, if a later step gives it some.
+func (p *Plan) ChecksAt(number int) []checks.Check {
+	step, _ := p.StepAt(number)
+	switch {
+	case step.Pods == Pods{}:
+		return nil
+	case ptr.Deref(step.Traffic, 1) == 0 && *p.Steps[len(p.Steps)-1].Traffic > 0:
+		return slices.DeleteFunc(slices.Clone(p.Checks), func(check checks.Check) bool { return check.NeedsRequests })
+	}
+	return p.Checks
 }
 
 // Path is the annotation's place in a config.

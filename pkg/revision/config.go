@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -171,7 +172,7 @@ func (r *Revision) Copies() map[references.Object]string {
 	return references.Renames(config.Spec.Template, r.Spec.Template)
 }
 
-// UserTemplate returns the revision's own pod template, without the labels, annotations and names of copies that the server has put in.
+// UserTemplate returns the revision's own pod template, without the labels, annotations, readiness gate and names of copies that the server has put in.
 func (r *Revision) UserTemplate() corev1.PodTemplateSpec {
 	template := ptr.Deref(r.Spec.Template.DeepCopy(), corev1.PodTemplateSpec{})
 	sources := map[references.Object]string{}
@@ -179,7 +180,8 @@ func (r *Revision) UserTemplate() corev1.PodTemplateSpec {
 		sources[references.Object{Kind: source.Kind, Name: name}] = source.Name
 	}
 	references.Rename(&template, sources)
-	for _, key := range []string{PodConfigLabel, PodRevisionLabel} {
+	template.Spec.ReadinessGates = slices.DeleteFunc(template.Spec.ReadinessGates, isOurGate)
+	for _, key := range []string{PodConfigLabel, PodRevisionLabel, EndpointLabel} {
 		delete(template.Labels, key)
 	}
 	for _, key := range []string{ConfigAnnotation, NumberAnnotation, NameAnnotation} {

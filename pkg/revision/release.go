@@ -17,6 +17,8 @@ type Options struct {
 	// Steps says that the release plan's steps apply, and Holds that its onFailure is hold.
 	Steps bool `json:"steps,omitempty"`
 	Holds bool `json:"holds,omitempty"`
+	// FinalChecks says that the plan's checks run once all pods are available, because no step has pods.
+	FinalChecks bool `json:"finalChecks,omitempty"`
 }
 
 // HasOptions reports, at little cost, whether the revision's state has any Options.
@@ -98,7 +100,40 @@ type Verdict struct {
 	Failures    int    `json:"failures,omitempty"`
 	LastFailure string `json:"lastFailure,omitempty"`
 	// PodUID is the check's pod that gave the verdict.
-	PodUID types.UID `json:"podUID,omitempty"`
+	PodUID   types.UID `json:"podUID,omitempty"`
+	Evidence Evidence  `json:"evidence,omitzero"`
+}
+
+// Evidence is what a check that compares two revisions has gathered. Any server can go on from it.
+type Evidence struct {
+	New     Counts `json:"new,omitzero"`
+	Serving Counts `json:"serving,omitzero"`
+	// Logs are the logarithms of the likelihood ratios of the test's alternatives.
+	Logs [4]float64 `json:"logs,omitzero"`
+	// NewUntil and ServingUntil are where the next interval starts, on Prometheus' clock.
+	NewUntil     time.Time `json:"newUntil,omitzero"`
+	ServingUntil time.Time `json:"servingUntil,omitzero"`
+	// Measured says that an interval of this step is among the counts.
+	Measured bool `json:"measured,omitempty"`
+}
+
+// Counts are requests.
+type Counts struct {
+	Total float64 `json:"total"`
+	Bad   float64 `json:"bad"`
+}
+
+// Plus adds two counts.
+func (c Counts) Plus(other Counts) Counts { return Counts{c.Total + other.Total, c.Bad + other.Bad} }
+
+// Carried returns the verdicts with which the next step starts: the evidence of the checks that have not failed, and no outcome.
+func (s *Step) Carried() (verdicts []Verdict) {
+	for _, verdict := range s.Verdicts {
+		if e := verdict.Evidence; e.New.Total > 0 && verdict.Failures == 0 {
+			verdicts = append(verdicts, Verdict{Check: verdict.Check, Evidence: Evidence{New: e.New, Serving: e.Serving, Logs: e.Logs}})
+		}
+	}
+	return verdicts
 }
 
 // Next returns the verdict that follows this one.

@@ -66,6 +66,8 @@ type Position struct {
 	ScaledToZero bool `json:"scaledToZero,omitempty"`
 	// Restarts counts the container restarts that the built-in check has already seen.
 	Restarts int32 `json:"restarts,omitempty"`
+	// Carried is the evidence of the last step, until the next one starts with it.
+	Carried []Verdict `json:"carried,omitempty"`
 }
 
 // Clocks is what the planner writes in order to enforce timeoutSeconds, activeDeadlineSeconds and updatePeriodSeconds.
@@ -111,7 +113,7 @@ type Requests struct {
 }
 
 func (s State) lowestFormat() int {
-	if s.Traffic != nil && s.Traffic.UsesGate {
+	if s.Traffic != nil && s.Traffic.UsesGate || s.Options.FinalChecks || len(s.Carried) > 0 {
 		return latestFormat
 	}
 	if s.Options != (Options{}) || s.Preflight != nil || s.Step != nil || len(s.Approvals) > 0 || s.Traffic != nil || s.Restarts != 0 || s.Held != "" || !s.WaitingSince.IsZero() {

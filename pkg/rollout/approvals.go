@@ -100,10 +100,14 @@ func rewound(state revision.State, plan *release.Plan, step int, now time.Time) 
 	return next
 }
 
-// requireApprovals fails a rollout whose script has ended with success, but has not taken a step that needs an approval.
+// requireApprovals fails a rollout whose script has ended with success, but has left out an approval or the final checks.
 func requireApprovals(o *observed) outcome {
+	const advice = "a script has to call openshift-deploy, which takes the steps"
 	if step, due := o.entry.Due(o.plan); due {
-		return failed("the deployer ended before step %d was approved; a script has to call openshift-deploy, which takes the steps", step)
+		return failed("the deployer ended before step %d was approved; %s", step, advice)
+	}
+	if indexOfStage(o.stages, o.stored.Stage) <= indexOfStage(o.stages, steps.StageFinalChecks) && !steps.Skipped(o.stored.Approvals, len(o.plan.Steps)+1) {
+		return failed("the deployer ended before the final checks; %s", advice)
 	}
 	return proceed
 }

@@ -24,10 +24,10 @@ const (
 func (s stepStage) judgeCommand(o *observed, d *draft, check checks.Check) string {
 	progress, name := d.state.Step, fmt.Sprintf("%s-check-%d-%s", o.target.Name, s.number, check.Name)
 	verdict, pod := progress.Verdict(check.Name), o.helper(o.target, name)
-	// A failed verdict is replaced only by the outcome of another pod.
+	// A failed verdict is replaced only by the outcome of another pod, and a pass stands while the next run is at work.
 	note := func(outcome revision.CheckOutcome, detail string) {
 		next := verdict.Next(outcome, detail, verdict.At)
-		if verdict.Outcome != revision.CheckFailed {
+		if verdict.Outcome != revision.CheckFailed && (verdict.Outcome != revision.CheckPassed || outcome != revision.CheckNoData) {
 			if outcome != verdict.Outcome {
 				next.At = o.Now
 			}
@@ -41,9 +41,15 @@ func (s stepStage) judgeCommand(o *observed, d *draft, check checks.Check) strin
 	if verdict.Outcome == revision.CheckFailed {
 		notBefore = latest(notBefore, verdict.At.Add(min(time.Duration(verdict.Failures)*rerunDelay, longestRerunDelay)))
 	}
+	repeats := check.Command.Interval() > 0
+	if verdict.Outcome == revision.CheckPassed {
+		notBefore = latest(notBefore, verdict.At.Add(check.Command.Interval()))
+		// No run starts in a step that is about to end, but the verdict of one that has started counts.
+		repeats = repeats && (progress.EndingAt.IsZero() || pod != nil && pod.UID != verdict.PodUID)
+	}
 
 	switch hasPods := progress.Reached() && s.lackOfPods(o.Input, o.target) == ""; {
-	case verdict.Outcome == revision.CheckPassed:
+	case verdict.Outcome == revision.CheckPassed && !repeats:
 	case (pod == nil || pod.UID == verdict.PodUID) && notBefore.After(o.Now):
 		d.requeueAfter(notBefore.Sub(o.Now))
 	case pod == nil && hasPods && !o.paused():
@@ -77,7 +83,7 @@ func (s stepStage) createCheckPod(o *observed, d *draft, name string, check chec
 	if d.state.Traffic != nil {
 		env = []corev1.EnvVar{{Name: checks.HostVariable, Value: d.state.Traffic.Host}}
 	}
-	pod, err := podBuilder(o, d).Check(name, s.name, check.Command.Action(), env)
+	pod, err := podBuilder(o, d).Check(name, s.name, check.Command.Pod(), env)
 	if err != nil {
 		return err.Error()
 	}
@@ -92,7 +98,9 @@ func (stepStage) takeVerdict(d *draft, last revision.Verdict, pod *corev1.Pod) r
 	}
 	verdict.PodUID = pod.UID
 	d.state.Step.Record(verdict)
-	d.log("--> check %s: Ran pod %s", verdict.Check, pod.Name)
-	d.state.Append(revision.LogEntry{At: d.now, Pod: pod.Name, PodUID: pod.UID})
+	if last.Outcome != revision.CheckPassed || verdict.Outcome != revision.CheckPassed {
+		d.log("--> check %s: Ran pod %s", verdict.Check, pod.Name)
+		d.state.Append(revision.LogEntry{At: d.now, Pod: pod.Name, PodUID: pod.UID})
+	}
 	return verdict
 }

@@ -62,7 +62,7 @@ func (s stepStage) judge(o *observed, d *draft) outcome {
 
 // judgeChecks returns the failure of the first of the plan's checks that has failed.
 func (s stepStage) judgeChecks(o *observed, d *draft) (failure string) {
-	for _, check := range s.checks(o) {
+	for _, check := range s.plan.ChecksAt(s.number) {
 		if check.Command != nil {
 			failure = cmp.Or(failure, s.judgeCommand(o, d, check))
 		} else {
@@ -73,14 +73,6 @@ func (s stepStage) judgeChecks(o *observed, d *draft) (failure string) {
 		d.state.Refusal = ""
 	}
 	return failure
-}
-
-// checks is empty for a step without pods, which has nothing to judge.
-func (s stepStage) checks(o *observed) []checks.Check {
-	if s.Pods.Of(max(o.replicas, 1)) == 0 {
-		return nil
-	}
-	return o.plan.Checks
 }
 
 // judgeMetric reads the verdict that the check controller has stored. A passing value resets the failures only while the step is held.
@@ -102,7 +94,7 @@ func (s stepStage) trackEnding(o *observed, d *draft, failing bool) {
 	progress := d.state.Step
 	left := progress.ReachedAt.Add(s.For).Sub(o.Now)
 	d.requeueAfter(left)
-	proven := left <= 0 && !failing && s.unpassedCheck(o, progress, func(c checks.Check) bool { return c.Command != nil }) == ""
+	proven := left <= 0 && !failing && s.unpassedCheck(progress, func(c checks.Check) bool { return c.Command != nil }) == ""
 	awaits := proven && s.Approve && !steps.Approved(d.state.Approvals, s.number)
 	if awaits && !progress.AwaitsApproval && progress.Failure == "" {
 		d.log("--> Waiting for approval of %s", s)
@@ -120,12 +112,12 @@ func (s stepStage) trackEnding(o *observed, d *draft, failing bool) {
 // stuckOn says what the step waits for other than time and approval.
 func (s stepStage) stuckOn(o *observed, d *draft) string {
 	progress := d.state.Step
-	return cmp.Or(s.lackOfPods(o.Input, o.target), s.unpassedCheck(o, progress, func(c checks.Check) bool { return c.Command != nil || !progress.EndingAt.IsZero() }))
+	return cmp.Or(s.lackOfPods(o.Input, o.target), s.unpassedCheck(progress, func(c checks.Check) bool { return c.Command != nil || !progress.EndingAt.IsZero() }))
 }
 
 // unpassedCheck describes the first of the chosen checks that keeps the step from ending.
-func (s stepStage) unpassedCheck(o *observed, progress *revision.Step, chosen func(checks.Check) bool) string {
-	for _, check := range s.checks(o) {
+func (s stepStage) unpassedCheck(progress *revision.Step, chosen func(checks.Check) bool) string {
+	for _, check := range s.plan.ChecksAt(s.number) {
 		switch verdict := progress.Verdict(check.Name); {
 		case !chosen(check):
 		case verdict.Outcome != revision.CheckPassed:
@@ -171,7 +163,9 @@ func (s stepStage) leave(o *observed, d *draft) outcome {
 	summary := diagnose.Explained(s.String(), strings.Join(notes, "; "))
 	d.log("--> Finished %s", summary)
 	d.event(corev1.EventTypeNormal, "RolloutStepFinished", "%s has finished %s", d.target.Name, summary)
-	d.state.Refusal = ""
+	if d.state.Refusal = ""; s.number < len(s.plan.Steps) {
+		d.state.Carried = d.state.Step.Carried()
+	}
 	enterNextStage(o, d)
 	return wait
 }

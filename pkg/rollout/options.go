@@ -9,12 +9,13 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
-// decideOptions chooses the options of a New revision. skipped says why the plan's steps do not apply, if it has any.
+// decideOptions chooses the options of a New revision. skipped says why the plan's steps and checks do not apply, if it has any.
 func decideOptions(o *observed, config *appsv1.DeploymentConfig) (options revision.Options, skipped string) {
 	options = revision.Options{Immediate: o.entry.Now, Holds: o.plan.Holds}
 	options.Preflight = config.Annotations[extension.PreflightAnnotation] == "true" && !options.Immediate && o.replicas > 0 && o.counts.old().specReplicas > 0
+	hasSteps := len(o.plan.Steps) > 0 && config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRolling
 	switch {
-	case len(o.plan.Steps) == 0 || config.Spec.Strategy.Type != appsv1.DeploymentStrategyTypeRolling || options.Immediate:
+	case !hasSteps && !o.plan.HasFinalChecks() || options.Immediate:
 	case o.entry.First || o.Revisions.Serving() == nil:
 		skipped = "no revision serves yet"
 	case o.entry.WayBack:
@@ -22,7 +23,7 @@ func decideOptions(o *observed, config *appsv1.DeploymentConfig) (options revisi
 	case o.replicas == 0:
 		skipped = "it has no replicas"
 	default:
-		options.Steps = true
+		options.Steps, options.FinalChecks = hasSteps, o.plan.HasFinalChecks()
 	}
 	return options, skipped
 }
@@ -39,6 +40,9 @@ func stagesOf(config *appsv1.DeploymentConfig, plan *release.Plan, first bool, o
 			before, after = append(before, newPromoteStage()), []stage{newHandBackStage()}
 		}
 		stages = slices.Concat(stages[:shift], before, stages[shift:shift+1], after, stages[shift+1:])
+	}
+	if options.FinalChecks {
+		stages = slices.Insert(stages, indexOfStage(stages, stageShift)+1, finalChecksStage(plan))
 	}
 	if options.Preflight {
 		stages = slices.Insert(stages, 0, newPreflightStage())

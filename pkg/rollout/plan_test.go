@@ -94,11 +94,13 @@ func (s *stand) take(action Action) {
 		s.Revisions[slices.Index(s.Revisions, before)] = next
 	case CreatePod:
 		pod := action.Pod
-		pod.UID, pod.Status.Phase, pod.Spec.SchedulingGates = types.UID(pod.Name), corev1.PodSucceeded, nil
+		pod.UID, pod.Status.Phase, pod.Spec.SchedulingGates = types.UID(fmt.Sprint(pod.Name, len(s.lines))), corev1.PodSucceeded, nil
 		if slices.Contains(pod.Spec.Containers[0].Command, "exit 1") {
 			pod.Status.Phase = corev1.PodFailed
 		}
 		s.Helpers, s.lines = append(s.Helpers, pod), append(s.lines, strings.TrimPrefix(pod.Name, "web-2-"))
+	case DeletePod:
+		s.Helpers = slices.DeleteFunc(s.Helpers, func(pod *corev1.Pod) bool { return pod.UID == action.Pod.UID })
 	case PauseConfig:
 		s.edit(fixture.Paused(true))
 		s.lines = append(s.lines, "pause")

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -44,8 +45,8 @@ func cancels(s *stand) { s.Revisions[1].Cancel(revision.ReasonCancelled) }
 func measures(outcome revision.CheckOutcome) act {
 	return func(s *stand) {
 		s.Now = s.Now.Add(time.Second)
-		due := steps.NextMeasurement(s.Revisions, int(s.Config.Spec.Replicas), &steps.Unstored{})
-		s.Revisions[1] = due.Answered(steps.Reading{Outcome: outcome, At: s.Now})
+		due := steps.NextMeasurement(s.Revisions, s.Pods, int(s.Config.Spec.Replicas), &steps.Unstored{})
+		s.Revisions[1] = due.Answered(steps.Reading{Result: checks.Result{Outcome: outcome}, At: s.Now})
 	}
 }
 
@@ -167,6 +168,13 @@ func TestChecks(t *testing.T) {
 		"an approval overrules a hold": {
 			"{onFailure: hold, " + metric + "}", []act{idles, bad, bad, approves(appsv1.DeploymentApproval{})}, reachesFirstStep + " | | held | " + completes,
 		},
+		"a command repeats until the step ends": {
+			"{steps: [{pods: 1, for: 90s}], checks: [{name: smoke, run: {command: [probe], every: 1m}}]}",
+			[]act{idles, passes(59 * time.Second), passes(time.Second), passes(time.Minute)}, reachesFirstStep + " check-1-smoke | | check-1-smoke | " + completes,
+		},
+		"without steps, checks run once with all pods": {
+			"checks: [{name: errors, prometheus: {query: up, max: 1}}]", []act{idles, none, good}, "web-2=1 web-1=1 web-2=2 web-1=0 step1 | | Complete",
+		},
 		"a restart fails the built-in check": {"steps: [{pods: 1, for: 1h}]", []act{idles, restarts}, reachesFirstStep + " | " + goesBack},
 	})
 }
@@ -190,4 +198,30 @@ func TestTraffic(t *testing.T) {
 		"no pod starts unless the gate is set":           {plan, []act{idles, checksRoute, passes(600 * time.Second)}, "| 0% | Failed"},
 		"added replicas go to the old revision":          {plan, atStep(scales(3)), reachesStep + " | web-1=3"},
 	})
+}
+
+func TestChecksUnderRecreate(t *testing.T) {
+	const started = "web-1=0 web-2=1 web-2=2 step1 check-1-smoke "
+	for command, want := range map[string]string{"probe": started + "hook-post Complete", "exit 1": started + "Failed web-2=0 web-1=2"} {
+		s := newStand(fixture.Replicas(2), fixture.Recreate, fixture.Hook("post", appsv1.LifecycleHookFailurePolicyAbort, "true"),
+			fixture.Release("checks: [{name: smoke, run: {command: ["+command+"]}}]"))
+		s.Revisions[0] = fixture.Revision(fixture.With(s.Config, fixture.Version(1)), 1, revision.Complete, 2)
+		if got := s.playActs([]act{idles}); got != want {
+			t.Errorf("\n got: %s\nwant: %s", got, want)
+		}
+	}
+}
+
+func TestEvidenceGoesOnInTheNextStep(t *testing.T) {
+	s := newStand(fixture.Replicas(4), fixture.Release("{steps: [{pods: 1}, {pods: 2}], checks: [{name: errors, compare: {bad: b, total: t}}]}"))
+	s.Revisions[0] = fixture.Revision(fixture.With(s.Config, fixture.Version(1)), 1, revision.Complete, 4)
+	gathered := revision.Evidence{New: revision.Counts{Total: 200, Bad: 3}, Serving: revision.Counts{Total: 600, Bad: 1}, Logs: [4]float64{1, 2, 1, 0}}
+	s.playActs([]act{idles, func(s *stand) {
+		measured := gathered
+		measured.NewUntil, measured.ServingUntil, measured.Measured = s.Now, s.Now, true
+		s.Revisions[1] = steps.NextMeasurement(s.Revisions, s.Pods, 4, &steps.Unstored{}).Answered(steps.Reading{Result: checks.Result{Outcome: revision.CheckPassed, Evidence: measured}, At: s.Now})
+	}})
+	if step := steps.Of(s.Revisions[1]).Step; step.Number != 2 || step.Verdict("errors") != (revision.Verdict{Check: "errors", Evidence: gathered}) {
+		t.Errorf("got %+v", step)
+	}
 }

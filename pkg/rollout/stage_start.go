@@ -42,12 +42,12 @@ func (startStage) advance(o *observed, d *draft) outcome {
 		Position: revision.Position{Stage: o.stages[0].info().name},
 		Clocks:   revision.Clocks{ProgressAt: o.Now, Best: marksOf(o, d.fleet)},
 	}
-	if o.options.Steps {
+	if o.options.Steps || o.options.FinalChecks {
 		if d.state.Restarts, _ = restartsOf(o); o.plan.Route != "" {
 			d.state.Traffic = &revision.Traffic{RouteCheck: revision.RouteCheckAsked}
 		}
 	}
-	if runsHookPods || o.options.Steps {
+	if runsHookPods || o.options.Steps || o.options.FinalChecks {
 		d.state.HookSidecars, _ = extension.ParseHookSidecars(o.hookSidecars) // It is unset, or the API has checked it.
 	}
 	if _, hasState := o.target.Annotations[revision.StateAnnotation]; hasState && (unreadable != nil || !earlier.EndedAt.IsZero()) {

@@ -30,7 +30,13 @@ func stepStages(plan *release.Plan) (stages []stage) {
 	return stages
 }
 
-func (s stepStage) String() string { return fmt.Sprintf("step %d of %d", s.number, len(s.plan.Steps)) }
+// finalChecksStage is a step with all pods, which follows the shift under any strategy.
+func finalChecksStage(plan *release.Plan) stage {
+	step, _ := plan.StepAt(len(plan.Steps) + 1)
+	return stepStage{stageInfo{name: steps.StageFinalChecks, part: afterShift, usesTraffic: true}, step, len(plan.Steps) + 1, plan}
+}
+
+func (s stepStage) String() string { return s.plan.StepName(s.number) }
 
 func (s stepStage) advance(o *observed, d *draft) outcome {
 	switch {
@@ -38,7 +44,7 @@ func (s stepStage) advance(o *observed, d *draft) outcome {
 		enterNextStage(o, d)
 		return proceed
 	case d.state.Step == nil:
-		d.state.Step = &revision.Step{Number: s.number}
+		d.state.Step, d.state.Carried = &revision.Step{Number: s.number, Verdicts: d.state.Carried}, nil
 		d.log("--> Starting %s: %s", s, steps.Describe(s.Step, o.replicas))
 	case d.state.Step.Reached():
 		d.requeueAfter(drainEnd(o.plan, d.state.Traffic).Sub(o.Now))
@@ -53,7 +59,7 @@ func (s stepStage) advance(o *observed, d *draft) outcome {
 	if decided := applyRules(o, d, s.startPods, s.awaitOwnService, s.steer); decided != proceed {
 		return decided
 	}
-	if d.state.Step.ReachedAt = o.Now; s.number == 1 && !o.entry.Since.IsZero() {
+	if d.state.Step.ReachedAt = o.Now; s.number == 1 && s.part == shifting && !o.entry.Since.IsZero() {
 		d.state.Step.ReachedAt = o.entry.Since // A first step without pods has had its time before the start.
 	}
 	d.recordProgress()
@@ -106,6 +112,10 @@ func (s stepStage) standingFleet(o *observed, current fleet) fleet {
 	if s.Traffic != nil {
 		return besideServing(o, current, s.Pods.Of(o.replicas))
 	}
+	if s.part == afterShift {
+		current.to.specReplicas = o.replicas // No old pod comes back, since Recreate allows none.
+		return current
+	}
 	canary := s.Pods.Of(o.replicas)
 	next := sizeCanary(o, current, canary)
 	return fillWithServing(o, next, o.replicas-min(next.to.available, canary))
@@ -127,7 +137,7 @@ func (s stepStage) waitsFor(in Input, target *revision.Revision, state revision.
 		waits = append(waits, lack)
 	}
 	for _, verdict := range progress.Verdicts {
-		if verdict.Outcome != revision.CheckPassed {
+		if verdict.Outcome != revision.CheckPassed && verdict.Outcome != "" {
 			waits = append(waits, steps.DescribeVerdict(verdict))
 		}
 	}

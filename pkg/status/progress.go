@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/diagnose"
@@ -117,7 +118,7 @@ func running(in rollout.Input, latest *revision.Revision, before appsv1.Deployme
 func held(latest *revision.Revision, state revision.State, waitsFor string) progress {
 	cause := cmp.Or(waitsFor, state.Held)
 	if step := state.Step; step != nil && step.Failure != "" {
-		cause = fmt.Sprintf("at step %d, %s", step.Number, step.Failure)
+		cause = fmt.Sprintf("at %s, %s", steps.PlanOf(latest).StepName(step.Number), step.Failure)
 	}
 	return progress{
 		status: corev1.ConditionFalse, reason: appsv1.ReasonRolloutFailed, stalled: true,

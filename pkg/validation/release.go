@@ -11,23 +11,23 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
 // validateRelease checks the release plan, and that it suits the rest of the config.
 func validateRelease(config *appsv1.DeploymentConfig) field.ErrorList {
 	plan, errs := release.Of(config)
-	if len(plan.Steps) == 0 {
+	if len(plan.Steps)+len(plan.Checks) == 0 {
 		return errs
 	}
 	steps := release.Path.Child("steps")
-	if chosen := config.Spec.Strategy.Type; chosen != appsv1.DeploymentStrategyTypeRolling {
+	if chosen := config.Spec.Strategy.Type; chosen != appsv1.DeploymentStrategyTypeRolling && len(plan.Steps) > 0 {
 		if opening, found := plan.Opening(); !found || len(plan.Steps) > 1 || opening.Traffic != nil {
 			errs = append(errs, field.Forbidden(steps, fmt.Sprintf("only the Rolling strategy has steps with pods or traffic; %s can have one step, with pods: 0", chosen)))
-		} else if len(plan.Checks) > 0 {
-			errs = append(errs, field.Forbidden(release.Path.Child("checks"), "checks run during steps with pods, which only the Rolling strategy has"))
 		}
 	}
-	if _, gated := config.Annotations[extension.PauseAtAnnotation]; gated {
+	if _, gated := config.Annotations[extension.PauseAtAnnotation]; gated && len(plan.Steps) > 0 {
 		errs = append(errs, field.Forbidden(steps, "cannot be combined with "+extension.PauseAtAnnotation+"; write each gate as a step with approve: true"))
 	}
 	if name := config.Name + "-1"; plan.Service != "" && len(utilvalidation.IsDNS1035Label(name)) > 0 {
@@ -35,18 +35,28 @@ func validateRelease(config *appsv1.DeploymentConfig) field.ErrorList {
 			"each revision gets a Service of its own name, and %s cannot name a Service: it must start with a letter and have no dot", name)))
 	}
 	for i, check := range plan.Checks {
-		if check.Command != nil && config.Spec.Template != nil {
-			errs = append(errs, validateRun(*check.Command.Action(), &config.Spec, release.Path.Child("checks").Index(i).Child("run"))...)
+		at := release.Path.Child("checks").Index(i).Child(check.Kind)
+		switch probe, isHTTP := check.Metric.(*checks.HTTP); {
+		case config.Spec.Template == nil:
+		case check.Command != nil:
+			errs = append(errs, validateRun(check.Command.Pod(), &config.Spec, at)...)
+		case isHTTP && config.Spec.Template.Spec.HostNetwork:
+			errs = append(errs, field.Forbidden(at, "the server sends no request to a pod on the host's network; use a run check"))
+		case isHTTP && probe.PortIn(&config.Spec.Template.Spec) == 0:
+			errs = append(errs, field.Invalid(at.Child("port"), probe.Port.String(), "must be a number, or name a port of a container"))
 		}
 	}
 	return errs
 }
 
 // validateRun is stricter than a hook's rules, which have to admit what OpenShift does.
-func validateRun(action appsv1.ExecNewPodHook, config *appsv1.DeploymentConfigSpec, at *field.Path) field.ErrorList {
-	pod := &config.Template.Spec
-	if action.ContainerName == "" && len(pod.Containers) == 1 {
+func validateRun(run checks.Pod, config *appsv1.DeploymentConfigSpec, at *field.Path) field.ErrorList {
+	pod, action := &config.Template.Spec, run.ExecNewPodHook
+	if action.ContainerName == "" && (len(pod.Containers) == 1 || len(pod.Containers) > 1 && run.Image != "") {
 		action.ContainerName = pod.Containers[0].Name
+	}
+	if len(action.Command) == 0 && run.Image != "" {
+		action.Command = []string{"the image's entrypoint"}
 	}
 	errs := validateExec(&action, at)
 	if action.ContainerName != "" && config.Container(action.ContainerName) == nil {
@@ -58,4 +68,15 @@ func validateRun(action appsv1.ExecNewPodHook, config *appsv1.DeploymentConfigSp
 		}
 	}
 	return errs
+}
+
+// queryWarnings are no errors, because a namespace may be allowed to send another dialect, such as MetricsQL.
+func queryWarnings(config *appsv1.DeploymentConfig) (warnings []string) {
+	plan, _ := release.Of(config)
+	for _, check := range plan.Checks {
+		if query, is := check.Metric.(checks.Query); is && query.Lint() != nil {
+			warnings = append(warnings, revision.OneLine(fmt.Sprintf("%s: the check %s: %v", release.Path, check.Name, query.Lint())))
+		}
+	}
+	return warnings
 }

@@ -18,7 +18,7 @@ const idledAtAnnotation = "idling.alpha.openshift.io/idled-at"
 
 // Warnings lists what is legal in a valid config but will not do what its author expects.
 func Warnings(config *appsv1.DeploymentConfig) []string {
-	var warnings []string
+	warnings := queryWarnings(config)
 	for _, key := range slices.Sorted(maps.Keys(config.Annotations)) {
 		if extension.Unknown(key) {
 			warnings = append(warnings, fmt.Sprintf("metadata.annotations[%s]: unknown, so it has no effect; known are %s",

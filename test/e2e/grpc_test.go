@@ -37,10 +37,7 @@ spec:
 
 // servesGRPC starts a gRPC server that answers with this version, and has the config's pods relay to it. busybox cannot speak HTTP/2.
 func (s site) servesGRPC(version string) fixture.Edit {
-	towardsPods, err := new(net.Dialer).DialContext(s.Context(), "udp", s.addressOf("web")+":80")
-	s.Must(err)
-	defer towardsPods.Close()
-	listener, err := new(net.ListenConfig).Listen(s.Context(), "tcp", towardsPods.LocalAddr().(*net.UDPAddr).IP.String()+":0")
+	listener, err := new(net.ListenConfig).Listen(s.Context(), "tcp", s.ownAddress()+":0")
 	s.Must(err)
 	backend := grpc.NewServer(grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 		if err := grpc.SetHeader(ctx, metadata.Pairs("version", version)); err != nil {

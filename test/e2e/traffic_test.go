@@ -90,6 +90,13 @@ func (s site) addressOf(service string) string {
 	return s.Run("kubectl get service -o jsonpath={.spec.clusterIP} " + service)
 }
 
+// ownAddress is where pods reach this machine.
+func (s site) ownAddress() string {
+	address, err := localcluster.AddressTowards(s.Context(), s.addressOf("web"))
+	s.Must(err)
+	return address
+}
+
 // ask returns the version that answers, or the failure.
 func ask(address string, header http.Header) string {
 	request := &http.Request{URL: &url.URL{Scheme: "http", Host: address}, Header: header, Close: true}

@@ -1,10 +1,15 @@
 package harness
 
 import (
+	"fmt"
+	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
 	"github.com/dc-apiserver/dc-apiserver/test/tools"
 )
@@ -31,4 +36,13 @@ func (c *Case) InstallGatewayAPI(resources ...string) {
 		// kubectl wait fails on a definition that has no conditions yet.
 		c.UntilSucceeds(resource+" are served", "kubectl get "+resource+".gateway.networking.k8s.io")
 	}
+}
+
+// UsePrometheus starts a Prometheus with one scrape job, on an address of this machine, for the checks of the case's namespace.
+func (c *Case) UsePrometheus(host, job string) {
+	c.Helper()
+	dir, address := c.TempDir(), net.JoinHostPort(host, strconv.Itoa(localcluster.FreePort()))
+	c.Must(os.WriteFile(filepath.Join(dir, "config.yaml"), []byte("scrape_configs: ["+job+"]"), 0o600))
+	c.Start("prometheus", "--config.file="+filepath.Join(dir, "config.yaml"), "--storage.tsdb.path="+dir, "--web.listen-address="+address)
+	c.Run(fmt.Sprintf("kubectl annotate namespace %s %s=http://%s", c.Namespace, extension.PrometheusAnnotation, address))
 }

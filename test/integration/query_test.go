@@ -2,12 +2,10 @@ package integration
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,24 +20,23 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
-	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
 )
 
-// usePrometheus gives the namespace a real Prometheus, which scrapes errors{deployment="web-N"} with the values that are stored,
-// and a series of the namespace billing.
+// scrape gives the namespace a real Prometheus, which scrapes what expose writes.
+func scrape(c *harness.Case, expose func(io.Writer)) {
+	application := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { expose(w) }))
+	c.Cleanup(application.Close)
+	c.UsePrometheus("127.0.0.1", fmt.Sprintf("{job_name: web, scrape_interval: 500ms, static_configs: [{targets: [%q]}]}", application.Listener.Addr()))
+}
+
+// usePrometheus exposes errors{deployment="web-N"} with the values that are stored, and a series of the namespace billing.
 func usePrometheus(c *harness.Case, values *sync.Map) {
-	application := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	scrape(c, func(w io.Writer) {
 		for name, value := range values.Range {
 			fmt.Fprintf(w, "errors{namespace=%q,deployment=%q} %v\n", c.Namespace, name, value)
 		}
 		fmt.Fprintln(w, `errors{namespace="billing"} 4711`)
-	}))
-	c.Cleanup(application.Close)
-	dir, address := c.TempDir(), "127.0.0.1:"+strconv.Itoa(localcluster.FreePort())
-	settings := fmt.Sprintf("scrape_configs: [{job_name: web, scrape_interval: 200ms, static_configs: [{targets: [%q]}]}]", application.Listener.Addr())
-	c.Must(os.WriteFile(filepath.Join(dir, "config.yaml"), []byte(settings), 0o600))
-	c.Start("prometheus", "--config.file="+filepath.Join(dir, "config.yaml"), "--storage.tsdb.path="+dir, "--web.listen-address="+address)
-	c.Run(fmt.Sprintf("kubectl annotate namespace %s %s=http://%s", c.Namespace, extension.PrometheusAnnotation, address))
+	})
 }
 
 func checking(query, settings string) fixture.Edit {
@@ -148,4 +145,30 @@ func TestWaitingChecksWriteWithinTheBudget(t *testing.T) {
 			c.Says("web", appsv1.DeploymentStalled, "7 is above the maximum")
 		})
 	}
+}
+
+func TestQueriesAreTriedBeforeARelease(t *testing.T) {
+	c, values := cluster.Parallel(t), &sync.Map{}
+	values.Store("web-1", 3)
+	usePrometheus(c, values)
+	harness.Contains(t, c.Feed("kubectl apply -f -", c.Manifest(fixture.Config("web", checking("sum(errors", "max: 1")))), "Warning", "the check errors: the query is not PromQL")
+	c.RolledOut("web", 1)
+	harness.Contains(t, c.Fails("kubectl dc check web"), "problem: checks: errors: the query is not PromQL")
+
+	says := func(plan fixture.Edit, want string) {
+		c.Edit("web", plan)
+		c.Until("check says "+want, func() bool {
+			output, _ := c.Try("kubectl dc check web", "")
+			return strings.Contains(output, want)
+		})
+	}
+	says(checking(`errors{deployment="$REVISION"}`, "max: 1"), "warning: checks: errors: web-1 would fail it now: 3 is above the maximum 1")
+	says(checking("erorrs", "max: 1"), "problem: checks: errors: for web-1, the query returns no series")
+	says(fixture.Release("checks: [{name: errors, compare: {bad: errors, total: requests}}]"), "problem: checks: errors: requests has no series whose label pod names a pod of web-1")
+
+	c.Run("kubectl create role queries --verb=create --resource=deploymentconfigs.apps.openshift.io/queries")
+	c.Run("kubectl create rolebinding queries --role=queries --user=reader")
+	c.Grant("reader", "dc-apiserver-view", "get deploymentconfigs")
+	output, _ := c.Try("kubectl dc check web --as=reader", "")
+	harness.Contains(t, output, "the queries cannot be run", "reader may not update it")
 }

@@ -173,3 +173,16 @@ func TestUndoNowPassesGatesAndHooks(t *testing.T) {
 	c.Edit("web", fixture.Version(4))
 	c.Says("web", appsv1.DeploymentStalled, "hook")
 }
+
+func TestRunCheckWithItsOwnImageGetsNoneOfTheApplicationsVariables(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.Deploy(fixture.Config("web", fixture.Version(1), fixture.Release(`checks:
+  - {name: apart, run: {image: example.com/curl, env: [{name: OWN, value: x}]}}
+  - {name: beside, run: {image: example.com/curl, containerName: app}}`)))
+	c.Edit("web", fixture.Version(2))
+	c.RolledOut("web", 2)
+	for name, want := range map[string]string{"apart": "OWN", "beside": "VERSION"} {
+		got := c.Run("kubectl get pod -o jsonpath={.spec.containers[*].image},{.spec.containers[*].env[*].name} web-2-check-1-" + name)
+		harness.Equal(t, name, got, "example.com/curl,"+want+" OPENSHIFT_DEPLOYMENT_NAME OPENSHIFT_DEPLOYMENT_NAMESPACE")
+	}
+}

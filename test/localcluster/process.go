@@ -124,3 +124,13 @@ func FreePort() int {
 		}
 	}
 }
+
+// AddressTowards returns the IP address that this machine has for another. It sends nothing.
+func AddressTowards(ctx context.Context, other string) (string, error) {
+	connection, err := new(net.Dialer).DialContext(ctx, "udp", net.JoinHostPort(other, "1"))
+	if err != nil {
+		return "", err
+	}
+	defer connection.Close()
+	return connection.LocalAddr().(*net.UDPAddr).IP.String(), nil
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
@@ -74,7 +75,7 @@ func (w *world) delay(rc *corev1.ReplicationController, span time.Duration) {
 // excuseLongUnready is for the built-in check of a step.
 func (w *world) excuseLongUnready() {
 	for _, pod := range w.pods {
-		if ready := revision.PodHealth(pod); w.steps != "" && ready.Status == corev1.ConditionFalse && w.clock.Since(ready.LastTransitionTime.Time) >= 30*time.Second {
+		if ready := revision.PodHealth(pod); w.steps+w.checks != "" && ready.Status == corev1.ConditionFalse && w.clock.Since(ready.LastTransitionTime.Time) >= 30*time.Second {
 			w.attempts[pod.OwnerReferences[0].UID].excused = true
 		}
 	}
@@ -209,7 +210,7 @@ func (p *process) checkOutcome(before, after *revision.Revision) {
 	if len(state.PassedGates) > 0 && !a.approved {
 		p.violate("%s passes its gate without approval", after.Name)
 	}
-	leavesShift := slices.Contains([]string{"", "pre", "shift"}, was.Stage) && slices.Contains([]string{"post", "confirm", "done"}, state.Stage)
+	leavesShift := slices.Contains([]string{"", "pre", "shift"}, was.Stage) && slices.Contains([]string{steps.StageFinalChecks, "post", "confirm", "done"}, state.Stage)
 	if _, gated := p.gateOf(after); gated && leavesShift && replicas > 0 && !a.approved {
 		p.violate("%s skips its gate", after.Name)
 	}

@@ -36,6 +36,8 @@ type features struct {
 	// steps is the plan less its onFailure. Only Rolling has it.
 	steps                                   string
 	holds, preflight, hasCopies, hasTraffic bool
+	// checks is the plan's list of them. Without steps that have pods, they run at the end under any strategy.
+	checks string
 	// planRemoved says that the user has taken the steps out of the config.
 	planRemoved bool
 }
@@ -46,8 +48,6 @@ func (w *world) pickFeatures() (f features) {
 	}
 	f.holds, f.preflight, f.hasCopies = w.chance(4), w.chance(4), w.chance(4)
 	switch w.random.IntN(5) {
-	case 0:
-		return f
 	case 1, 2:
 		f.steps = "steps: " + pick(w, "[{pods: 1, approve: true}]", "[{pods: 1, for: 3m}, {pods: 50%, approve: true}]", "[{approve: true}, {pods: 100%, for: 1m}]", "[{pods: 2}]",
 			"[{pods: 0, for: 1m, approve: true}, {pods: 1, approve: true}]")
@@ -59,7 +59,7 @@ func (w *world) pickFeatures() (f features) {
 			"[{pods: 1, traffic: 10%, approve: true}]", "[{pods: 1, traffic: 0%}, {pods: 50%, traffic: 50%, for: 3m}, {traffic: 100%, approve: true}]")
 	}
 	const run, metric = "{name: smoke, run: {command: [smoke]}}", "{name: errors, prometheus: {query: errors, max: 0.01, every: 2m}}"
-	f.steps += "\nchecks: [" + pick(w, "", run, metric, run+","+metric) + "]\n"
+	f.checks = pick(w, "", run, metric, run+","+metric)
 	return f
 }
 
@@ -70,13 +70,16 @@ func (f features) annotate(config *appsv1.DeploymentConfig) {
 	if config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRolling {
 		plan = f.steps
 	} else if strings.Contains(f.steps, "{pods: 0") {
-		plan = "steps: [{pods: 0, approve: true}]\n"
+		plan = "steps: [{pods: 0, approve: true}]"
+	}
+	if f.checks != "" {
+		plan += "\nchecks: [" + f.checks + "]"
 	}
 	if f.planRemoved {
 		plan = ""
 	}
 	if f.holds {
-		plan += "onFailure: hold"
+		plan += "\nonFailure: hold"
 	}
 	if plan != "" {
 		fixture.Annotated(extension.ReleaseAnnotation, plan)(config)
@@ -95,7 +98,7 @@ func (w *world) releaseLoops(p *process, writer *executor.Executor) (loops []*lo
 	if w.preflight {
 		loops = append(loops, &loop{name: "preflight", due: true, delays: onRevisions, syncer: &preflight.Controller{Cache: p.cache, Executor: writer, Sources: sourceStore{p}}})
 	}
-	if strings.Contains(w.steps, "prometheus") {
+	if strings.Contains(w.checks, "prometheus") {
 		loops = append(loops, &loop{name: "query", due: true, delays: onRevisions, syncer: querier{p, writer, &steps.Unstored{}}})
 	}
 	if w.hasTraffic {
@@ -106,7 +109,12 @@ func (w *world) releaseLoops(p *process, writer *executor.Executor) (loops []*lo
 
 type fixedValues []float64
 
-func (v fixedValues) Values(context.Context, string, string) ([]float64, error) { return v, nil }
+func (v fixedValues) Query(context.Context, string, string, time.Time) (samples []checks.Sample, _ error) {
+	for _, value := range v {
+		samples = append(samples, checks.Sample{Value: value})
+	}
+	return samples, nil
+}
 
 // querier is the query controller without its goroutine, whose timing no seed could decide.
 type querier struct {
@@ -117,7 +125,7 @@ type querier struct {
 
 func (q querier) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	return q.cache.Plan(key, func(in rollout.Input) (time.Duration, error) {
-		asked := steps.NextMeasurement(in.Revisions, int(in.Config.Spec.Replicas), q.unstored)
+		asked := steps.NextMeasurement(in.Revisions, in.Pods, int(in.Config.Spec.Replicas), q.unstored)
 		if asked == nil {
 			return 0, nil
 		}
@@ -133,8 +141,8 @@ func (q querier) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 		default:
 			a.passedAt[checkAt{steps.Of(asked.Revision).Step.Number, asked.Check.Name}] = in.Now
 		}
-		outcome, detail := asked.Check.Metric.Measure(ctx, checks.Sources{Prometheus: fixedValues(values)}, asked.Subject)
-		stored, err := checkcontroller.Record(ctx, q.writer, asked, steps.Reading{Outcome: outcome, Detail: detail, At: in.Now})
+		result := asked.Check.Metric.Measure(ctx, checks.Sources{Prometheus: fixedValues(values)}, asked.Subject)
+		stored, err := checkcontroller.Record(ctx, q.writer, asked, steps.Reading{Result: result, At: in.Now})
 		if stored || err != nil {
 			return 0, err
 		}
@@ -150,7 +158,8 @@ type checkAt struct {
 
 // stepOfCheck is 0 for any pod but a check's.
 func stepOfCheck(pod *corev1.Pod) int {
-	number, _ := strconv.Atoi(strings.TrimPrefix(pod.Labels[revision.HelperTypeLabel], "step-"))
+	_, rest, _ := strings.Cut(pod.Name, "-check-")
+	number, _ := strconv.Atoi(strings.TrimSuffix(rest, "-smoke"))
 	return number
 }
 
@@ -236,12 +245,18 @@ func (p *process) checkRelease(before, after *revision.Revision, was, state revi
 		if len(plan.Steps) > 0 && a.config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRolling && !state.Options.Steps && !a.immediate && !p.exempt.Has(after.UID) && replicas > 0 {
 			p.violate("%s skips its steps for no reason", after.Name)
 		}
+		if plan.HasFinalChecks() && !state.Options.FinalChecks && !a.immediate && !p.exempt.Has(after.UID) && replicas > 0 {
+			p.violate("%s skips its checks for no reason", after.Name)
+		}
 		if a.immediate && state.Options != (revision.Options{Immediate: true, Holds: p.holds}) {
 			p.violate("%s is an immediate undo with the options %+v", after.Name, state.Options)
 		}
 	}
 	if was.Stage == steps.StagePreflight && state.Stage != was.Stage && !a.pulled && !a.overruled.Has(0) {
 		p.violate("%s ends its preflight without its image", after.Name)
+	}
+	if number := len(plan.Steps) + 1; was.Stage == steps.StageFinalChecks && state.Stage != was.Stage && !a.skipsAll && !a.overruled.Has(number) {
+		p.checkStepIsOver(after, number, plan, was.Step)
 	}
 	if !state.Options.Steps {
 		return
@@ -257,7 +272,8 @@ func (p *process) checkRelease(before, after *revision.Revision, was, state revi
 }
 
 func (p *process) checkStepIsOver(r *revision.Revision, number int, plan *release.Plan, progress *revision.Step) {
-	a, step := p.attempts[r.UID], plan.Steps[number-1]
+	a := p.attempts[r.UID]
+	step, _ := plan.StepAt(number)
 	if !progress.Reached() || progress.Number != number {
 		p.violate("%s never reached step %d", r.Name, number)
 		return

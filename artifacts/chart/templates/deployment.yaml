@@ -120,6 +120,7 @@ spec:
             {{- if (.Values.prometheus).secret }}
             - --prometheus-token-file=/etc/dc-apiserver/prometheus/token
             - --prometheus-ca-file=/etc/dc-apiserver/prometheus/ca.crt
+            - --prometheus-http-config-file=/etc/dc-apiserver/prometheus/http.yaml
             {{- end }}
             {{- with .Values.etcd.servers }}
             - {{ printf "--etcd-servers=%s" (join "," .) | quote }}

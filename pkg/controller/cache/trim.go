@@ -58,7 +58,7 @@ func trimRC(rc *corev1.ReplicationController) {
 func trimPod(pod *corev1.Pod) {
 	endpointOf := pod.Labels[revision.EndpointLabel]
 	pod.ManagedFields, pod.Labels, pod.Annotations = nil, nil, nil
-	pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, SchedulingGates: pod.Spec.SchedulingGates, ReadinessGates: pod.Spec.ReadinessGates}
+	pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, HostNetwork: pod.Spec.HostNetwork, SchedulingGates: pod.Spec.SchedulingGates, ReadinessGates: pod.Spec.ReadinessGates}
 	if endpointOf != "" {
 		pod.Labels = map[string]string{revision.EndpointLabel: endpointOf}
 	}

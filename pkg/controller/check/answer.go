@@ -10,9 +10,11 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/valuecount"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 )
 
 // No error of this file quotes what the other side wrote, unless that is Prometheus' own error about the query.
@@ -34,14 +36,17 @@ var (
 )
 
 // decodeAnswer returns one value for each series.
-func decodeAnswer(code int, body []byte) ([]float64, error) {
+func decodeAnswer(code int, body []byte) ([]checks.Sample, error) {
 	if _, err := valuecount.JSON(body, answerLimit); err != nil {
 		return nil, errTooLarge
 	}
 	var answer struct {
-		Status    string `json:"status"`
-		ErrorType string `json:"errorType"`
-		Error     string `json:"error"`
+		Status    string   `json:"status"`
+		ErrorType string   `json:"errorType"`
+		Error     string   `json:"error"`
+		Warnings  []string `json:"warnings"`
+		// IsPartial is how VictoriaMetrics says it.
+		IsPartial bool `json:"isPartial"`
 		Data      struct {
 			ResultType string          `json:"resultType"`
 			Result     json.RawMessage `json:"result"`
@@ -53,6 +58,8 @@ func decodeAnswer(code int, body []byte) ([]float64, error) {
 		return nil, fmt.Errorf("the query was refused as %s: %s", answer.ErrorType, answer.Error)
 	case err != nil || answer.Status != "success" || code != http.StatusOK:
 		return nil, notPrometheus
+	case answer.IsPartial || slices.ContainsFunc(answer.Warnings, isAboutStorage):
+		return nil, errors.New("the answer has warnings that its data is partial, as when a store does not respond")
 	}
 	var (
 		samples []sample
@@ -65,7 +72,7 @@ func decodeAnswer(code int, body []byte) ([]float64, error) {
 	case "vector":
 		err = json.Unmarshal(answer.Data.Result, &samples)
 	case "matrix", "string":
-		return nil, errors.New("the query must return one number for each series, and not a range; wrap it in a function such as rate")
+		return nil, checks.ErrNotANumber
 	default:
 		return nil, notPrometheus
 	}
@@ -75,15 +82,23 @@ func decodeAnswer(code int, body []byte) ([]float64, error) {
 	return valuesOf(samples)
 }
 
-// sample is a series without its labels.
+// isAboutStorage is false for the notes of the query engine, such as that a metric might not be a counter.
+func isAboutStorage(warning string) bool {
+	return !strings.HasPrefix(warning, "PromQL info:") && !strings.HasPrefix(warning, "PromQL warning:")
+}
+
+// sample is a series with no label but checks.PartLabel.
 type sample struct {
+	Metric struct {
+		Part string `json:"dc_apiserver_part"`
+	} `json:"metric"`
 	// Value is a time and a number, the latter as a string.
 	Value     [2]json.RawMessage `json:"value"`
 	Histogram json.RawMessage    `json:"histogram"`
 }
 
-func valuesOf(samples []sample) ([]float64, error) {
-	var values []float64
+func valuesOf(samples []sample) ([]checks.Sample, error) {
+	var values []checks.Sample
 	for _, series := range samples {
 		if series.Histogram != nil {
 			return nil, errors.New("the query returns a histogram, and must return numbers")
@@ -96,7 +111,7 @@ func valuesOf(samples []sample) ([]float64, error) {
 		if err != nil {
 			return nil, errNoValue
 		}
-		values = append(values, value)
+		values = append(values, checks.Sample{Part: series.Metric.Part, Value: value})
 	}
 	return values, nil
 }

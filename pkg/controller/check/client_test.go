@@ -2,6 +2,8 @@ package check
 
 import (
 	"context"
+	"crypto/tls"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -14,11 +16,13 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
+	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 )
@@ -35,13 +39,73 @@ func answer(w http.ResponseWriter, kind, result string) {
 
 // ask queries for the namespace shop. An empty override leaves it with the operator's Prometheus.
 func ask(t *testing.T, operators, override string) ([]float64, error) {
-	token, namespaces := filepath.Join(t.TempDir(), "token"), cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
+	return askWithSecret(t, operators, override, map[string]string{"token": "secret\n"})
+}
+
+// askWithSecret gives the client the files that the chart mounts from a Secret with these keys.
+func askWithSecret(t *testing.T, operators, override string, secret map[string]string) (values []float64, _ error) {
+	dir, namespaces := t.TempDir(), cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
+	for key, value := range secret {
+		if err := os.WriteFile(filepath.Join(dir, key), []byte(value), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
 	shop := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop", Annotations: map[string]string{extension.PrometheusAnnotation: override}}}
-	client, err := NewClient(Options{URL: operators, TokenFile: token, NamespaceLabel: DefaultNamespaceLabel}, corelisters.NewNamespaceLister(namespaces))
-	if err := errors.Join(err, namespaces.Add(shop), os.WriteFile(token, []byte("secret\n"), 0o600)); err != nil {
+	client, err := NewClient(Options{
+		URL: operators, NamespaceLabel: DefaultNamespaceLabel,
+		TokenFile: filepath.Join(dir, "token"), CAFile: filepath.Join(dir, "ca.crt"), HTTPConfigFile: filepath.Join(dir, "http.yaml"),
+	}, corelisters.NewNamespaceLister(namespaces))
+	if err := errors.Join(err, namespaces.Add(shop)); err != nil {
 		t.Fatal(err)
 	}
-	return client.Values(t.Context(), "shop", `up{a="b&namespace=other"}`)
+	samples, err := client.Query(t.Context(), "shop", `up{a="b&namespace=other"}`, time.Time{})
+	for _, sample := range samples {
+		values = append(values, sample.Value)
+	}
+	return values, err
+}
+
+func TestOperatorsSettingsGoOnlyToTheOperatorsPrometheus(t *testing.T) {
+	cert, key, err := certutil.GenerateSelfSignedCertKey("dc-apiserver", nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got string
+	start := func() *httptest.Server {
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			user, password, _ := r.BasicAuth()
+			got = fmt.Sprintf("%s,%s,%s,%d", r.Header.Get("X-Scope-OrgID"), user, password, min(len(r.TLS.PeerCertificates), 1))
+			answer(w, "scalar", `[0,"1"]`)
+		}))
+		server.TLS = &tls.Config{ClientAuth: tls.RequestClientCert}
+		server.StartTLS()
+		t.Cleanup(server.Close)
+		return server
+	}
+	operators, tenants := start(), start()
+	secret := map[string]string{
+		"ca.crt": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: operators.Certificate().Raw})), "tls.crt": string(cert), "tls.key": string(key), "password": "secret\n",
+		"http.yaml": "{http_headers: {X-Scope-OrgID: {values: [shops]}}, basic_auth: {username: dc, password_file: password}, tls_config: {cert_file: tls.crt, key_file: tls.key}}",
+	}
+	for override, want := range map[string]string{"": "shops,dc,secret,1", tenants.URL: ",,,0"} {
+		if _, err := askWithSecret(t, operators.URL, override, secret); err != nil || got != want {
+			t.Errorf("got %q and %v, want %q", got, err, want)
+		}
+	}
+}
+
+func TestPartialAnswersAreErrors(t *testing.T) {
+	for notes, partial := range map[string]bool{
+		`"warnings":["receive series from store-0: connection refused"]`: true, `"isPartial":true`: true,
+		`"warnings":["PromQL info: metric might not be a counter"]`: false, `"infos":["PromQL info: x"]`: false,
+	} {
+		_, err := ask(t, standIn(t, func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `{"status":"success",%s,"data":{"resultType":"scalar","result":[0,"0"]}}`, notes)
+		}), "")
+		if (err != nil) != partial || partial && !strings.Contains(err.Error(), "partial") {
+			t.Errorf("%s: got the error %v", notes, err)
+		}
+	}
 }
 
 func TestTokenGoesOnlyToTheOperatorsPrometheus(t *testing.T) {

@@ -28,8 +28,8 @@ type Controller struct {
 	Sources  checks.Sources
 	// Wake requeues a config.
 	Wake func(types.NamespacedName)
-	// Observe hears the outcome of each query.
-	Observe func(revision.CheckOutcome)
+	// Observe hears the outcome of each measurement.
+	Observe func(kind string, outcome revision.CheckOutcome)
 
 	runner request.Runner[steps.Reading]
 	// unstored maps a config's key to its *steps.Unstored. A new leader lacks it, and so merely asks early.
@@ -52,21 +52,21 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 func (c *Controller) pending(in rollout.Input) *request.Request[steps.Reading] {
 	key := cache.KeyOf(in.Config)
 	found, _ := c.unstored.LoadOrStore(key, &steps.Unstored{})
-	asked := steps.NextMeasurement(in.Revisions, int(in.Config.Spec.Replicas), found.(*steps.Unstored))
+	asked := steps.NextMeasurement(in.Revisions, in.Pods, int(in.Config.Spec.Replicas), found.(*steps.Unstored))
 	if asked == nil {
 		return nil
 	}
 	return &request.Request[steps.Reading]{
 		ID: asked.ID, NotBefore: asked.NotBefore,
 		Failed: func(err error) steps.Reading {
-			return steps.Reading{Outcome: revision.CheckError, Detail: err.Error(), At: in.Now}
+			return steps.Reading{Result: checks.Result{Outcome: revision.CheckError, Detail: err.Error()}, At: in.Now}
 		},
 		Perform: func(ctx context.Context) steps.Reading {
-			outcome, detail := asked.Check.Metric.Measure(ctx, c.Sources, asked.Subject)
+			result := asked.Check.Metric.Measure(ctx, c.Sources, asked.Subject)
 			if ctx.Err() == nil {
-				c.Observe(outcome)
+				c.Observe(asked.Check.Kind, result.Outcome)
 			}
-			return steps.Reading{Outcome: outcome, Detail: detail, At: in.Now}
+			return steps.Reading{Result: result, At: in.Now}
 		},
 		Record: func(ctx context.Context, reading steps.Reading) error {
 			stored, err := Record(ctx, c.Executor, asked, reading)

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 )
 
 // DefaultNamespaceLabel is the label that kube-prometheus gives a series.
@@ -35,10 +35,9 @@ func confine(query, label string, scope []string) (string, error) {
 	if slices.Contains(scope, everything) {
 		return query, nil
 	}
-	// Experimental functions stay off: info() reads series that no selector names.
-	expression, err := parser.NewParser(parser.Options{}).ParseExpr(query)
+	expression, err := checks.ParseQuery(query)
 	if err != nil {
-		return "", fmt.Errorf("the query is not PromQL: %w", err)
+		return "", err
 	}
 	matcher, err := matcherFor(label, scope)
 	if err != nil {

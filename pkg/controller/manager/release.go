@@ -20,7 +20,7 @@ import (
 // releaseLoops returns the controllers for preflights, queries and traffic. Configs that use none of these are never queued for them.
 func (t *term) releaseLoops(ctx context.Context) []*controller.Loop {
 	preflights := controller.NewLoop("preflight", &preflight.Controller{Cache: t.cache, Executor: t.executor, Sources: t.sources})
-	queries := &checkcontroller.Controller{Cache: t.cache, Executor: t.executor, Sources: checks.Sources{Prometheus: t.Prometheus}, Observe: t.Metrics.QueryAnswered}
+	queries := &checkcontroller.Controller{Cache: t.cache, Executor: t.executor, Sources: checks.Sources{Prometheus: t.Prometheus, Pods: checkcontroller.NewProber()}, Observe: t.Metrics.CountCheck}
 	queryLoop := controller.NewLoop("query", queries)
 	queries.Wake = queryLoop.Add
 	traffic := &trafficcontroller.Controller{Cache: t.cache, Executor: t.executor}

@@ -86,10 +86,8 @@ func (o *Observer) RegistryRequest(operation string, reason image.Reason) {
 // WriteDeferred counts a write that has to wait.
 func (o *Observer) WriteDeferred() { o.deferred.Inc() }
 
-// QueryAnswered counts a Prometheus query. RevisionChanged cannot, because not every answer is stored on the revision.
-func (o *Observer) QueryAnswered(outcome revision.CheckOutcome) { o.countCheck("prometheus", outcome) }
-
-func (o *Observer) countCheck(kind string, outcome revision.CheckOutcome) {
+// CountCheck counts one outcome. RevisionChanged cannot count measurements, because not each is stored on the revision.
+func (o *Observer) CountCheck(kind string, outcome revision.CheckOutcome) {
 	o.checks.WithLabelValues(kind, strings.ReplaceAll(string(outcome), " ", "_")).Inc()
 }
 
@@ -139,7 +137,7 @@ func (o *Observer) countChecks(before, after steps.Progress) {
 		// Users can edit the annotation, and a label must not take any value.
 		known := slices.Contains([]revision.CheckOutcome{revision.CheckPassed, revision.CheckFailed, revision.CheckNoData, revision.CheckError}, verdict.Outcome)
 		if known && !counted && !running && types[verdict.Check] != "" {
-			o.countCheck(types[verdict.Check], verdict.Outcome)
+			o.CountCheck(types[verdict.Check], verdict.Outcome)
 		}
 	}
 }

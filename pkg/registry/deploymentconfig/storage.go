@@ -23,6 +23,7 @@ import (
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/tenantlimit"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )
@@ -38,6 +39,8 @@ type Host struct {
 	// Configs reaches this API through the host, as User.
 	Configs appsclient.DeploymentConfigsGetter
 	User    string
+
+	Prometheus checks.Querier
 }
 
 // ImageResolver asks a registry for the image that a trigger's tag points to.
@@ -127,6 +130,7 @@ func (s *Storage) Routes() map[string]rest.Storage {
 		name + "/approve":     &approveREST{action{subresource{s}}},
 		name + "/reject":      &rejectREST{approveREST{action{subresource{s}}}},
 		name + "/diff":        &diffREST{subresource{s}},
+		name + "/queries":     &queriesREST{subresource{s}},
 		name + "/rollback":    &rollbackREST{subresource{s}},
 		name + "/log":         &logREST{subresource{s}, tenantlimit.NewSemaphores[string](maxLogStreams)},
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -26,28 +27,71 @@ var kinds = []struct {
 	parse func(p *fields.Parser, document []byte, plan Plan, at *field.Path) Check
 }{
 	{"run", parseRun},
+	{"http", parseHTTP},
 	{"prometheus", parsePrometheus},
+	{"compare", parseCompare},
 }
 
 // Check is one check of a plan. It has either a Command or a Metric.
 type Check struct {
-	Name    string
+	Name string
+	// Kind is its key in the plan.
+	Kind    string
 	Command Command
 	Metric  Metric
+	// NeedsRequests says that it has nothing to judge in a revision without traffic.
+	NeedsRequests bool
 }
 
-// Command is a check that the planner runs in a pod, once in each step. The pod's exit code is the verdict.
+// Command is a check that the planner runs in a pod, in each step. The pod's exit code is the verdict.
 type Command interface {
 	fmt.Stringer
-	Action() *appsv1.ExecNewPodHook
+	Pod() Pod
+	// Interval is the pause after a pass until it runs again, or zero if it runs once.
+	Interval() time.Duration
+}
+
+// Pod is what a Command runs.
+type Pod struct {
+	appsv1.ExecNewPodHook `json:",inline"`
+	// Image, if set, replaces that of the template's container.
+	Image string `json:"image"`
 }
 
 // Metric is a check that the server measures repeatedly during each step.
 type Metric interface {
 	fmt.Stringer
 	Schedule() Schedule
-	// Measure takes one measurement, and returns its outcome with the value or the cause.
-	Measure(context.Context, Sources, Subject) (outcome revision.CheckOutcome, detail string)
+	Measure(context.Context, Sources, Subject) Result
+}
+
+// Result is one measurement.
+type Result struct {
+	Outcome revision.CheckOutcome
+	// Detail is the value, or the cause.
+	Detail string
+	// Evidence, unless it is zero, replaces that of the last verdict.
+	Evidence revision.Evidence
+}
+
+func result(outcome revision.CheckOutcome, format string, args ...any) Result {
+	return Result{Outcome: outcome, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Query is a Metric that can be examined before a release depends on it.
+type Query interface {
+	// Lint says why it does not parse, or returns nil.
+	Lint() error
+	// Try runs it against the serving revision, which is the subject. The Finding is zero if all is well.
+	Try(context.Context, Sources, Subject) Finding
+}
+
+// Finding is what a Query's trial has found.
+type Finding struct {
+	Check   string `json:"check"`
+	Message string `json:"message"`
+	// Blocks says that a rollout would get no result from the check.
+	Blocks bool `json:"blocks,omitempty"`
 }
 
 // Schedule is how often a Metric is measured, and how many measurements of one step may fail.
@@ -56,11 +100,23 @@ type Schedule struct {
 	Tolerate int
 }
 
-// Subject is the revision that is measured. Previous is the serving revision, or else the same one.
-type Subject struct{ Namespace, Revision, Previous string }
+// Subject is what is measured.
+type Subject struct {
+	// Revision is the new one. Previous is the serving revision, or else the same one.
+	Revision, Previous *revision.Revision
+	// Pods are those of all revisions.
+	Pods []*corev1.Pod
+	// Alone says that the step leaves the serving revision no requests.
+	Alone bool
+	// Last is the check's stored verdict.
+	Last revision.Verdict
+}
 
 // Sources do the I/O of measurements.
-type Sources struct{ Prometheus Querier }
+type Sources struct {
+	Prometheus Querier
+	Pods       Prober
+}
 
 // Plan is what a check's parser needs to know of the rest of the plan.
 type Plan struct {
@@ -94,6 +150,7 @@ func Parse(p *fields.Parser, document []byte, plan Plan, at *field.Path) (check 
 
 	if set := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return fields.Raw(document, key) == nil }); len(set) == 1 {
 		check = kinds[slices.Index(keys, set[0])].parse(p, fields.Raw(document, set[0]), plan, at.Child(set[0]))
+		check.Kind = set[0]
 	} else {
 		last := len(keys) - 1
 		p.Add(field.Invalid(at, field.OmitValueType{}, "must have exactly one of "+strings.Join(keys[:last], ", ")+" and "+keys[last]))

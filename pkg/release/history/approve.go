@@ -48,7 +48,7 @@ func fitToProgress(approval *revision.Approval, p steps.Progress, name string) (
 	switch {
 	case !approval.AllSteps && p.Overruled(), approval.AllSteps && steps.Skipped(p.Approvals, len(p.Plan.Steps)+1):
 		return false, nil
-	case approval.Overrules, approval.AllSteps && steps.Remain(p.State):
+	case approval.Overrules, approval.AllSteps && (atStep || steps.Remain(p.State)):
 		return true, nil
 	case p.HeldBy() != "":
 		return false, fmt.Errorf("%s is held by what no approval can overrule: %s", name, p.HeldBy())

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -30,9 +32,8 @@ type Measurement struct {
 
 // Reading is the result of a Measurement. At is when it started.
 type Reading struct {
-	Outcome revision.CheckOutcome
-	Detail  string
-	At      time.Time
+	checks.Result
+	At time.Time
 }
 
 // MayMeasure is a cheap test. If it is false, NextMeasurement has none for the revision.
@@ -51,19 +52,24 @@ type Unstored struct {
 }
 
 // NextMeasurement returns the measurement that is due first, or nil.
-func NextMeasurement(revisions revision.List, replicas int, unstored *Unstored) (next *Measurement) {
+func NextMeasurement(revisions revision.List, pods []*corev1.Pod, replicas int, unstored *Unstored) (next *Measurement) {
 	target := revisions.Newest()
 	if target == nil || !target.Phase().Active() || target.Cancelled() {
 		return nil
 	}
 	p := Of(target)
-	if step, found := p.Current(); !found || !p.Step.Reached() || step.Pods.Of(replicas) == 0 {
+	step, found := p.Current()
+	if !found || !p.Step.Reached() || replicas == 0 {
 		return nil
+	}
+	subject := checks.Subject{Revision: target, Previous: cmp.Or(revisions.Serving(), target), Pods: pods, Alone: step.Pods.Of(replicas) == replicas}
+	if step.Traffic != nil {
+		subject.Alone = *step.Traffic == 100
 	}
 	if step := fmt.Sprint(target.UID, p.Step.ReachedAt.UnixNano(), p.Step.Number); unstored.step != step {
 		*unstored = Unstored{step: step, readAt: map[string]time.Time{}}
 	}
-	for _, check := range p.Plan.Checks {
+	for _, check := range p.Plan.ChecksAt(p.Step.Number) {
 		if check.Metric == nil || unstored.awaitsWrite != "" && unstored.awaitsWrite != check.Name {
 			continue
 		}
@@ -73,10 +79,10 @@ func NextMeasurement(revisions revision.List, replicas int, unstored *Unstored) 
 		}
 		due := slices.MaxFunc([]time.Time{dueAt(check.Metric.Schedule().Every, last, p.Step), earliest}, time.Time.Compare)
 		if next == nil || due.Before(next.NotBefore) {
+			subject.Last = p.Step.Verdict(check.Name)
 			next = &Measurement{
-				Revision: target, Check: check, NotBefore: due, unstored: unstored,
-				Subject: checks.Subject{Namespace: target.Namespace, Revision: target.Name, Previous: cmp.Or(revisions.Serving(), target).Name},
-				ID:      fmt.Sprint(unstored.step, check.Name, last.At.UnixNano()),
+				Revision: target, Check: check, Subject: subject, NotBefore: due, unstored: unstored,
+				ID: fmt.Sprint(unstored.step, check.Name, last.At.UnixNano()),
 			}
 		}
 	}
@@ -113,7 +119,7 @@ const (
 	NoNews News = iota
 	// NewValue is the same outcome with another value or cause.
 	NewValue
-	// NewVerdict is another outcome.
+	// NewVerdict is another outcome, or the start of the evidence. If later evidence is not stored, the next interval is merely longer.
 	NewVerdict
 	// LastValue is a pass that the step's end waits for.
 	LastValue
@@ -130,7 +136,7 @@ func (m *Measurement) NewsOf(reading Reading) News {
 		return CountedFailure
 	case reading.Outcome == revision.CheckPassed && !endingAt.IsZero() && !reading.At.Before(endingAt) && (stored.Outcome != revision.CheckPassed || stored.At.Before(endingAt)):
 		return LastValue
-	case reading.Outcome != stored.Outcome:
+	case reading.Outcome != stored.Outcome, stored.Evidence.ServingUntil.IsZero() && !reading.Evidence.ServingUntil.IsZero():
 		return NewVerdict
 	case revision.AsDetail(reading.Detail) != stored.Detail:
 		return NewValue
@@ -150,7 +156,9 @@ func FailsByMetric(r *revision.Revision) bool {
 func (m *Measurement) Answered(reading Reading) *revision.Revision {
 	r := m.Revision.Copy()
 	state, _ := r.State()
-	state.Step.Record(state.Step.Verdict(m.Check.Name).Next(reading.Outcome, reading.Detail, reading.At))
+	verdict := state.Step.Verdict(m.Check.Name).Next(reading.Outcome, reading.Detail, reading.At)
+	verdict.Evidence = cmp.Or(reading.Evidence, verdict.Evidence)
+	state.Step.Record(verdict)
 	r.SetState(state)
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
@@ -40,7 +41,7 @@ func TestNewsOfAReading(t *testing.T) {
 		if test.ending {
 			step.EndingAt = now
 		}
-		if got := NextMeasurement(atStep(now, step), 1, &Unstored{}).NewsOf(Reading{test.read.Outcome, test.read.Detail, now}); got != test.want {
+		if got := NextMeasurement(atStep(now, step), nil, 1, &Unstored{}).NewsOf(Reading{checks.Result{Outcome: test.read.Outcome, Detail: test.read.Detail}, now}); got != test.want {
 			t.Errorf("%s: got %d, want %d", name, got, test.want)
 		}
 	}
@@ -50,17 +51,17 @@ func TestUnstoredReadings(t *testing.T) {
 	now, unstored := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), &Unstored{}
 	// A tenant has moved the step's times into the future, which makes every query due at once.
 	revisions := atStep(now.Add(time.Hour), revision.Step{EndingAt: now.Add(time.Hour)})
-	first := NextMeasurement(revisions, 1, unstored)
+	first := NextMeasurement(revisions, nil, 1, unstored)
 	first.Drop(Reading{At: now})
-	NextMeasurement(revisions, 1, unstored).Drop(Reading{At: now})
-	again := NextMeasurement(revisions, 1, unstored)
+	NextMeasurement(revisions, nil, 1, unstored).Drop(Reading{At: now})
+	again := NextMeasurement(revisions, nil, 1, unstored)
 	if again.Check.Name != "a" || again.ID == first.ID || again.NotBefore != now.Add(shortestPause) {
 		t.Errorf("after two dropped readings, %s is due at %s", again.Check.Name, again.NotBefore)
 	}
 
 	again.Drop(Reading{At: now.Add(time.Minute)})
 	again.SetAwaitsWrite(true)
-	if next := NextMeasurement(revisions, 1, unstored); next.Check.Name != "a" {
+	if next := NextMeasurement(revisions, nil, 1, unstored); next.Check.Name != "a" {
 		t.Errorf("%s is asked while a failure awaits its write", next.Check.Name)
 	}
 }

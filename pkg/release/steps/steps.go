@@ -37,17 +37,18 @@ func PlanOf(r *revision.Revision) *release.Plan {
 
 // Current returns the plan's step that the rollout is at. It checks the number, which users can edit.
 func (p Progress) Current() (step release.Step, found bool) {
-	if p.Step == nil || p.Step.Number < 1 || p.Step.Number > len(p.Plan.Steps) {
+	if p.Step == nil {
 		return release.Step{}, false
 	}
-	return p.Plan.Steps[p.Step.Number-1], true
+	return p.Plan.StepAt(p.Step.Number)
 }
 
 // The stage names that code outside the planner needs.
 const (
-	StagePreflight = "preflight"
-	stagePre       = "pre"
-	stagePrefix    = "step-"
+	StagePreflight   = "preflight"
+	StageFinalChecks = "checks"
+	stagePre         = "pre"
+	stagePrefix      = "step-"
 )
 
 // StageName is the name of a step's stage.

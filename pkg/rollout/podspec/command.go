@@ -9,6 +9,7 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/references"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -26,13 +27,24 @@ func (b Builder) Hook(name, point string, action *appsv1.ExecNewPodHook, retries
 }
 
 // Check builds the pod of a check's command, with env before the check's own variables.
-func (b Builder) Check(name, stage string, action *appsv1.ExecNewPodHook, env []corev1.EnvVar) (*corev1.Pod, error) {
-	action = action.DeepCopy()
+// An image of the check's own gets the application's variables only if the check names their container.
+func (b Builder) Check(name, stage string, check checks.Pod, env []corev1.EnvVar) (*corev1.Pod, error) {
+	action := check.ExecNewPodHook.DeepCopy()
 	if template := b.Revision.Spec.Template; action.ContainerName == "" && template != nil && len(template.Spec.Containers) > 0 {
 		action.ContainerName = template.Spec.Containers[0].Name
 	}
 	action.Env = slices.Concat(env, action.Env)
-	return b.command(name, stage, action)
+	pod, err := b.command(name, stage, action)
+	if err != nil || check.Image == "" {
+		return pod, err
+	}
+	container := &pod.Spec.Containers[0]
+	container.Image, container.ImagePullPolicy, container.WorkingDir = check.Image, "", ""
+	if check.ContainerName == "" {
+		container.Env, container.EnvFrom = overlay(usingCopies(b.Revision, action.Env), revisionEnv(b.Revision)), nil
+		renameContainerInEnv(container.Env, action.ContainerName)
+	}
+	return pod, nil
 }
 
 // command starts from the whole template and removes what a one-off pod must not have. Fields that a later
