@@ -98,6 +98,16 @@ rules:
     resources: [mutatingwebhookconfigurations]
     resourceNames: [dc-apiserver]
     verbs: [get, patch]
+  - apiGroups: [dc-apiserver.io]
+    resources: [releasepolicies]
+    verbs: [list, watch]
+  - apiGroups: [dc-apiserver.io]
+    resources: [releasepolicies/status]
+    verbs: [update]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [releasepolicies.dc-apiserver.io]
+    verbs: [create, patch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list]
@@ -242,6 +252,29 @@ rules:
     verbs: [get, list, watch]
 ---
 # Source: dc-apiserver/templates/rbac-users.yaml
+# For emergencies. It joins no other role, not even admin.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dc-apiserver-override
+  labels:
+    app.kubernetes.io/name: dc-apiserver
+    app.kubernetes.io/version: "v0.3.0"
+rules:
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/log, deploymentconfigs/diff]
+    verbs: [get]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/override]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [replicationcontrollers, events]
+    verbs: [get, list, watch]
+---
+# Source: dc-apiserver/templates/rbac-users.yaml
 # For pipelines. Unlike edit, it can neither create a pod nor change a revision, so it has no way past an approval.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -263,9 +296,9 @@ rules:
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry, deploymentconfigs/queries]
     verbs: [create]
-  # A config's revisions, which kubectl dc status reads.
+  # kubectl dc status and describe read these.
   - apiGroups: [""]
-    resources: [replicationcontrollers]
+    resources: [replicationcontrollers, events]
     verbs: [get, list, watch]
 ---
 # Source: dc-apiserver/templates/rbac-users.yaml

@@ -3,6 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
+	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -118,12 +121,14 @@ func (b *bench) monitor(interval time.Duration, count func(namespace string, cha
 			answer := httptest.NewRecorder()
 			proxy.ServeHTTP(answer, r)
 			count(namespace, -1)
+			maps.Copy(w.Header(), answer.Header())
 			w.WriteHeader(answer.Code)
 			_, _ = answer.Body.WriteTo(w) // The server has given up.
 			return
 		}
 		proxy.ServeHTTP(w, r)
 	})
+	proxy.ErrorLog = log.New(io.Discard, "", 0) // The queries that are open when Prometheus stops fail.
 	listener := must(new(net.ListenConfig).Listen(b.ctx, "tcp", host+":0"))
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
 	go server.Serve(listener) //nolint:errcheck // It returns when it is closed.

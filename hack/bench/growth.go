@@ -26,6 +26,7 @@ func (b *bench) growth() {
 		time.Sleep(idlePeriod)
 		fmt.Printf("%8d %10.3f %11.0f %14.0f %12.1f %17.1f %12.0f\n", count, rollout.Seconds(), memory, heap, handOver.Seconds(), crash.Seconds(), b.requests().minus(before).configWrites)
 	}
+	b.withPolicies(lone)
 	lone.stop()
 }
 

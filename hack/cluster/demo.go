@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 )
 
 // scene is a step of the demo: what it shows, and the arguments of its kubectl commands.
@@ -20,6 +22,9 @@ func demo(ctx context.Context, s *shell) error {
 	await := func(object, condition string) []string {
 		return []string{"wait", object, "--for=" + condition, "--timeout=2m"}
 	}
+	waitsFor := func(reason string) []string {
+		return await("dc/web", `jsonpath={.status.conditions[?(@.type=="Reconciling")].reason}=`+reason)
+	}
 	rolledOut, show := await("dc/web", "condition=Reconciling=false"), []string{"get", "dc,rc"}
 
 	for _, scene := range []scene{
@@ -33,6 +38,15 @@ func demo(ctx context.Context, s *shell) error {
 		{"Apply a config with a release plan", [][]string{{"apply", "-f", "artifacts/examples/release.yaml"}, await("dc/store", "condition=Reconciling=false")}},
 		{"Roll out a version that is ready but answers wrongly. A check stops it at one pod", [][]string{
 			setImage("store", "v2-wrong"), await("dc/store", "condition=Stalled"), await("rc/store-1", "jsonpath={.status.availableReplicas}=4"), {"dc", "history", "store"},
+		}},
+		{"A platform team requires two approvals, and declares a freeze. A change is accepted, and its rollout waits", [][]string{
+			{"apply", "-f", "hack/cluster/demo-policy.yaml"}, await("releasepolicy/production", "condition=Ready"),
+			setImage("web", "v4"), waitsFor(appsv1.ReasonFrozen), {"dc", "list"},
+		}},
+		{"The freeze is lifted. Two people other than the author approve", [][]string{
+			{"patch", "releasepolicy/production", "--type=merge", "-p", `{"spec":{"freezes":null}}`}, waitsFor(appsv1.ReasonAwaitingApproval),
+			{"create", "rolebinding", "approvers", "--clusterrole=dc-apiserver-approve", "--user=first-approver", "--user=second-approver"}, {"dc", "list", "--awaiting-approval"},
+			{"dc", "approve", "web", "--as=first-approver"}, {"dc", "approve", "web", "--as=second-approver"}, rolledOut, {"dc", "history", "web"},
 		}},
 	} {
 		fmt.Printf("\n# %s\n", scene.title)

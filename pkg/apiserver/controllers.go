@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"fmt"
+	policycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/policy"
 	"time"
 
 	genericapiserver "k8s.io/apiserver/pkg/server"
@@ -33,7 +34,7 @@ func (o *Options) controllers(host *hostCluster, config *genericapiserver.Recomm
 		return nil, err
 	}
 	return &manager.Manager{
-		Dynamic: host.dynamic, Prometheus: prometheus,
+		Dynamic: host.dynamic, Prometheus: prometheus, Policies: policycontroller.NewSource(host.dynamic, namespaces.Lister()),
 		Host: host.client, Metadata: host.metadata, Configs: configs, Key: host.key, Namespace: o.Namespace, Identity: identity,
 		DefaultExecutor: extension.Executor(o.DefaultExecutor), Deployer: o.deployerSettings(),
 		Metrics: observer, Health: leaderelection.NewLeaderHealthzAdaptor(time.Minute),

@@ -3,6 +3,8 @@ package apiserver
 import (
 	"context"
 	"fmt"
+	policyv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/policy/v1"
+	policycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/policy"
 	"slices"
 	"strings"
 	"sync"
@@ -63,6 +65,9 @@ var permissions = []permission{
 	{verbs: "list watch", group: flowcontrolv1.GroupName, resource: "prioritylevelconfigurations"},
 	{verbs: "create", group: authenticationv1.GroupName, resource: "tokenreviews"},
 	{verbs: "create", group: authorizationv1.GroupName, resource: "subjectaccessreviews"},
+	{verbs: "list watch", group: policyv1.GroupName, resource: policyv1.ReleasePolicies.Resource},
+	{verbs: "update", group: policyv1.GroupName, resource: policyv1.ReleasePolicies.Resource + "/status"},
+	{verbs: "create patch", group: records.Definitions.Group, resource: records.Definitions.Resource, name: policycontroller.DefinitionName},
 	{verbs: "create", resource: "podtemplates", local: true},
 	{verbs: "create update", resource: "secrets", name: certificate.SecretName, local: true},
 	{verbs: "get create update", group: coordinationv1.GroupName, resource: "leases", name: version.Component, local: true},

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"runtime/debug"
 	"sync"
+	_ "time/tzdata" // The schedules of ReleasePolicies name time zones, and the image has no files for them.
 
 	"k8s.io/apimachinery/pkg/runtime"
 	genericapiserver "k8s.io/apiserver/pkg/server"
@@ -63,6 +64,9 @@ func (o *Options) Run(ctx context.Context) error {
 	}
 	controllers, err := o.controllers(host, config, identity)
 	if err != nil {
+		return err
+	}
+	if err := controllers.Policies.Start(ctx, untilStopped); err != nil {
 		return err
 	}
 	server, storage, err := o.api(host, config, store, controllers)
@@ -124,7 +128,7 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 	server.Handler.NonGoRestfulMux.UnlistedHandleFunc(trafficcontroller.WebhookPath, trafficcontroller.ServeWebhook)
 	cluster := deploymentconfig.Host{
 		Client: host.client, Metadata: host.metadata, Namespace: o.Namespace, Key: host.key,
-		Authorizer: config.Authorization.Authorizer, Configs: host.configs.AppsV1(), User: host.user, Prometheus: controllers.Prometheus,
+		Authorizer: config.Authorization.Authorizer, Configs: host.configs.AppsV1(), User: host.user, Prometheus: controllers.Prometheus, Policies: controllers.Policies.Selecting,
 	}
 	storage, err := deploymentconfig.NewStorage(storeRESTOptions{config.RESTOptionsGetter, store}, cluster, controllers.Images, store.Intact)
 	if err != nil {

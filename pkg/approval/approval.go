@@ -1,4 +1,4 @@
-// Package approval has the typed calls of the subresources approve and reject. It stands beside the generated clientset,
+// Package approval has the typed calls of the subresources approve, reject and override. It stands beside the generated clientset,
 // whose interfaces can get no new method without breaking the programs that implement them.
 package approval
 
@@ -20,6 +20,11 @@ func Approve(ctx context.Context, client appsclient.AppsV1Interface, namespace s
 // Reject ends a rollout that still needs an approval, and the config goes back to the revision that serves.
 func Reject(ctx context.Context, client appsclient.AppsV1Interface, namespace string, request *appsv1.DeploymentApproval, options metav1.CreateOptions) (*appsv1.DeploymentConfig, error) {
 	return post(ctx, client, namespace, "reject", request, options)
+}
+
+// Override takes a rollout past all ReleasePolicies. The request needs a reason.
+func Override(ctx context.Context, client appsclient.AppsV1Interface, namespace string, request *appsv1.DeploymentApproval, options metav1.CreateOptions) (*appsv1.DeploymentConfig, error) {
+	return post(ctx, client, namespace, "override", request, options)
 }
 
 func post(ctx context.Context, client appsclient.AppsV1Interface, namespace, subresource string, request *appsv1.DeploymentApproval, options metav1.CreateOptions) (*appsv1.DeploymentConfig, error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/approval"
@@ -35,7 +36,19 @@ func (p *plugin) reject() *cobra.Command {
 	return p.decide(command, &appsv1.DeploymentApproval{}, approval.Reject, "rejected")
 }
 
-// decision is approval.Approve or approval.Reject.
+func (p *plugin) override() *cobra.Command {
+	command := p.decide(&cobra.Command{
+		Use:   "override",
+		Short: "In an emergency, take a rollout past every ReleasePolicy",
+		Long: "Takes the latest revision past the freezes and approvals of all ReleasePolicies. If a policy has given it steps or checks,\n" +
+			"it also skips the remaining ones. It needs the role dc-apiserver-override, and is recorded in the history and in an event.",
+		Example: "  kubectl dc override web --reason='INC-7: the fix for the outage'",
+	}, &appsv1.DeploymentApproval{}, approval.Override, "overrode the policies for")
+	utilruntime.Must(command.MarkFlagRequired("reason")) // decide has added it.
+	return command
+}
+
+// decision is a function of package approval.
 type decision func(context.Context, appsclient.AppsV1Interface, string, *appsv1.DeploymentApproval, metav1.CreateOptions) (*appsv1.DeploymentConfig, error)
 
 func (p *plugin) decide(command *cobra.Command, request *appsv1.DeploymentApproval, call decision, outcome string) *cobra.Command {

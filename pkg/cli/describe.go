@@ -16,6 +16,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
@@ -52,6 +53,9 @@ func (p *plugin) describe() *cobra.Command {
 		table.section("Hooks", hookRows(config))
 		if rows := planRows(config); len(rows) > 0 {
 			table.section("Release plan", rows)
+		}
+		if rows := policyRows(config, revisions); len(rows) > 0 {
+			table.section("Release policies of "+revisions.Newest().Name, rows)
 		}
 		table.section("Revisions", revisionRows(config, revisions), "NAME", "PHASE", "DESIRED", "CURRENT", "READY", "AVAILABLE", "AGE", "BY", "CAUSE")
 		table.section("Conditions", conditionRows(status), "TYPE", "STATUS", "REASON", "MESSAGE")
@@ -141,6 +145,23 @@ func planRows(config *appsv1.DeploymentConfig) (rows [][]string) {
 	}
 	if plan.Holds {
 		rows = append(rows, []string{"on failure", "hold"})
+	}
+	return rows
+}
+
+// policyRows names the policies of the newest revision, and shows its plan if they have added to that. Tenants need not be able to read policies.
+func policyRows(config *appsv1.DeploymentConfig, revisions revision.List) (rows [][]string) {
+	newest := revisions.Newest()
+	if newest == nil {
+		return nil
+	}
+	entry := history.Of(config, revisions).Get(newest.Number)
+	for _, name := range entry.Policies {
+		rows = append(rows, []string{"policy", name})
+	}
+	if was, err := newest.Config(); err == nil && entry.Required {
+		was.Spec.Replicas = config.Spec.Replicas
+		rows = append(rows, planRows(was)...)
 	}
 	return rows
 }

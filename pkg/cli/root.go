@@ -63,7 +63,7 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Daily work:", p.list(), p.latest(), p.status(), p.diff(), p.approve(), p.reject(), p.history(), p.undo(), p.cancel(), p.retry(), p.pause(), p.resume(), p.logs(), p.describe())
+	group("Daily work:", p.list(), p.latest(), p.status(), p.diff(), p.approve(), p.reject(), p.override(), p.history(), p.undo(), p.cancel(), p.retry(), p.pause(), p.resume(), p.logs(), p.describe())
 	group("Changing and entering pods:", p.set(), p.restart(), p.exec(), p.portForward())
 	group("Images:", p.refresh(), p.tag())
 	group("Housekeeping:", p.prune(), p.delete())

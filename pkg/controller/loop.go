@@ -2,6 +2,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -29,6 +30,16 @@ const syncTimeout = 45 * time.Second
 type Syncer interface {
 	// Sync returns when to requeue the config, or zero if only an event calls for another sync.
 	Sync(ctx context.Context, config types.NamespacedName) (time.Duration, error)
+}
+
+// Soonest returns the shortest of the requeues that are positive, or zero.
+func Soonest(requeues ...time.Duration) (soonest time.Duration) {
+	for _, requeue := range requeues {
+		if requeue > 0 {
+			soonest = min(cmp.Or(soonest, requeue), requeue)
+		}
+	}
+	return soonest
 }
 
 // Loop runs a Syncer for the configs that are added to it, never twice at once for the same one.

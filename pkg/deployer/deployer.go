@@ -21,7 +21,6 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
-	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 )
 
 // outputGrace is how long the end of the rollout waits for the last of a hook's output.
@@ -62,7 +61,7 @@ func (d *Deployer) Run(ctx context.Context) error {
 	watcher.Listen(func(cache.Kind, types.NamespacedName) { loop.Add(key) })
 	giveUp := time.AfterFunc(cmp.Or(d.connectTimeout, math.MaxInt64), func() {
 		stop(fmt.Errorf("cannot list %s and its pods from the API server for %s; check the network policies and the rights of the service account %s",
-			config, d.connectTimeout, podspec.DeployerAccount))
+			config, d.connectTimeout, revision.DeployerAccount))
 	})
 	err := watcher.Start(ctx)
 	if giveUp.Stop(); err != nil {

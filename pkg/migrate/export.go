@@ -43,6 +43,7 @@ func Export(config *appsv1.DeploymentConfig) (*kubeappsv1.Deployment, []Note) {
 	delete(config.Annotations, extension.ChangeAnnotation)
 	delete(config.Annotations, extension.HistoryAnnotation)
 	delete(config.Annotations, extension.RouteAccessAnnotation)
+	delete(config.Annotations, extension.AuthorsAnnotation)
 	for _, key := range slices.Sorted(maps.Keys(config.Annotations)) {
 		if strings.HasPrefix(key, extension.Prefix) {
 			delete(config.Annotations, key)

@@ -24,31 +24,35 @@ import (
 )
 
 const (
-	maxBytes  = 16 << 10
-	maxSteps  = 20
-	maxChecks = 10
+	maxSteps = 20
 
 	defaultDrain = 10 * time.Second
 	longestDrain = time.Hour
 )
 
-var sizeLimit = valuecount.Count{Values: 2000, Objects: 500, LongestList: 500, TextBytes: 2 * maxBytes}
+// limits are a plan's. Those with policies leave room for the verdicts in a rollout's state.
+type limits struct{ bytes, checks int }
 
-type parser struct{ fields.Parser }
+var ownLimits, limitsWithPolicies = limits{bytes: 16 << 10, checks: 10}, limits{bytes: 32 << 10, checks: 15}
 
-func parse(text string) (*Plan, field.ErrorList) {
-	if len(text) > maxBytes {
-		return nil, field.ErrorList{field.TooLong(Path, "", maxBytes)}
+type parser struct {
+	fields.Parser
+	limits
+}
+
+func parse(text string, within limits) (*Plan, field.ErrorList) {
+	if len(text) > within.bytes {
+		return nil, field.ErrorList{field.TooLong(Path, "", within.bytes)}
 	}
 	var document []byte
-	_, err := valuecount.YAML([]byte(text), sizeLimit)
+	_, err := valuecount.YAML([]byte(text), valuecount.Count{Values: within.bytes / 8, Objects: 500, LongestList: 500, TextBytes: 2 * within.bytes})
 	if err == nil {
 		document, err = onlyDocument(text)
 	}
 	if err != nil {
 		return nil, field.ErrorList{field.Invalid(Path, field.OmitValueType{}, err.Error())}
 	}
-	p := &parser{}
+	p := &parser{limits: within}
 	plan := p.plan(document)
 	return plan, p.Errors
 }
@@ -95,7 +99,7 @@ func (p *parser) plan(document []byte) *Plan {
 	for i, step := range p.AtMost(maxSteps, written.Steps, Path.Child("steps")) {
 		plan.Steps = append(plan.Steps, p.step(step, plan, Path.Child("steps").Index(i)))
 	}
-	for i, check := range p.AtMost(maxChecks, written.Checks, Path.Child("checks")) {
+	for i, check := range p.AtMost(p.checks, written.Checks, Path.Child("checks")) {
 		plan.Checks = append(plan.Checks, checks.Parse(&p.Parser, check, checks.Plan{Earlier: plan.Checks, HasService: plan.Service != ""}, Path.Child("checks").Index(i)))
 	}
 	p.Require(plan.Route == "" || plan.Service != "", Path.Child("service"), "a route is steered through the backends that name this Service")

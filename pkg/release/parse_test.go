@@ -54,7 +54,7 @@ func TestParse(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, text := range []string{example, string(asJSON), strings.ReplaceAll(example, "\n", "\r\n"), "# plan\n---" + example + "---\n# nothing\n", example + "...\n"} {
-		got, errs := parse(text)
+		got, errs := parse(text, ownLimits)
 		if diff := gocmp.Diff(want, got); diff != "" || len(errs) > 0 {
 			t.Errorf("%v (-want +got):\n%s", errs, diff)
 		}
@@ -68,12 +68,12 @@ var mistakes = map[string]string{
 	"---\n---\nsteps: [{pods: 1, approve: true}]":             "",
 	"{}\n{\"steps\": [{\"approve\": true}]}":                  "",
 	"drain: 1s\r\n...\r\nsteps: [{approve: true}]":            "",
-	"[]":                            "",
-	"steps: []\nsteps: []":          "",
-	strings.Repeat("#", maxBytes+1): "",
-	"step: []":                      ".step",
-	"Steps: []":                     ".Steps",
-	"steps: 3":                      ".steps",
+	"[]":                                   "",
+	"steps: []\nsteps: []":                 "",
+	strings.Repeat("#", ownLimits.bytes+1): "",
+	"step: []":                             ".step",
+	"Steps: []":                            ".Steps",
+	"steps: 3":                             ".steps",
 	"steps: [" + strings.Repeat("{pods: 1},", 21) + "]": ".steps",
 	"onFailure: stop":                  ".onFailure",
 	"drain: 2h":                        ".drain",
@@ -124,7 +124,7 @@ var mistakes = map[string]string{
 
 func TestMistakesAreNamedByPath(t *testing.T) {
 	for text, path := range mistakes {
-		if _, errs := parse(text); len(errs) == 0 || errs[0].Field != Path.String()+path {
+		if _, errs := parse(text, ownLimits); len(errs) == 0 || errs[0].Field != Path.String()+path {
 			t.Errorf("%.80q: got %v, want an error at %q", text, errs, path)
 		}
 	}
@@ -136,7 +136,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(text, 10)
 	}
 	f.Fuzz(func(t *testing.T, text string, replicas int) {
-		plan, errs := parse(text)
+		plan, errs := parse(text, ownLimits)
 		if replicas &= 0xffff; len(errs) > 0 {
 			return
 		}

@@ -60,8 +60,11 @@ func (p *Plan) Opening() (_ Step, found bool) {
 }
 
 // HasFinalChecks reports whether the checks run once, with all pods, because no step has any.
-func (p *Plan) HasFinalChecks() bool {
-	return len(p.Checks) > 0 && !slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Pods != Pods{} })
+func (p *Plan) HasFinalChecks() bool { return len(p.Checks) > 0 && !p.HasStepWithPods() }
+
+// HasStepWithPods reports whether a step starts any.
+func (p *Plan) HasStepWithPods() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Pods != Pods{} })
 }
 
 // StepAt returns the step of this number, counted from 1. The final checks are one more step.
@@ -98,22 +101,38 @@ func (p *Plan) ChecksAt(number int) []checks.Check {
 // Path is the annotation's place in a config.
 var Path = field.NewPath("metadata", "annotations").Key(extension.ReleaseAnnotation)
 
-// parsed maps an annotation's text to its plan, which every pass of a rollout needs.
+// parsed maps a source to its plan, which every pass of a rollout needs.
 var parsed = lru.New(256)
 
-// Of returns the config's plan, which is empty if it has none or a bad one.
+// Of returns the config's plan, which is empty if it has none or a bad one. For a revision's config, it has what policies have added.
 func Of(config *appsv1.DeploymentConfig) (*Plan, field.ErrorList) {
-	text, set := config.Annotations[extension.ReleaseAnnotation]
-	if !set {
-		return &Plan{}, nil
+	if text, set := config.Annotations[extension.PolicyPlanAnnotation]; set {
+		return ParseWithPolicies(text)
 	}
-	if known, found := parsed.Get(text); found {
+	if text, set := config.Annotations[extension.ReleaseAnnotation]; set {
+		return source{text, ownLimits}.plan()
+	}
+	return &Plan{}, nil
+}
+
+// ParseWithPolicies reads the value of extension.PolicyPlanAnnotation.
+func ParseWithPolicies(text string) (*Plan, field.ErrorList) {
+	return source{text, limitsWithPolicies}.plan()
+}
+
+type source struct {
+	text   string
+	within limits
+}
+
+func (s source) plan() (*Plan, field.ErrorList) {
+	if known, found := parsed.Get(s); found {
 		return known.(*Plan), nil
 	}
-	plan, errs := parse(text)
+	plan, errs := parse(s.text, s.within)
 	if len(errs) > 0 {
 		return &Plan{}, errs
 	}
-	parsed.Add(text, plan)
+	parsed.Add(s, plan)
 	return plan, nil
 }

@@ -100,6 +100,13 @@ func Encode(config *appsv1.DeploymentConfig) (string, error) {
 	return strings.TrimSpace(encoded.String()), err
 }
 
+// SetConfig replaces the config that the revision keeps. Call it only before the revision is created.
+func (r *Revision) SetConfig(config *appsv1.DeploymentConfig) error {
+	encoded, err := Encode(config)
+	r.annotate(EncodedConfigAnnotation, encoded)
+	return err
+}
+
 // Config returns the config as it was when the revision was made. It gets today's defaults, so that
 // a default added by a later release is no change to its template.
 func (r *Revision) Config() (*appsv1.DeploymentConfig, error) {

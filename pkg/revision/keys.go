@@ -75,3 +75,6 @@ func (p Phase) Started() bool {
 func (p Phase) Finished() bool {
 	return p == Complete || p == Failed
 }
+
+// DeployerAccount is the service account of deployer pods, as on OpenShift.
+const DeployerAccount = "deployer"

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"slices"
 	"time"
 
@@ -22,7 +23,26 @@ func (in Input) WaitBeforeStart() history.Wait {
 	if newest == nil || newest.Phase() != revision.New {
 		return history.Wait{}
 	}
-	return in.History().WaitOf(in.Config, in.Revisions, newest, in.Now)
+	return in.History().WaitOf(in.Config, in.Revisions, newest, in.Policies, in.Now)
+}
+
+// PolicyHold is the freeze or the fault of a policy for which the newest revision waits: before its start, at a step, or at a gate.
+func (in Input) PolicyHold() policy.Hold {
+	newest := in.Revisions.Newest()
+	if newest == nil || !newest.Phase().Started() {
+		return in.WaitBeforeStart().Policy
+	}
+	if state, _ := newest.State(); len(in.Policies) == 0 || state.Gate == nil && (!state.Step.Reached() || !steps.Remain(state)) {
+		return policy.Hold{}
+	}
+	return new(entryOf(in, newest)).PolicyHold(in.Policies, in.Now)
+}
+
+// heldByPolicy reports whether the rollout may not go on to its next step.
+func heldByPolicy(o *observed, d *draft) bool {
+	hold := o.entry.PolicyHold(o.Policies, o.Now)
+	d.requeueAfter(hold.Until.Sub(o.Now))
+	return hold.Reason != ""
 }
 
 // Forged reports whether a revision claims an approval that it lacks. Only Plan may act then, and it puts the revision right.
@@ -39,16 +59,18 @@ func waitBeforeStart(in Input, target *revision.Revision, wait history.Wait) Res
 		result.add(UpdateRevision{target})
 	}
 	result.requeueAfter(wait.Until.Sub(in.Now))
+	result.requeueAfter(wait.Policy.Until.Sub(in.Now))
 	return result
 }
 
 // takeApprovals copies new approvals from the history to the state, where the stages and a deployer pod read them.
+// One that skips steps waits for the end of a freeze, since a deployer pod would act on it.
 func takeApprovals(o *observed, d *draft) outcome {
 	if o.deployer != nil {
 		return proceed
 	}
 	for _, approval := range o.entry.Approvals {
-		if approval.Expired || slices.ContainsFunc(d.state.Approvals, approval.Equal) {
+		if !approval.Counts() || slices.ContainsFunc(d.state.Approvals, approval.Equal) || approval.AllSteps && heldByPolicy(o, d) {
 			continue
 		}
 		d.state.Approvals = append(d.state.Approvals, approval.Approval)

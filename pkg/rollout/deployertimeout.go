@@ -36,7 +36,7 @@ func enforceDeployerTimeout(o *observed, d *draft, pod *corev1.Pod) outcome {
 		d.add(DeletePod{Pod: pod})
 	default:
 		return cmp.Or(failOrHold(d, "no progress for %s: pod %s runs but does not update %s; its log may say why, such as a network policy or missing rights of the service account %s",
-			o.timeout(), pod.Name, o.target.Name, podspec.DeployerAccount), wait)
+			o.timeout(), pod.Name, o.target.Name, revision.DeployerAccount), wait)
 	}
 	return wait
 }

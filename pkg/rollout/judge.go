@@ -22,7 +22,7 @@ func (s stepStage) judge(o *observed, d *draft) outcome {
 	switch {
 	case progress == nil:
 		return proceed
-	case steps.Skipped(d.state.Approvals, s.number) && !o.paused():
+	case steps.Skipped(d.state.Approvals, s.number) && s.mayLeave(o, d):
 		return s.leave(o, d)
 	case o.replicas == 0:
 		// Checks need pods, so the step starts again once the config has replicas.
@@ -54,10 +54,15 @@ func (s stepStage) judge(o *observed, d *draft) outcome {
 		d.recordProgress()
 		d.log("--> Going on, since the cause of the hold is gone")
 	// Leave the step only in a pass that finds its verdicts already stored.
-	case !progress.EndingAt.IsZero() && s.stuckOn(o, d) == "" && !o.paused() && slices.Equal(before, progress.Verdicts):
+	case !progress.EndingAt.IsZero() && s.stuckOn(o, d) == "" && s.mayLeave(o, d) && slices.Equal(before, progress.Verdicts):
 		return s.leave(o, d)
 	}
 	return proceed
+}
+
+// mayLeave lets the final checks end during a freeze, because all pods are new by then.
+func (s stepStage) mayLeave(o *observed, d *draft) bool {
+	return !o.paused() && (s.part == afterShift || !heldByPolicy(o, d))
 }
 
 // judgeChecks returns the failure of the first of the plan's checks that has failed.

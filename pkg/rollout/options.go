@@ -16,7 +16,7 @@ func decideOptions(o *observed, config *appsv1.DeploymentConfig) (options revisi
 	hasSteps := len(o.plan.Steps) > 0 && config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRolling
 	switch {
 	case !hasSteps && !o.plan.HasFinalChecks() || options.Immediate:
-	case o.entry.First || o.Revisions.Serving() == nil:
+	case (o.entry.First || o.Revisions.Serving() == nil) && !o.entry.Required:
 		skipped = "no revision serves yet"
 	case o.entry.WayBack:
 		skipped = "it is the same as " + revision.Name(config.Name, o.entry.BackTo) + ", which was complete"

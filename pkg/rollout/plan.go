@@ -3,6 +3,7 @@
 package rollout
 
 import (
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,8 @@ type Input struct {
 	Helpers []*corev1.Pod
 	// Warnings holds the newest warning event of pods that are not ready. Only events report trouble with volumes.
 	Warnings map[types.UID]string
+	// Policies are the ReleasePolicies that select the config's namespace. A deployer pod knows of none.
+	Policies policy.Set
 	// HookSeenStopping says that the current hook's pod was seen to end or to terminate gracefully. It may be gone by now.
 	HookSeenStopping bool
 	// LacksStartSlot says that a New revision has to wait until other rollouts have their pods.

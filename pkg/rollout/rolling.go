@@ -141,7 +141,7 @@ func (s rolling) scaleUp(o *observed, at stageInfo, current fleet, before int) f
 	wake := gateAhead || before == 0 && current.total() == 0 || slices.ContainsFunc(current.from, func(c replicaCounts) bool { return c.unapproved })
 	next, grown := scaleUpOld(current, o.replicas+surge, wake && !o.Config.Spec.Test)
 	if !grown && !gateAhead && next.to.specReplicas > 0 {
-		next.to.specReplicas = max(next.to.specReplicas, o.replicas)
+		next.to.specReplicas = max(next.to.specReplicas, o.replicas-next.old().specReplicas)
 	}
 	return next
 }

@@ -82,12 +82,12 @@ func awaitApproval(o *observed, d *draft) outcome {
 	case stop.PausedGeneration == 0 && o.deployer != nil:
 		// A deployer pod has no right to patch configs, so the deployment controller pauses for it.
 	case stop.PausedGeneration == 0:
-		stop.PausedGeneration = o.Config.Generation
-		if !o.paused() {
-			d.add(PauseConfig{})
+		// This also fails if the cache shows a pause that has ended. That resume came before the gate, and must not pass it.
+		d.add(PauseConfig{})
+		if stop.PausedGeneration = o.Config.Generation; !o.paused() {
 			stop.PausedGeneration++
 		}
-	case approved(o, stop):
+	case approved(o, stop) && !heldByPolicy(o, d):
 		d.state.PassedGates, d.state.Gate = append(d.state.PassedGates, stop.Gates...), nil
 		d.state.ProgressAt = o.Now
 		return proceed

@@ -107,9 +107,11 @@ func trackPause(o *observed, d *draft) outcome {
 // waitsByPlan reports whether the rollout waits at a step or is held. That time does not count towards activeDeadlineSeconds.
 func waitsByPlan(state revision.State) bool { return state.Step.Reached() || state.HeldBy() != "" }
 
+func frozenAtGate(o *observed, d *draft) bool { return d.state.Gate != nil && heldByPolicy(o, d) }
+
 // trackWaiting records when waitsByPlan begins and ends. trackPause counts a pause within that time.
 func trackWaiting(o *observed, d *draft) outcome {
-	switch waits, since := waitsByPlan(d.state) && !clocksStopped(o, d.state), d.state.WaitingSince; {
+	switch waits, since := (waitsByPlan(d.state) || frozenAtGate(o, d)) && !clocksStopped(o, d.state), d.state.WaitingSince; {
 	case waits && since.IsZero():
 		d.state.WaitingSince = o.Now
 	case !waits && !since.IsZero():
@@ -128,7 +130,7 @@ func podDeadline(o *observed, state revision.State) *int64 {
 }
 
 func enforceActiveDeadline(o *observed, d *draft) outcome {
-	if clocksStopped(o, d.state) || waitsByPlan(d.state) {
+	if clocksStopped(o, d.state) || waitsByPlan(d.state) || frozenAtGate(o, d) {
 		return proceed
 	}
 	if left := activeDeadlineLeft(o, d.state); left > 0 {

@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,14 @@ import (
 
 // WaitsFor says what an unfinished rollout waits for, or "" if nothing is known to hold it up.
 func WaitsFor(in Input, target *revision.Revision) string {
+	own := ownWait(in, target)
+	if hold := in.PolicyHold(); target == in.Revisions.Newest() && hold.Reason != "" {
+		return revision.OneLine(strings.TrimSuffix(hold.Message+"; "+own, "; "))
+	}
+	return own
+}
+
+func ownWait(in Input, target *revision.Revision) string {
 	if wait := in.WaitBeforeStart(); target == in.Revisions.Newest() && (wait.Approval != "" || !wait.Until.IsZero()) {
 		return describeWait(wait, target)
 	}

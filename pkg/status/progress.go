@@ -96,11 +96,15 @@ func running(in rollout.Input, latest *revision.Revision, before appsv1.Deployme
 	state := in.History().Progress(latest).State
 	waitsFor := rollout.WaitsFor(in, latest)
 	says := func(what string) string { return diagnose.Explained(subject(latest.Name)+" "+what, waitsFor) }
-	switch begun := latest.Phase() != revision.New; {
+	switch begun, hold := latest.Phase() != revision.New, in.PolicyHold(); {
 	case begun && state.HeldBy() != "":
 		return held(latest, state, waitsFor)
 	case in.Config.Spec.Paused:
 		return underWay(corev1.ConditionUnknown, appsv1.ReasonPaused, says("is paused"))
+	case hold.Reason != "":
+		result := underWay(corev1.ConditionTrue, appsv1.ReasonRevisionUpdated, says(isProgressing))
+		result.reconciling.reason = hold.Reason
+		return result
 	case state.Step != nil && state.Step.AwaitsApproval || in.WaitBeforeStart().AwaitsApproval():
 		result := underWay(corev1.ConditionTrue, appsv1.ReasonRevisionUpdated, says(isProgressing))
 		result.reconciling.reason = appsv1.ReasonAwaitingApproval

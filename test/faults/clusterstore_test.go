@@ -25,6 +25,7 @@ func TestClusterStore(t *testing.T) {
 		{"kill -9 loses no acknowledged write", killDuringWrites},
 		{"changes while it is down are noticed", changesWhileDown},
 		{"a preview stays out of Services while it is down", previewWhileDown},
+		{"a policy from while it is down holds the next rollout", policyWhileDown},
 		{"a deletion that is cut short is finished", interruptedDeletion},
 		{"adopting many revisions starts no old pod", adoptionAtOnce},
 		{"what release 0.2 left is protected and encrypted", objectsOfRelease02},

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	policyclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/policy/versioned"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
@@ -231,5 +234,20 @@ func (c *Case) AwaitsApproval(name string, version int64) {
 		reconciling := config.Status.Condition(appsv1.DeploymentReconciling)
 		return config.Status.ObservedGeneration == config.Generation && reconciling.Reason == appsv1.ReasonAwaitingApproval &&
 			strings.Contains(reconciling.Message, revision.Name(name, version))
+	})
+}
+
+// ApplyPolicy applies a ReleasePolicy for the case's namespace, and waits until the server has read it. The test's end deletes it.
+func (c *Case) ApplyPolicy(spec string) {
+	c.Helper()
+	const manifest = "---\n{apiVersion: dc-apiserver.io/v1, kind: ReleasePolicy, metadata: {name: %s}, spec: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}, %s}}"
+	c.Feed("kubectl apply --server-side -f -", fmt.Sprintf(manifest, c.Namespace, spec))
+	policies := policyclient.NewForConfigOrDie(c.Config).PolicyV1().ReleasePolicies()
+	c.Cleanup(func() {
+		c.Must(apierror.IgnoreNotFound(policies.Delete(context.WithoutCancel(c.Context()), c.Namespace, metav1.DeleteOptions{})))
+	})
+	c.Until("the server has read the policy", func() bool {
+		stored, err := policies.Get(c.Context(), c.Namespace, metav1.GetOptions{})
+		return err == nil && len(stored.Status.Conditions) > 0 && stored.Status.Conditions[0].ObservedGeneration == stored.Generation
 	})
 }

@@ -48,7 +48,9 @@ func TestUpgradeAndUninstall(t *testing.T) {
 
 	doomed := cluster.Case(t)
 	doomed.Deploy(app(fixture.Replicas(0)))
+	doomed.ApplyPolicy("approvals: 1")
 	system.Run("helm uninstall dc-apiserver --wait")
+	doomed.Run("kubectl get releasepolicy " + doomed.Namespace)
 	doomed.Run("kubectl delete namespace " + doomed.Namespace)
 	harness.Equal(t, "pods", c.PodUIDs(""), pods)
 

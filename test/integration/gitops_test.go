@@ -120,4 +120,8 @@ func TestGitOpsToolsReadEveryStatusRightly(t *testing.T) {
 	restsAt(kstatus.InProgressStatus, appsv1.DeploymentReconciling, "PodsFailing")
 	c.Edit("web", fixture.Replicas(0))
 	healthy()
+
+	c.ApplyPolicy(alwaysFrozen)
+	c.Edit("web", fixture.Version(9))
+	restsAt(kstatus.InProgressStatus, appsv1.DeploymentReconciling, appsv1.ReasonFrozen)
 }

@@ -25,12 +25,16 @@ type approvalRules struct {
 	serving string
 	// exempt has the first rollouts and the ways back, and lostApproval the revisions whose plan lacks the guard's approval.
 	exempt, lostApproval, completed sets.Set[types.UID]
+	waysBack                        sets.Set[types.UID]
 	// inherited says, for a way back, whether the revision that it left was guarded.
 	inherited map[types.UID]bool
 }
 
 func newApprovalRules() approvalRules {
-	return approvalRules{good: sets.New[string](), exempt: sets.New[types.UID](), lostApproval: sets.New[types.UID](), completed: sets.New[types.UID](), inherited: map[types.UID]bool{}}
+	return approvalRules{
+		good: sets.New[string](), exempt: sets.New[types.UID](), lostApproval: sets.New[types.UID](),
+		completed: sets.New[types.UID](), waysBack: sets.New[types.UID](), inherited: map[types.UID]bool{},
+	}
 }
 
 // versionOf is equal for revisions with the same template and the same copies of configuration.
@@ -58,6 +62,7 @@ func (p *process) noteCreation(r *revision.Revision) {
 		p.exempt.Insert(r.UID)
 	case (p.good.Has(version) || !p.sawLastCompletion(serving)) && (version != p.versionOf(serving) || p.versionOf(known.Newest()) != version):
 		p.exempt.Insert(r.UID)
+		p.waysBack.Insert(r.UID)
 		p.inherited[r.UID] = guarded && p.history().Get(r.Number).WayBack
 	case guarded && !p.hasApproval(r):
 		p.lostApproval.Insert(r.UID)
@@ -127,10 +132,15 @@ func (w *world) noteCompletion(r *revision.Revision) {
 	w.good.Insert(w.serving)
 }
 
-func (w *world) waitsBeforeStart() bool {
+func (w *world) waitBeforeStart() history.Wait {
 	newest := w.revisions().Newest()
-	return w.steps != "" && newest != nil && !newest.Cancelled() && w.history().WaitOf(w.config, w.revisions(), newest, w.clock.Now()).AwaitsApproval()
+	if w.steps == "" && w.rules == nil || newest == nil || newest.Cancelled() {
+		return history.Wait{}
+	}
+	return w.history().WaitOf(w.config, w.revisions(), newest, w.policies, w.clock.Now())
 }
+
+func (w *world) waitsBeforeStart() bool { return w.waitBeforeStart().AwaitsApproval() || w.blocked() }
 
 // tryShortcut does one of the things that once took a change past its approval.
 func (w *world) tryShortcut(revisions revision.List, latest *revision.Revision) {

@@ -263,8 +263,9 @@ func (c configClient) Patch(_ context.Context, _ string, _ types.PatchType, patc
 	var asked appsv1.DeploymentConfig
 	utilruntime.Must(json.Unmarshal(patch, &asked))
 	return c.update(asked.ResourceVersion, func(next *appsv1.DeploymentConfig) {
-		c.note("%s: pauses at a gate", c.name)
-		next.Spec.Paused, c.pausedByGate = asked.Spec.Paused, true
-		next.Generation++
+		if c.note("%s: pauses at a gate", c.name); !next.Spec.Paused {
+			next.Spec.Paused, c.pausedByGate = asked.Spec.Paused, true
+			next.Generation++
+		}
 	})
 }

@@ -43,6 +43,9 @@ type attempt struct {
 	skipsAll                 bool
 	// hadTraffic says that the revision has asked for some. A forged state is taken back to 0%, and its pods leave a moment later.
 	hadTraffic bool
+	// approvers are the people other than the author who approved before the start.
+	approvers  sets.Set[string]
+	overridden bool
 	// approvals counts them, in this attempt.
 	approvals int
 	// passedAt is when each check was last right.
@@ -54,7 +57,8 @@ func (w *world) startAttempt(rc *corev1.ReplicationController) {
 	utilruntime.Must(err)
 	w.attempts[rc.UID] = &attempt{
 		config: config, mayRun: map[string]*corev1.Pod{}, hooksRun: sets.New[string](), hooksOver: sets.New[string](),
-		immediate: w.isImmediate(rc), retried: w.attempts[rc.UID] != nil, approvedSteps: sets.New[int](), overruled: sets.New[int](), passedAt: map[checkAt]time.Time{},
+		immediate: w.isImmediate(rc), retried: w.attempts[rc.UID] != nil, approvers: sets.New[string](),
+		approvedSteps: sets.New[int](), overruled: sets.New[int](), passedAt: map[checkAt]time.Time{},
 	}
 	w.delay(rc, max(w.refusal.until.Sub(w.clock.Now()), 0))
 }
@@ -75,7 +79,7 @@ func (w *world) delay(rc *corev1.ReplicationController, span time.Duration) {
 // excuseLongUnready is for the built-in check of a step.
 func (w *world) excuseLongUnready() {
 	for _, pod := range w.pods {
-		if ready := revision.PodHealth(pod); w.steps+w.checks != "" && ready.Status == corev1.ConditionFalse && w.clock.Since(ready.LastTransitionTime.Time) >= 30*time.Second {
+		if ready := revision.PodHealth(pod); (w.steps+w.checks != "" || w.hasRequiredPlan()) && ready.Status == corev1.ConditionFalse && w.clock.Since(ready.LastTransitionTime.Time) >= 30*time.Second {
 			w.attempts[pod.OwnerReferences[0].UID].excused = true
 		}
 	}
@@ -166,6 +170,7 @@ func (w *world) noteLost(pod *corev1.Pod) {
 
 // checkOutcome judges a controller's or a deployer's write of a revision.
 func (p *process) checkOutcome(before, after *revision.Revision) {
+	p.checkPolicy(before, after)
 	if p.checkApproved(before, after); !p.owns(after.ReplicationController) || !before.Phase().Active() {
 		return
 	}
@@ -232,7 +237,7 @@ func (w *world) checkNotHung(next time.Time) {
 	// A write that got no answer adds a minute to the timeout, and a silent deployer gets most of another.
 	const patience = timeout + 2*time.Minute
 	newest := w.revisions().Newest()
-	if newest != nil && newest.Phase().Active() && !w.config.Spec.Paused && w.needsPerson() == nil && w.config.Spec.Replicas > 0 && next.Sub(w.movedAt) > patience && !next.Before(w.outageEnd.Add(patience)) {
+	if newest != nil && newest.Phase().Active() && !w.config.Spec.Paused && w.needsPerson() == nil && w.config.Spec.Replicas > 0 && next.After(w.frozenUntil.Add(patience)) && next.Sub(w.movedAt) > patience && !next.Before(w.outageEnd.Add(patience)) {
 		w.violate("%s has neither moved nor failed since %s", newest.Name, w.movedAt.Format(time.TimeOnly))
 	}
 }

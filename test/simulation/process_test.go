@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"reflect"
 	"strconv"
 	"time"
@@ -84,6 +85,7 @@ func (w *world) newProcess(name string) (*process, *executor.Executor) {
 
 func (w *world) startServer() *process {
 	p, steps := w.newProcess(serverName)
+	p.cache.Policies = func(string) policy.Set { return w.policies }
 	deployments := &deployment.Controller{Cache: p.cache, Executor: steps, Wake: func(types.NamespacedName) {}}
 	keeper, namespaces := &configcopy.Keeper{Store: sourceStore{p}, Key: fixedKey, Budget: steps.Budget}, toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, nil)
 	utilruntime.Must(namespaces.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace, UID: "namespace"}}))

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -201,8 +202,12 @@ func (w *world) approve(latest *revision.Revision, allSteps bool) bool {
 	}
 	h, before := history.Of(w.config, w.revisions()), steps.Of(latest)
 	given := len(h.Get(latest.Number).Valid())
-	err := h.Approve(w.config, w.revisions(), latest, history.Request{DeploymentApproval: appsv1.DeploymentApproval{AllSteps: allSteps}, User: "approver", Now: w.clock.Now()})
-	w.note("user: approves %s, all steps: %t: %v", latest.Name, allSteps, err)
+	user := fmt.Sprint("approver-", len(w.attempts[latest.UID].approvers))
+	if w.faulty && w.rules != nil {
+		user = pick(w, user, "approver-0", author)
+	}
+	err := h.Approve(w.config, w.revisions(), latest, history.Request{DeploymentApproval: appsv1.DeploymentApproval{AllSteps: allSteps}, User: user, Now: w.clock.Now(), Policies: w.policies})
+	w.note("user: %s approves %s, all steps: %t: %v", user, latest.Name, allSteps, err)
 	if err != nil || len(h.Get(latest.Number).Valid()) == given {
 		return false
 	}
@@ -210,9 +215,11 @@ func (w *world) approve(latest *revision.Revision, allSteps bool) bool {
 	if _, opens := steps.PlanOf(latest).Opening(); opens && latest.Phase() == revision.New {
 		number = 1
 	}
-	a.approvedSteps.Insert(number)
+	if a.approvedSteps.Insert(number); user != author && latest.Phase() == revision.New {
+		a.approvers.Insert(user)
+	}
 	// Without replicas, one approval stands for all steps.
-	if a.approvals, a.skipsAll = a.approvals+1, a.skipsAll || allSteps || latest.Phase() == revision.New && w.config.Spec.Replicas == 0; before.HeldBy() != "" {
+	if a.approvals, a.skipsAll = a.approvals+1, a.skipsAll || allSteps || latest.Phase() == revision.New && w.config.Spec.Replicas == 0 && !h.Get(latest.Number).Required; before.HeldBy() != "" {
 		a.overruled.Insert(number)
 	}
 	w.storeConfig(fixture.With(w.config, h.Store))
@@ -221,7 +228,7 @@ func (w *world) approve(latest *revision.Revision, allSteps bool) bool {
 
 // needsPerson returns the revision that waits for an approval or is held, or nil.
 func (w *world) needsPerson() *revision.Revision {
-	if w.steps == "" && !w.holds {
+	if w.steps == "" && !w.holds && w.rules == nil {
 		return nil
 	}
 	newest := w.revisions().Newest()
@@ -308,7 +315,7 @@ func (w *world) checkStepIsWhole() {
 	progress, serving := steps.Of(waiting), w.revisions().Serving()
 	step, atStep := progress.Current()
 	a := w.attempts[waiting.UID]
-	if !atStep || progress.HeldBy() != "" || !healthy(serving.ReplicationController) || a.disconnected || a.config.Spec.Strategy.CustomParams != nil {
+	if !atStep || progress.HeldBy() != "" || serving == nil || w.frozen() || !healthy(serving.ReplicationController) || a.disconnected || a.config.Spec.Strategy.CustomParams != nil {
 		return
 	}
 	want := map[string]int{waiting.Name: step.Pods.Of(replicas), serving.Name: replicas}

@@ -84,6 +84,7 @@ func run(seed uint64, traced bool) (trace string, err error) {
 			w.editConfig("resumes", fixture.Paused(false))
 		case w.waitsAtZero():
 			w.editConfig("scales from zero", fixture.Replicas(2))
+		case w.blocked() && w.chance(2) && w.override(waiting):
 		case waiting != nil && !w.approve(waiting, false):
 			w.cancel(waiting)
 		}
@@ -108,7 +109,7 @@ func (w *world) comeToRest() {
 		if steps > maxSteps {
 			w.violate("it never comes to rest")
 		}
-		if w.needsPerson() == nil && !w.pausedAtStep() && (!w.hasTraffic || !w.waitsAtZero()) || w.refusal.until.After(w.clock.Now()) {
+		if w.needsPerson() == nil && !w.pausedAtStep() && (!w.hasTraffic || !w.waitsAtZero()) || w.refusal.until.After(w.clock.Now()) || w.frozenUntil.After(w.clock.Now()) {
 			unattendedSince = w.clock.Now()
 		} else if w.clock.Since(unattendedSince) > 3*time.Minute && w.isCalm() {
 			break

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -23,11 +24,14 @@ import (
 // timeout is the default timeoutSeconds, which every config here has.
 const timeout = 600 * time.Second
 
+// author makes every change.
+const author = "author"
+
 func (w *world) createConfig() {
 	edits := []fixture.Edit{
 		w.pickStrategy(), fixture.Replicas(w.random.Int32N(5)), fixture.Annotated(extension.ExecutorAnnotation, pick(w, "controller", "controller", "pod")),
 	}
-	if w.steps == "" && w.chance(3) {
+	if w.steps == "" && !w.hasRequiredPlan() && w.chance(3) {
 		edits = append(edits, fixture.Annotated(extension.PauseAtAnnotation, pick(w, "1", "50%")))
 	}
 	config := fixture.Config(key.Name, edits...)
@@ -86,6 +90,13 @@ func (w *world) storeEdit(what string, config *appsv1.DeploymentConfig) {
 	if w.annotate(config); w.config != nil && config.Spec.Replicas != w.config.Spec.Replicas {
 		w.disturbedAt = w.clock.Now()
 	}
+	if w.rules != nil {
+		history.NoteAuthor(config, cmp.Or(w.config, &appsv1.DeploymentConfig{}), author)
+		if noted := change.Of(config); w.config != nil && config.Status.LatestVersion > w.config.Status.LatestVersion {
+			noted.Revision, noted.By = config.Status.LatestVersion, author
+			noted.NoteOn(config)
+		}
+	}
 	if w.traced {
 		spec := config.Spec
 		strategy, _ := json.Marshal(spec.Strategy)
@@ -103,12 +114,17 @@ func (w *world) actAsUser() {
 		w.editSettings()
 	case w.hasTraffic && w.chance(8):
 		w.applyNetwork()
+	case w.rules != nil && w.chance(3):
+		w.declareFreeze()
 	}
 	switch action := w.random.IntN(14); {
-	case w.steps != "" && w.chance(3):
+	case w.rules != nil && latest != nil && w.chance(8):
+		w.override(latest)
+	case (w.steps != "" || w.rules != nil) && w.chance(3):
 		w.tryShortcut(revisions, latest)
 	case w.waitsBeforeStart() && w.chance(2):
 		w.approve(latest, w.chance(4))
+		w.approve(latest, false)
 	case latest != nil && steps.Of(latest).Options.Steps && latest.Phase().Active() && w.chance(3):
 		w.approve(latest, w.chance(4))
 	case action < 2:

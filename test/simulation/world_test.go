@@ -44,6 +44,7 @@ type world struct {
 	pausedByGate bool
 	configMaps   []*configcopy.Content
 	features
+	platform
 	network
 	memory
 
@@ -58,6 +59,7 @@ func newWorld(seed uint64, traced bool) *world {
 		faulty: true, cutOff: map[types.UID]time.Time{}, traced: traced, memory: newMemory(),
 	}
 	w.features, w.endpoints = w.pickFeatures(), map[string][]*corev1.Pod{}
+	w.pickPolicy()
 	w.processes, w.meshed = []*process{w.startServer()}, w.chance(4)
 	if w.hasCopies {
 		w.editSettings()

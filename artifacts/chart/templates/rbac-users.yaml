@@ -55,6 +55,27 @@ rules:
     resources: [replicationcontrollers, events]
     verbs: [get, list, watch]
 ---
+# For emergencies. It joins no other role, not even admin.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dc-apiserver-override
+  labels:
+    {{- include "labels" . | nindent 4 }}
+rules:
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/log, deploymentconfigs/diff]
+    verbs: [get]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/override]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [replicationcontrollers, events]
+    verbs: [get, list, watch]
+---
 # For pipelines. Unlike edit, it can neither create a pod nor change a revision, so it has no way past an approval.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -75,9 +96,9 @@ rules:
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry, deploymentconfigs/queries]
     verbs: [create]
-  # A config's revisions, which kubectl dc status reads.
+  # kubectl dc status and describe read these.
   - apiGroups: [""]
-    resources: [replicationcontrollers]
+    resources: [replicationcontrollers, events]
     verbs: [get, list, watch]
 ---
 # The server binds this to the service account "deployer", in the namespaces that need a deployer pod.

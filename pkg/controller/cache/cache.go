@@ -3,6 +3,7 @@
 package cache
 
 import (
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"slices"
 	"strings"
 	"sync"
@@ -43,6 +44,8 @@ type Cache struct {
 	Warnings    toolscache.Indexer
 	// Services stays empty in a deployer pod.
 	Services toolscache.Indexer
+	// Policies returns the ReleasePolicies that select a namespace.
+	Policies func(namespace string) policy.Set
 
 	clock   clock.PassiveClock
 	started time.Time
@@ -70,6 +73,7 @@ func New(clock clock.PassiveClock) *Cache {
 		Helpers:     indexed(configIndex(configOfHelper)),
 		Warnings:    indexed(warningIndex()),
 		Services:    indexed(namespaceIndex()),
+		Policies:    func(string) policy.Set { return nil },
 		clock:       clock,
 		started:     clock.Now(),
 		stopping:    lru.New(maxStoppingHelpers),
@@ -164,7 +168,7 @@ func (c *Cache) Input(config *appsv1.DeploymentConfig) rollout.Input {
 	key := KeyOf(config)
 	controllers := c.ControllersOf(key)
 	in := rollout.Input{
-		Config: config, Revisions: revision.Owned(config, controllers), Helpers: c.HelpersOf(key),
+		Config: config, Revisions: revision.Owned(config, controllers), Helpers: c.HelpersOf(key), Policies: c.Policies(config.Namespace),
 		Warnings: map[types.UID]string{}, Since: c.since(key), UpdatedAt: c.lastWrite(key, c.Controllers), Now: c.clock.Now(),
 	}
 	in.HookSeenStopping = c.hookSeenStopping(in.Revisions.Newest())

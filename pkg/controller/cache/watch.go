@@ -32,6 +32,7 @@ const (
 	Helper
 	Warning
 	Service
+	Policy
 )
 
 // Listener is called for each change, after the cache has stored it. It must not block.
@@ -92,6 +93,15 @@ func (w *Watcher) WatchServices(host kubernetes.Interface) {
 		}
 	}))
 	utilruntime.Must(err) // Only an informer that has stopped refuses.
+}
+
+// PoliciesChanged tells the listeners of each config with an unfinished rollout, in one namespace or in all.
+func (w *Watcher) PoliciesChanged(namespace string) {
+	for _, config := range w.ConfigsIn(namespace) {
+		if key := KeyOf(config); w.RollsOut(key, func(*revision.Revision) bool { return true }) {
+			w.tell(Policy, key)
+		}
+	}
 }
 
 func (w *Watcher) tell(kind Kind, config types.NamespacedName) {

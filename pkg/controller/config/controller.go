@@ -21,6 +21,7 @@ import (
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"
 	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"
 	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 	"github.com/dc-apiserver/dc-apiserver/pkg/status/health"
@@ -44,7 +45,8 @@ var _ controller.Syncer = (*Controller)(nil)
 
 // Delays lists the kinds whose changes queue a sync, each with its delay.
 var Delays = map[cache.Kind]time.Duration{
-	cache.Config: 0, cache.Revision: 0, cache.Pod: podEventDelay, cache.Helper: podEventDelay, cache.Warning: podEventDelay, cache.Service: podEventDelay,
+	cache.Config: 0, cache.Revision: 0, cache.Policy: 0,
+	cache.Pod: podEventDelay, cache.Helper: podEventDelay, cache.Warning: podEventDelay, cache.Service: podEventDelay,
 }
 
 // namespaceRecheck is the requeue for a config whose namespace the informer has not seen yet.
@@ -73,6 +75,9 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 		if in.Forged() {
 			return 0, nil // The update that puts the revision right requeues the config.
 		}
+		if newest := in.Revisions.Newest(); newest != nil && newest.Phase() == revision.New && in.History().FitsNow(in.Config, newest, in.Policies) {
+			return 0, c.deleteRevision(ctx, newest.ReplicationController) // The next sync creates it with the policies' plan.
+		}
 		// An error with the copies or the owner references must not block a rollout, so it is returned last.
 		losses, copiesAfter, copiesErr := c.Copies.Maintain(ctx, configcopy.Upkeep{
 			Config: in.Config, NamespaceUID: namespace.UID, Revisions: in.Revisions, Controllers: c.Cache.ControllersOf(key), Now: in.Now,
@@ -84,11 +89,17 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 			err = c.apply(ctx, in, namespace.UID, updated)
 		}
 		ownersAfter, ownersErr := c.protect(ctx, in, namespace.UID)
-		// The status asks for an approval only once the time of the step is over, and no event fires then.
-		stepAfter := max(in.WaitBeforeStart().Until.Sub(in.Now), 0)
-		return cmp.Or(delay, copiesAfter, ownersAfter, stepAfter), cmp.Or(err, copiesErr, ownersErr)
+		return controller.Soonest(delay, copiesAfter, ownersAfter, untilStatusChanges(in)), cmp.Or(err, copiesErr, ownersErr)
 	})
 	return after, cmp.Or(err, sweepErr)
+}
+
+// untilStatusChanges is the time until a first step without pods is over, or a freeze starts or ends. No event fires then.
+func untilStatusChanges(in rollout.Input) time.Duration {
+	if newest := in.Revisions.Newest(); newest == nil || !newest.Phase().Active() {
+		return 0
+	}
+	return controller.Soonest(in.WaitBeforeStart().Until.Sub(in.Now), in.Policies.NextChange(in.Now))
 }
 
 func (c *Controller) apply(ctx context.Context, in rollout.Input, namespaceUID types.UID, updated *appsv1.DeploymentConfig) error {
@@ -101,6 +112,9 @@ func (c *Controller) apply(ctx context.Context, in rollout.Input, namespaceUID t
 	}
 	if !health.AwaitsApproval(in.Config) && health.AwaitsApproval(config) && in.WaitBeforeStart().AwaitsApproval() {
 		c.Recorder.Eventf(config, corev1.EventTypeNormal, appsv1.ReasonAwaitingApproval, "%s waits for approval before it starts", in.Revisions.Newest().Name)
+	}
+	if reconciling := config.Status.Condition(appsv1.DeploymentReconciling); !health.HeldByPolicy(in.Config) && health.HeldByPolicy(config) {
+		c.Recorder.Eventf(config, corev1.EventTypeNormal, reconciling.Reason, "%s waits: %s", in.Revisions.Newest().Name, in.PolicyHold().Message)
 	}
 	return c.prune(ctx, config, in)
 }

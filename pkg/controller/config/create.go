@@ -49,7 +49,9 @@ func (c *Controller) createRevision(ctx context.Context, in rollout.Input, names
 	}
 	lost, attachErr := c.Copies.Attach(ctx, config, namespaceUID, in.Revisions, r)
 	if attachErr == nil {
-		h = h.Add(config, in.Revisions, r, in.Now)
+		if h, err = h.Add(config, in.Revisions, r, in.Policies, in.Now); err != nil {
+			return err
+		}
 		h.StartClock(r, in.Now)
 		h.Store(config)
 	}

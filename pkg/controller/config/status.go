@@ -50,6 +50,7 @@ func (c *Controller) nextConfig(in rollout.Input) *appsv1.DeploymentConfig {
 	if history.Kept(in.Config) {
 		h := in.History()
 		h.StartClock(in.Revisions.Newest(), in.Now)
+		h.Clear(in.Config, in.Revisions.Newest(), in.Policies, in.Now)
 		in.Config = new(*in.Config)
 		h.Store(in.Config)
 	}
@@ -123,7 +124,7 @@ func (c *Controller) writeStatus(ctx context.Context, in rollout.Input, config *
 
 // milestone is the status's writebudget.Write.Milestone. It changes with the spec and the rollout's progress, but not with pod readiness.
 func milestone(config *appsv1.DeploymentConfig, newest *revision.Revision) string {
-	reached := fmt.Sprint(config.Generation, config.Status.LatestVersion, restore.Waiting(config), health.AwaitsApproval(config))
+	reached := fmt.Sprint(config.Generation, config.Status.LatestVersion, restore.Waiting(config), health.AwaitsApproval(config), health.HeldByPolicy(config))
 	if newest == nil {
 		return reached
 	}

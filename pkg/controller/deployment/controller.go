@@ -32,7 +32,7 @@ var _ controller.Syncer = (*Controller)(nil)
 
 // Delays maps each watched kind to the delay between its change and the sync. Most pod events are followed
 // by a status update of their ReplicationController, and each sync walks all of the config's pods.
-var Delays = map[cache.Kind]time.Duration{cache.Config: 0, cache.Revision: 0, cache.Helper: 0, cache.Pod: 100 * time.Millisecond}
+var Delays = map[cache.Kind]time.Duration{cache.Config: 0, cache.Revision: 0, cache.Helper: 0, cache.Policy: 0, cache.Pod: 100 * time.Millisecond}
 
 // Sync plans a config's rollout and carries out the actions.
 func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {

@@ -3,6 +3,7 @@ package manager
 
 import (
 	"context"
+	policycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/policy"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -57,6 +58,8 @@ type Manager struct {
 
 	Dynamic    dynamic.Interface
 	Prometheus *checkcontroller.Client
+	// Policies has been started. It keeps running when the lease is lost.
+	Policies *policycontroller.Source
 
 	Images       *image.Locator
 	PollInterval time.Duration

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
@@ -41,4 +43,17 @@ func (t *term) releaseLoops(ctx context.Context) []*controller.Loop {
 		}
 	})
 	return slices.Collect(maps.Keys(watched))
+}
+
+// policyLoop returns the controller that writes the policies' status. Call it after all listeners have been added.
+func (t *term) policyLoop(ctx context.Context) *controller.Loop {
+	loop := controller.NewLoop("policy", t.Policies)
+	t.Policies.OnChange(ctx, func(name string) {
+		t.watcher.PoliciesChanged(metav1.NamespaceAll)
+		loop.Add(types.NamespacedName{Name: name})
+	})
+	// A namespace's labels decide which policies select it.
+	changed := func(namespace any) { t.watcher.PoliciesChanged(namespace.(*corev1.Namespace).Name) }
+	listen(ctx, t.Namespaces, toolscache.ResourceEventHandlerFuncs{AddFunc: changed, UpdateFunc: func(_, namespace any) { changed(namespace) }})
+	return loop
 }

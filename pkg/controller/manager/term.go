@@ -51,6 +51,7 @@ type term struct {
 func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	t := &term{Manager: m, watcher: cache.NewWatcherFrom(m.Host, m.StoredConfigs, types.NamespacedName{}), recorder: controller.NewRecorder(ctx, m.Host, version.Component)}
 	t.cache, t.budget = t.watcher.Cache, writebudget.New(clock.RealClock{})
+	t.cache.Policies = m.Policies.Selecting
 	t.budget.Deferred = m.Metrics.WriteDeferred
 	t.executor = &executor.Executor{Host: m.Host, Configs: m.Configs.AppsV1(), Recorder: t.recorder, Journal: t.cache, Budget: t.budget}
 	t.watcher.WatchServices(m.Host)
@@ -60,6 +61,7 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	configs, others := t.rolloutLoops()
 	rollouts := slices.Concat([]*controller.Loop{configs}, others, t.releaseLoops(ctx))
 	outside, startSources := t.triggerLoops(ctx, configs)
+	rollouts = append(rollouts, t.policyLoop(ctx))
 
 	// Run the loops even if Start fails because the context has ended: Run then returns at once, and shuts the queue down.
 	var running sync.WaitGroup

@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
@@ -152,11 +153,7 @@ func (p *pass) updated(r *revision.Revision, complete bool) *revision.Revision {
 	return next
 }
 
-func (p *pass) recheckAfter(delay time.Duration) {
-	if delay > 0 {
-		p.recheck = min(cmp.Or(p.recheck, delay), delay)
-	}
-}
+func (p *pass) recheckAfter(delay time.Duration) { p.recheck = controller.Soonest(p.recheck, delay) }
 
 func (p *pass) except(revisionName, format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(p.exceptions[revisionName], text) {

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
@@ -46,7 +47,7 @@ func (r *rejectREST) Create(ctx context.Context, name string, body runtime.Objec
 func (r *approveREST) decide(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions,
 	record func(history.History, *appsv1.DeploymentConfig, revision.List, *revision.Revision, history.Request) error,
 ) (*appsv1.DeploymentConfig, error) {
-	request := history.Request{User: userName(ctx), Now: time.Now()}
+	request := history.Request{User: userName(ctx), Now: time.Now(), Policies: r.storage.host.Policies(genericrequest.NamespaceValue(ctx))}
 	if err := Scheme.Convert(body, &request.DeploymentApproval, nil); err != nil {
 		return nil, err
 	}

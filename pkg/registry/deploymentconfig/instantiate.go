@@ -71,6 +71,9 @@ func (r *instantiateREST) Create(ctx context.Context, name string, body runtime.
 	if err != nil {
 		return nil, err
 	}
+	for _, text := range r.storage.host.policyWarnings(ctx, config, &appsv1.DeploymentConfig{}) {
+		warning.AddWarning(ctx, "", text)
+	}
 	return asInternal(config), nil
 }
 

@@ -4,6 +4,7 @@ package deploymentconfig
 import (
 	"cmp"
 	"context"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,6 +42,8 @@ type Host struct {
 	User    string
 
 	Prometheus checks.Querier
+	// Policies returns the ReleasePolicies that select a namespace.
+	Policies func(namespace string) policy.Set
 }
 
 // ImageResolver asks a registry for the image that a trigger's tag points to.
@@ -129,6 +132,7 @@ func (s *Storage) Routes() map[string]rest.Storage {
 		name + "/retry":       &retryREST{action{subresource{s}}},
 		name + "/approve":     &approveREST{action{subresource{s}}},
 		name + "/reject":      &rejectREST{approveREST{action{subresource{s}}}},
+		name + "/override":    &overrideREST{approveREST{action{subresource{s}}}},
 		name + "/diff":        &diffREST{subresource{s}},
 		name + "/queries":     &queriesREST{subresource{s}},
 		name + "/rollback":    &rollbackREST{subresource{s}},

@@ -38,7 +38,7 @@ func (strategy) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
 	return base.ResetFields(appsv1.SchemeGroupVersion, "status")
 }
 
-func (strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
+func (s strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
 	edit(object, func(config *appsv1.DeploymentConfig) {
 		// The body may have lacked the namespace when it was defaulted.
 		appsv1.SetDefaults_DeploymentConfig(config)
@@ -53,6 +53,7 @@ func (strategy) PrepareForCreate(ctx context.Context, object runtime.Object) {
 		keepTriggerState(config, before)
 		noteChange(ctx, config, &appsv1.DeploymentConfig{}, false)
 		history.Reset(config)
+		s.host.noteForPolicies(ctx, config, &appsv1.DeploymentConfig{})
 	})
 }
 
@@ -63,7 +64,7 @@ func keepTriggerState(config, old *appsv1.DeploymentConfig) (warnings []string) 
 	return trigger.KeepImages(config, old)
 }
 
-func (strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Object) {
+func (s strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Object) {
 	old := asV1(stored)
 	edit(object, func(config *appsv1.DeploymentConfig) {
 		trigger.KeepKinds(config, old)
@@ -75,6 +76,7 @@ func (strategy) PrepareForUpdate(ctx context.Context, object, stored runtime.Obj
 		raised := raisesVersion(config, old)
 		noteChange(ctx, config, old, raised)
 		history.Keep(config, old)
+		s.host.noteForPolicies(ctx, config, old)
 		// Every change was overruled, so take back the writer's ownership of those fields. It would cause conflicts later.
 		if differed && !specChanged(config, old) && maps.Equal(config.Labels, old.Labels) && maps.Equal(config.Annotations, old.Annotations) && !applied(config, old) {
 			config.ManagedFields = old.ManagedFields
@@ -144,11 +146,15 @@ func (s strategy) validate(ctx context.Context, config, old *appsv1.DeploymentCo
 }
 
 func (s strategy) WarningsOnCreate(ctx context.Context, object runtime.Object) []string {
-	return append(validation.Warnings(asV1(object)), s.host.claimWarnings(ctx, asV1(object), &appsv1.DeploymentConfig{})...)
+	return s.warnings(ctx, asV1(object), &appsv1.DeploymentConfig{})
 }
 
 func (s strategy) WarningsOnUpdate(ctx context.Context, object, stored runtime.Object) []string {
-	return append(validation.Warnings(asV1(object)), s.host.claimWarnings(ctx, asV1(object), asV1(stored))...)
+	return s.warnings(ctx, asV1(object), asV1(stored))
+}
+
+func (s strategy) warnings(ctx context.Context, config, old *appsv1.DeploymentConfig) []string {
+	return slices.Concat(validation.Warnings(config), s.host.claimWarnings(ctx, config, old), s.host.policyWarnings(ctx, config, old))
 }
 
 // serverStrategy is for edits that the server makes itself and has already checked.

@@ -1,11 +1,14 @@
 package history
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
@@ -15,6 +18,8 @@ type Request struct {
 	appsv1.DeploymentApproval
 	User string
 	Now  time.Time
+	// Policies are those that select the config.
+	Policies policy.Set
 }
 
 // Approve records an approval of the revision, or says why there is nothing to approve.
@@ -25,18 +30,24 @@ func (h History) Approve(config *appsv1.DeploymentConfig, revisions revision.Lis
 		return err
 	}
 	approval := revision.Approval{Step: at, By: userText(request.User), At: request.Now, AllSteps: request.AllSteps}
+	if entry.Required && !entry.overridden() && (request.AllSteps || h.Progress(r).HeldBy() != "") {
+		return fmt.Errorf("a ReleasePolicy requires the steps and checks of %s; only 'kubectl dc override' skips them", r.Name)
+	}
 	var needed bool
 	if r.Phase() == revision.New {
-		wait := h.WaitOf(config, revisions, r, request.Now)
+		if counted, err := h.admitApprover(config, entry, approval.By, request.Policies); counted || err != nil {
+			return err
+		}
+		wait := h.WaitOf(config, revisions, r, request.Policies, request.Now)
 		approval.At, approval.AllSteps = after(r, request.Now), request.AllSteps || wait.AllSteps
 		if needed = wait.Approval != "" || request.AllSteps && !wait.Until.IsZero(); !needed && len(entry.Valid()) == 0 {
-			err = fmt.Errorf("the rollout of %s has not started", r.Name)
+			err = errors.New(strings.TrimSuffix(fmt.Sprintf("the rollout of %s has not started: %s", r.Name, wait.Policy.Message), ": "))
 		}
 	} else {
 		needed, err = fitToProgress(&approval, h.Progress(r), r.Name)
 	}
 	if needed {
-		entry.Approvals = append(entry.Approvals, Approval{Approval: approval, Reason: userText(request.Reason)})
+		entry.Approvals = append(entry.Approvals, Approval{Approval: approval, Reason: userText(request.Reason), BeforeStart: r.Phase() == revision.New})
 	}
 	return err
 }
@@ -70,7 +81,7 @@ func (h History) Reject(config *appsv1.DeploymentConfig, revisions revision.List
 	if err != nil {
 		return err
 	}
-	if entry.cleared(r) && h.Progress(r).HeldBy() == "" {
+	if entry.cleared(r) && h.Progress(r).HeldBy() == "" && h.WaitOf(config, revisions, r, request.Policies, request.Now).Approval == "" {
 		return fmt.Errorf("%s needs no approval, so there is none to refuse; 'kubectl dc cancel' ends its rollout", r.Name)
 	}
 	h.End(r, Ending{By: request.User, At: request.Now, Reason: request.Reason, Rejected: true})
@@ -123,7 +134,12 @@ func (e Ending) String() string {
 	return WithReason(verb+" by "+e.By, e.Reason)
 }
 
-func (a Approval) String() string { return WithReason(steps.DescribeApproval(a.Approval), a.Reason) }
+func (a Approval) String() string {
+	if a.Override {
+		return WithReason(a.By+" overrode the ReleasePolicies", a.Reason)
+	}
+	return WithReason(steps.DescribeApproval(a.Approval), a.Reason)
+}
 
 // WithReason adds a user's reason, if there is one, to what they did.
 func WithReason(deed, reason string) string {

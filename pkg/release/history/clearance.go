@@ -1,27 +1,32 @@
 package history
 
 import (
+	"cmp"
 	"time"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
+// Counts reports whether it is an approval of the present attempt. An override is one only if it skips steps.
+func (a Approval) Counts() bool { return !a.Expired && (!a.Override || a.AllSteps) }
+
 // Valid returns the approvals that count, as the revision's state holds them.
 func (e *Entry) Valid() (valid []revision.Approval) {
 	for _, approval := range e.Approvals {
-		if !approval.Expired {
+		if approval.Counts() {
 			valid = append(valid, approval.Approval)
 		}
 	}
 	return valid
 }
 
-// Due returns the first step whose approval the rollout lacks. Step 0 is the one that AsksOnce gives the reason for.
+// Due returns the first step whose approval the rollout lacks. Step 0 is the one that AsksOnce gives the reason for, or the clearance by its policies.
 func (e *Entry) Due(plan *release.Plan) (step int, due bool) {
-	if e.asksOnce() {
+	if e.asksOnce() || e.awaitsPolicies() {
 		return 0, true
 	}
 	return e.dueInPlan(plan)
@@ -40,7 +45,9 @@ func (e *Entry) dueInPlan(plan *release.Plan) (step int, due bool) {
 }
 
 // gated reports whether the rollout needs any approval. It does not read the revision.
-func (e *Entry) gated() bool { return e.AsksOnce != "" || e.Guard != nil && !e.SkipsSteps() }
+func (e *Entry) gated() bool {
+	return e.AsksOnce != "" || e.Guard != nil && !e.SkipsSteps() || len(e.Policies) > 0
+}
 
 // cleared reports whether the revision has all the approvals that it needs.
 func (e *Entry) cleared(r *revision.Revision) bool {
@@ -51,10 +58,10 @@ func (e *Entry) cleared(r *revision.Revision) bool {
 	return !due && e.Digest == r.ConfigDigest()
 }
 
-// LacksApproval reports whether the revision has not completed, and lacks an approval that it needs.
+// LacksApproval reports whether the revision has not completed, and lacks an approval that it needs or has steps that a policy requires.
 func (h History) LacksApproval(r *revision.Revision) bool {
 	entry := h.Get(r.Number)
-	return entry != nil && !entry.Completed && !entry.cleared(r)
+	return entry != nil && !entry.Completed && (entry.Required || !entry.cleared(r))
 }
 
 // Progress is steps.Of with the approvals of the history, which the revision gets a moment later.
@@ -79,16 +86,20 @@ type Wait struct {
 	AllSteps bool
 	// Unsaved says that the config controller has yet to store the history of this attempt.
 	Unsaved bool
+	// Policy is what the ReleasePolicies wait for, apart from approvals.
+	Policy policy.Hold
 }
 
 // Holds reports whether the revision has to stay New.
 func (w Wait) Holds() bool { return w != Wait{} }
 
 // AwaitsApproval reports whether only a person is missing.
-func (w Wait) AwaitsApproval() bool { return w.Approval != "" && w.Until.IsZero() && !w.Unsaved }
+func (w Wait) AwaitsApproval() bool {
+	return w.Approval != "" && w.Until.IsZero() && !w.Unsaved && w.Policy == policy.Hold{}
+}
 
 // WaitOf says what a revision waits for before it starts. It is the zero value unless the revision is New.
-func (h History) WaitOf(config *appsv1.DeploymentConfig, revisions revision.List, r *revision.Revision, now time.Time) (wait Wait) {
+func (h History) WaitOf(config *appsv1.DeploymentConfig, revisions revision.List, r *revision.Revision, policies policy.Set, now time.Time) (wait Wait) {
 	entry := h.Get(r.Number)
 	if entry == nil || r.Phase() != revision.New {
 		return Wait{}
@@ -104,13 +115,16 @@ func (h History) WaitOf(config *appsv1.DeploymentConfig, revisions revision.List
 	}
 	step, due := entry.dueInPlan(plan)
 	switch why := whyNoSteps(config, revisions, r); {
-	case due && why != "" && (!opens || len(plan.Steps) > 1):
+	case due && why != "" && !entry.Required && (!opens || len(plan.Steps) > 1):
 		wait.AllSteps, wait.Approval = true, why+", so one approval stands for all its steps"
 	case opens && step == 1:
 		wait.Approval = "its first step asks for that"
 	case entry.asksOnce():
 		wait.Approval = entry.AsksOnce
 	}
+	hold, lacking := h.policyWait(config, entry, plan, policies, now)
+	wait.Policy, wait.Approval = hold, cmp.Or(lacking, wait.Approval)
+	wait.Unsaved = wait.Unsaved || entry.awaitsPolicies() && lacking == "" && hold == policy.Hold{}
 	return wait
 }
 

@@ -52,6 +52,9 @@ func (e *Entry) expire(given func(at time.Time) bool) {
 	if !e.Since.IsZero() && given(e.Since) {
 		e.Since, e.unsaved = time.Time{}, true
 	}
+	if !e.ClearedAt.IsZero() && given(e.ClearedAt) {
+		e.ClearedAt, e.unsaved = time.Time{}, true
+	}
 	e.AdoptedAt, e.unsaved = 0, e.unsaved || e.AdoptedAt > 0
 	for len(e.Approvals) > maxExpired && e.Approvals[0].Expired {
 		e.Approvals = e.Approvals[1:]

@@ -41,6 +41,8 @@ type Entry struct {
 	Since     time.Time  `json:"since,omitzero"`
 	Approvals []Approval `json:"approvals,omitempty"`
 	Ending    *Ending    `json:"ending,omitempty"`
+	// ClearedAt is when its policies let this attempt start.
+	ClearedAt time.Time `json:"clearedAt,omitzero"`
 	// Completed says that it became Complete with all the approvals that it needed.
 	Completed bool `json:"completed,omitempty"`
 	// Withdrawn says that a completed way back or undo has left it or passed over it.
@@ -58,6 +60,10 @@ type Entry struct {
 type Approval struct {
 	revision.Approval
 	Reason string `json:"reason,omitempty"`
+	// BeforeStart says that it counts for a policy, unless it is an author's.
+	BeforeStart bool `json:"beforeStart,omitempty"`
+	// Override says that it takes the attempt past all policies.
+	Override bool `json:"override,omitempty"`
 	// Expired says that it no longer counts, because the attempt that it was given for has failed.
 	Expired bool `json:"expired,omitempty"`
 	// Adopted says that it was read from the revision.

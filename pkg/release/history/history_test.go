@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
@@ -31,7 +33,9 @@ func rolls(edits ...fixture.Edit) event {
 		s.config = fixture.With(s.config, edits...)
 		s.config.Status.LatestVersion++
 		r := fixture.Revision(s.config, s.config.Status.LatestVersion, revision.New, 0)
-		s.history().Add(s.config, s.revisions, r, s.now).Store(s.config)
+		h, err := s.history().Add(s.config, s.revisions, r, nil, s.now)
+		utilruntime.Must(err)
+		h.Store(s.config)
 		if last := s.revisions.Newest(); last != nil && last.Phase().Active() {
 			fails(s)
 		}
@@ -86,7 +90,7 @@ func play(events ...event) *story {
 func (s *story) fate() string {
 	h, r := s.history(), s.revisions.Newest()
 	switch entry := h.Get(r.Number); {
-	case h.WaitOf(s.config, s.revisions, r, s.now).Approval != "":
+	case h.WaitOf(s.config, s.revisions, r, nil, s.now).Approval != "":
 		return "asks first"
 	case entry.Now:
 		return "now"

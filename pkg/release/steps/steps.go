@@ -47,16 +47,18 @@ func (p Progress) Current() (step release.Step, found bool) {
 const (
 	StagePreflight   = "preflight"
 	StageFinalChecks = "checks"
-	stagePre         = "pre"
 	stagePrefix      = "step-"
 )
+
+// stagesBefore can precede the steps. The last two are hooks that only a first rollout has.
+var stagesBefore = []string{StagePreflight, "pre", "recreate-pre", "mid"}
 
 // StageName is the name of a step's stage.
 func StageName(number int) string { return stagePrefix + strconv.Itoa(number) }
 
 // Remain reports whether a step is under way or still to come.
 func Remain(state revision.State) bool {
-	return state.Options.Steps && (state.Stage == StagePreflight || state.Stage == stagePre || strings.HasPrefix(state.Stage, stagePrefix))
+	return state.Options.Steps && (slices.Contains(stagesBefore, state.Stage) || strings.HasPrefix(state.Stage, stagePrefix))
 }
 
 // Approved reports whether someone has approved this very step.

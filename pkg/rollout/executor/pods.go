@@ -81,14 +81,14 @@ func (e *Executor) provideDeployerAccount(ctx context.Context, namespace string)
 	ours := map[string]string{"app.kubernetes.io/managed-by": "dc-apiserver"}
 	accounts, bindings := e.Host.CoreV1().ServiceAccounts(namespace), e.Host.RbacV1().RoleBindings(namespace)
 
-	_, err := accounts.Get(ctx, podspec.DeployerAccount, metav1.GetOptions{})
+	_, err := accounts.Get(ctx, revision.DeployerAccount, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		_, err = accounts.Create(ctx, &corev1.ServiceAccount{
-			ObjectMeta: metav1.ObjectMeta{Name: podspec.DeployerAccount, Labels: ours},
+			ObjectMeta: metav1.ObjectMeta{Name: revision.DeployerAccount, Labels: ours},
 		}, metav1.CreateOptions{})
 	}
 	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return refused("service account "+podspec.DeployerAccount, err)
+		return refused("service account "+revision.DeployerAccount, err)
 	}
 
 	_, err = bindings.Get(ctx, DeployerRole, metav1.GetOptions{})
@@ -96,7 +96,7 @@ func (e *Executor) provideDeployerAccount(ctx context.Context, namespace string)
 		_, err = bindings.Create(ctx, &rbacv1.RoleBinding{
 			ObjectMeta: metav1.ObjectMeta{Name: DeployerRole, Labels: ours},
 			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: DeployerRole},
-			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: podspec.DeployerAccount}},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: revision.DeployerAccount}},
 		}, metav1.CreateOptions{})
 	}
 	if err != nil && !apierrors.IsAlreadyExists(err) {

@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// DeployerAccount is the service account of deployer pods, as on OpenShift.
-	DeployerAccount = "deployer"
 	// PodUIDVariable holds the deployer pod's own UID. A deployer that has been replaced notices by it, and exits.
 	PodUIDVariable = "DC_APISERVER_POD_UID"
 	// ConnectTimeoutVariable is how long a script's call of openshift-deploy tries to reach the API server, such as 10m.
@@ -63,7 +61,7 @@ func (b Builder) Deployer(settings DeployerSettings, connectTimeout time.Duratio
 	pod := &corev1.Pod{ObjectMeta: b.Revision.HelperMeta(b.Revision.DeployerPodName(), b.Strategy), Spec: corev1.PodSpec{
 		Containers:                    []corev1.Container{container},
 		RestartPolicy:                 corev1.RestartPolicyNever,
-		ServiceAccountName:            DeployerAccount,
+		ServiceAccountName:            revision.DeployerAccount,
 		AutomountServiceAccountToken:  new(true),
 		TerminationGracePeriodSeconds: new(helperGraceSeconds),
 		ImagePullSecrets:              template.ImagePullSecrets,

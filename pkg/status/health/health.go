@@ -21,6 +21,8 @@ const (
 	Paused           Word = "Paused"
 	RollingOut       Word = "RollingOut"
 	AwaitingApproval Word = appsv1.ReasonAwaitingApproval
+	Frozen           Word = appsv1.ReasonFrozen
+	BlockedByPolicy  Word = appsv1.ReasonBlockedByPolicy
 	Failed           Word = "Failed"
 	Degraded         Word = "Degraded"
 	Restoring        Word = "Restoring"
@@ -56,8 +58,8 @@ func Of(config *appsv1.DeploymentConfig) (word Word, cause string) {
 		return Restoring, cause
 	case config.Spec.Paused:
 		return Paused, cause
-	case AwaitsApproval(config):
-		return AwaitingApproval, cause
+	case AwaitsApproval(config), HeldByPolicy(config):
+		return Word(reconciling.Reason), cause
 	case refused.Status == corev1.ConditionTrue && !isReconciling:
 		return Degraded, refused.Message
 	case isReconciling && complete:
@@ -75,6 +77,12 @@ func Of(config *appsv1.DeploymentConfig) (word Word, cause string) {
 // AwaitsApproval reports whether the latest rollout waits only for a person.
 func AwaitsApproval(config *appsv1.DeploymentConfig) bool {
 	return config.Status.Condition(appsv1.DeploymentReconciling).Reason == appsv1.ReasonAwaitingApproval
+}
+
+// HeldByPolicy reports whether the latest rollout waits for the end of a freeze, or for a policy or the config to be mended.
+func HeldByPolicy(config *appsv1.DeploymentConfig) bool {
+	reason := Word(config.Status.Condition(appsv1.DeploymentReconciling).Reason)
+	return reason == Frozen || reason == BlockedByPolicy
 }
 
 // Ready is the READY column, such as 0/1: the ready pods of all revisions, and the desired replicas.

@@ -37,6 +37,7 @@ func Show(out io.Writer, configs []*appsv1.DeploymentConfig, selectors []string)
 		delete(annotations, extension.ChangeAnnotation)
 		delete(annotations, extension.HistoryAnnotation)
 		delete(annotations, extension.RouteAccessAnnotation)
+		delete(annotations, extension.AuthorsAnnotation)
 		// Leave out the owner references too: the garbage collector would delete a config whose owner is gone.
 		text, err := yaml.Marshal(manifest{
 			TypeMeta: metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: appsv1.ConfigKind.Kind},

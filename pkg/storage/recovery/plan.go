@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
@@ -106,6 +107,7 @@ func rebuild(found revision.List) *appsv1.DeploymentConfig {
 	config.CreationTimestamp = cmp.Or(config.CreationTimestamp, revisions[0].CreationTimestamp)
 	config.DeletionTimestamp, config.Generation = nil, max(config.Generation, 1)
 	config.Status.LatestVersion, config.Spec.Replicas = newest.Number, int32(runningReplicas(config, revisions))
+	delete(config.Annotations, extension.PolicyPlanAnnotation)
 	history.Reset(config)
 	// Without any managed fields, the first server-side apply would conflict on every field.
 	config.ManagedFields = []metav1.ManagedFieldsEntry{{

@@ -48,6 +48,10 @@ const (
 	HistoryAnnotation = Prefix + "history"
 	// RouteAccessAnnotation lists the routes that the author of the release plan may update.
 	RouteAccessAnnotation = Prefix + "route-access"
+	// PolicyPlanAnnotation is only in a revision's copy of its config. It is the release plan with the steps and checks of ReleasePolicies.
+	PolicyPlanAnnotation = Prefix + "policy-plan"
+	// AuthorsAnnotation lists who has changed a config that a ReleasePolicy selects.
+	AuthorsAnnotation = Prefix + "authors"
 	// PlaceholdersAnnotation lists, as CONTAINER=IMAGE, what image triggers have replaced in the user's manifest.
 	PlaceholdersAnnotation = Prefix + "placeholders"
 	// SuspendedAnnotation lists the tags of the image triggers that an undo has made manual.
@@ -117,7 +121,9 @@ func oneOf(first, second string) func(string) error {
 
 // Unknown reports whether a key looks like one of ours and has no meaning on a config.
 func Unknown(key string) bool {
-	return strings.HasPrefix(key, Prefix) && checks[key] == nil && !slices.Contains([]string{ChangeAnnotation, HistoryAnnotation, RouteAccessAnnotation, ReloadStateAnnotation, PlaceholdersAnnotation, SuspendedAnnotation}, key)
+	return strings.HasPrefix(key, Prefix) && checks[key] == nil && !slices.Contains([]string{
+		ChangeAnnotation, HistoryAnnotation, AuthorsAnnotation, RouteAccessAnnotation, ReloadStateAnnotation, PlaceholdersAnnotation, SuspendedAnnotation,
+	}, key)
 }
 
 // Known lists the annotations that users may set on a config.

@@ -135,3 +135,11 @@ const (
 
 // ReasonAwaitingApproval is the reason of Reconciling while a rollout waits for an approval.
 const ReasonAwaitingApproval = "AwaitingApproval"
+
+// The reasons of Reconciling while a ReleasePolicy holds a rollout.
+const (
+	// ReasonFrozen says that the rollout waits for the end of a freeze.
+	ReasonFrozen = "Frozen"
+	// ReasonBlockedByPolicy says that a policy is invalid, or cannot be applied to the config.
+	ReasonBlockedByPolicy = "BlockedByPolicy"
+)
