@@ -27,34 +27,35 @@ linters:
           deny:
             - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/storage, desc: *upwards}
         manifests:
-          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template}/**']
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,route}/**']
           deny:
             - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/migrate, desc: *upwards}
             - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/template, desc: *upwards}
+            - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/route, desc: *upwards}
         status:
-          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,status}/**']
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,route,status}/**']
           deny:
             - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/status, desc: *upwards}
         planner:
-          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,status,rollout}/**']
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,route,status,rollout}/**']
           deny:
             - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/rollout, desc: *upwards}
         validation:
-          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,status,rollout,validation}/**']
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,route,status,rollout,validation}/**']
           deny:
             - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/validation, desc: *upwards}
         release-plans:
-          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,status,rollout,validation,release}/**']
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,route,status,rollout,validation,release}/**']
           deny:
             - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/release, desc: *upwards}
         images:
-          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,status,rollout,validation,release,image,trigger,restore}/**']
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,route,status,rollout,validation,release,image,trigger,restore}/**']
           deny:
             - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/image, desc: *upwards}
             - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/trigger, desc: *upwards}
             - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/restore, desc: *upwards}
         revisions:
-          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,status,rollout,validation,release,image,trigger,restore,revision}/**']
+          files: ['**/pkg/**', '!$test', '!**/pkg/{apiserver,cli,deployer,controller,registry,storage,migrate,template,route,status,rollout,validation,release,image,trigger,restore,revision}/**']
           deny:
             - {pkg: github.com/dc-apiserver/dc-apiserver/pkg/revision, desc: *upwards}
     nolintlint:

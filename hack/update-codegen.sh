@@ -7,7 +7,7 @@ export CGO_ENABLED=0
 module=$(go list -m)
 internal=$module/pkg/apis/apps
 versioned=$internal/v1
-optional=("$module"/pkg/apis/{image,template}/v1)
+optional=("$module"/pkg/apis/{image,project,route,template}/v1)
 generated=$module/pkg/generated
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -50,7 +50,7 @@ applyconfiguration-gen --output-dir pkg/generated/applyconfiguration --output-pk
 client-gen --output-dir pkg/generated/clientset --output-pkg "$generated/clientset" --clientset-name versioned \
   --apply-configuration-package "$generated/applyconfiguration" --input-base "$module/pkg/apis" --input apps/v1
 # Each other group gets its own clientset. A new method on the main one would break programs that implement its interface.
-for group in image template policy; do
+for group in image policy project route template; do
   client-gen --output-dir "pkg/generated/$group" --output-pkg "$generated/$group" --clientset-name versioned \
     --input-base "$module/pkg/apis" --input "$group/v1"
 done

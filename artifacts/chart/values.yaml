@@ -51,12 +51,27 @@ registries:
   # It gives all namespaces digests. These, or "*", may also read images' configuration and repositories' tags with it.
   credentialsNamespaces: []
 
-# More of OpenShift's APIs. They are off, because some tools take either group as proof of OpenShift.
+# More of OpenShift's APIs. They are off, because some tools take any of these groups as proof of OpenShift.
 apis:
+  # Turns on every group below.
+  all: false
   # image.openshift.io: oc tag, oc import-image, oc new-app, and image triggers on built-in workloads.
   imageStreams: false
   # template.openshift.io: oc process, and stored Templates.
   templates: false
+  # route.openshift.io: oc expose, oc get route and oc set route-backends.
+  routes: false
+  # project.openshift.io: oc new-project, oc projects and oc delete project.
+  projects: false
+
+# What Routes become. While apis.routes is off, oc process converts Routes with these.
+routes:
+  # A Route without a host gets NAME-NAMESPACE.DOMAIN. Without a domain, it is not served.
+  domain: ""
+  # NAMESPACE/NAME of a Gateway. Empty means that Routes become Ingresses.
+  gateway: ""
+  # Empty means the cluster's default class.
+  ingressClass: ""
 
 # For the checks of release plans.
 prometheus:

@@ -109,10 +109,10 @@ func (j job) startServer(ctx context.Context, cluster *localcluster.Cluster, bin
 		return nil, err
 	}
 	if j.onClusterStore {
-		if err := cluster.InstallOptionalFrom(ctx, source, port); err != nil {
+		if err := cluster.InstallOptionalFrom(ctx, source, port, localcluster.StreamsAndTemplates); err != nil {
 			return nil, err
 		}
-		args = slices.Concat(args, []string{localcluster.OnClusterStore}, localcluster.OptionalFlags)
+		args = slices.Concat(args, []string{localcluster.OnClusterStore}, localcluster.StreamsAndTemplates.Flags)
 	}
 	server, err := cluster.StartServerFrom(bin, "release", port, args...)
 	if err != nil {

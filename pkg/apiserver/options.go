@@ -3,6 +3,7 @@ package apiserver
 import (
 	"errors"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"slices"
 	"strings"
 	"time"
@@ -60,7 +61,11 @@ type Options struct {
 
 	Prometheus checkcontroller.Options
 
-	ServeImageStreams, ServeTemplates bool
+	ServeImageStreams, ServeTemplates, ServeRoutes, ServeProjects bool
+
+	// Routes lacks the Gateway, which is RouteGateway.
+	Routes       route.Settings
+	RouteGateway string
 }
 
 // NewOptions returns the defaults.
@@ -113,6 +118,11 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 	flags.BoolVar(&o.ServeImageStreams, "serve-image-streams", false, "Serve image.openshift.io/v1, and carry out image triggers on built-in workloads.")
 	flags.BoolVar(&o.ServeTemplates, "serve-templates", false, "Serve template.openshift.io/v1.")
+	flags.BoolVar(&o.ServeRoutes, "serve-routes", false, "Serve route.openshift.io/v1, and keep an HTTPRoute or an Ingress for each Route.")
+	flags.BoolVar(&o.ServeProjects, "serve-projects", false, "Serve project.openshift.io/v1, as views of namespaces.")
+	flags.StringVar(&o.Routes.Domain, "route-domain", "", "Give Routes without a host the host NAME-NAMESPACE.DOMAIN.")
+	flags.StringVar(&o.RouteGateway, "route-gateway", "", "The Gateway, as NAMESPACE/NAME, through which Routes are served. Without it, they become Ingresses.")
+	flags.StringVar(&o.Routes.IngressClass, "route-ingress-class", "", "The class of those Ingresses. The default is the cluster's default class.")
 	flags.StringVar(&o.Prometheus.URL, "prometheus-url", "", "The Prometheus that the checks of release plans ask, unless a namespace names another.")
 	flags.StringVar(&o.Prometheus.NamespaceLabel, "prometheus-namespace-label", o.Prometheus.NamespaceLabel, "The label that has a series' namespace. Every query is confined by it.")
 	flags.StringVar(&o.Prometheus.TokenFile, "prometheus-token-file", "", "A bearer token for --prometheus-url, and no other address. It is used if the file exists.")
@@ -155,6 +165,14 @@ func (o *Options) Validate() error {
 	}
 	if label := o.Prometheus.NamespaceLabel; !model.UTF8Validation.IsValidLabelName(label) {
 		errs = append(errs, fmt.Errorf("--prometheus-namespace-label must be the name of a label, not %q", label))
+	}
+	if gateway, err := route.ParseGateway(o.RouteGateway); err != nil || o.RouteGateway != "" && gateway.Namespace == "" {
+		errs = append(errs, fmt.Errorf("--route-gateway must have the form NAMESPACE/NAME, not %q", o.RouteGateway))
+	}
+	for flag, name := range map[string]string{"route-domain": o.Routes.Domain, "route-ingress-class": o.Routes.IngressClass} {
+		if name != "" && len(utilvalidation.IsDNS1123Subdomain(name)) > 0 {
+			errs = append(errs, fmt.Errorf("--%s must be a DNS name in lower case, not %q", flag, name))
+		}
 	}
 	if o.CertificateLifetime < certificate.MinLifetime {
 		errs = append(errs, fmt.Errorf("--certificate-lifetime must be at least %s", certificate.MinLifetime))

@@ -37,6 +37,11 @@ func (o *Options) Run(ctx context.Context) error {
 	if err := cmp.Or(checkPermissions(ctx, host.client, o.Namespace, kind), host.identify(ctx)); err != nil {
 		return err
 	}
+	if o.ServeRoutes {
+		if err := o.refuseServedRoutes(ctx, host); err != nil {
+			return err
+		}
+	}
 	// Requests are still served during the shutdown delay, so background work has to outlast ctx too.
 	untilStopped, stopped := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopped()
@@ -136,7 +141,7 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 	}
 	group := genericapiserver.NewDefaultAPIGroupInfo(appsv1.GroupName, deploymentconfig.Scheme, runtime.NewParameterCodec(deploymentconfig.Scheme), deploymentconfig.Codecs)
 	group.NegotiatedSerializer = requestlimit.WithShortErrors(group.NegotiatedSerializer)
-	group.VersionedResourcesStorageMap[appsv1.SchemeGroupVersion.Version] = storage.Routes()
+	group.VersionedResourcesStorageMap[appsv1.SchemeGroupVersion.Version] = storage.Resources()
 	return server, storage, server.InstallAPIGroup(&group)
 }
 

@@ -26,7 +26,7 @@ type store interface {
 	Decorate(generic.StorageDecorator) generic.StorageDecorator
 	// Prepare returns once the store has every config that has revisions in the cluster.
 	Prepare(context.Context, configstore.Store, configstore.Backend) error
-	// Optional gives direct access to the stored image streams and Templates, whether or not they are served.
+	// Optional gives direct access to the stored image streams, Templates and Routes, whether or not they are served.
 	Optional(configstore.Backend) configstore.Optional
 	// Run does the store's background work until the context ends.
 	Run(context.Context)

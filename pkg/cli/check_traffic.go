@@ -3,7 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,9 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 )
 
 // traffic checks the Service and the route that the release plan names.
@@ -44,17 +47,17 @@ func (i *inspection) route(ctx context.Context, plan *release.Plan) {
 		unrelated     error
 	)
 	for _, router := range traffic.Routers {
-		route, err := i.fetchRoute(ctx, router.Info(), plan.Route)
+		object, err := i.fetchRoute(ctx, router.Info(), plan.Route)
 		served = served || !apierror.IsUnserved(err)
 		switch {
 		case apierrors.IsNotFound(err):
 		case err != nil:
 			found = true
 			i.found("traffic", doubt, "the %s %s cannot be checked: %v", router.Info().Kind, plan.Route, err)
-		case route.GetLabels()[traffic.ConfigLabel] != "":
+		case object.GetLabels()[traffic.ConfigLabel] != "":
 			found = true // A rollout steers it, and has checked it.
 		default:
-			rules := traffic.FieldOf(router, route)
+			rules := traffic.FieldOf(router, object)
 			if err := router.Check(split, plan.Route, rules); !router.LeadsTo(split, rules) {
 				unrelated = err
 			} else if found = true; err != nil {
@@ -62,12 +65,14 @@ func (i *inspection) route(ctx context.Context, plan *release.Plan) {
 			}
 		}
 	}
-	switch {
+	switch manifest := i.findBeside(traffic.RouteKind, plan.Route); {
 	case found:
+	case manifest != nil && served:
+		i.routeManifest(manifest.Object, plan)
 	case !served:
 		i.found("traffic", problem, "the plan names the route %s, and this cluster does not serve %s", plan.Route, traffic.HTTPRoute.Info().API)
 	default:
-		i.found("traffic", problem, "%v", cmp.Or(unrelated, fmt.Errorf("the %s %s does not exist", traffic.RouteKinds(), plan.Route)))
+		i.found("traffic", problem, "%v", cmp.Or(unrelated, traffic.Missing(plan.Route)))
 	}
 }
 
@@ -81,6 +86,19 @@ func (i *inspection) fetchRoute(ctx context.Context, kind traffic.Info, name str
 		return nil, err
 	}
 	body, _ := result.Raw()
-	route := &unstructured.Unstructured{}
-	return route, route.UnmarshalJSON(body)
+	object := &unstructured.Unstructured{}
+	return object, object.UnmarshalJSON(body)
+}
+
+// routeManifest checks an OpenShift Route that has yet to be applied, and so has no HTTPRoute.
+func (i *inspection) routeManifest(manifest map[string]any, plan *release.Plan) {
+	var r routev1.Route
+	switch err := runtime.DefaultUnstructuredConverter.FromUnstructured(manifest, &r); {
+	case err != nil:
+		i.found("traffic", doubt, "the Route %s cannot be checked: %v", plan.Route, err)
+	case r.Spec.TLS != nil && strings.EqualFold(string(r.Spec.TLS.Termination), string(routev1.TLSTerminationPassthrough)):
+		i.found("traffic", problem, "the Route %s passes TLS through, so its requests cannot be steered", plan.Route)
+	case !slices.ContainsFunc(route.Targets(&r), func(target routev1.RouteTargetReference) bool { return target.Name == plan.Service }):
+		i.found("traffic", problem, "the Route %s does not lead to the Service %s", plan.Route, plan.Service)
+	}
 }

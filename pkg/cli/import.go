@@ -14,7 +14,6 @@ import (
 
 	"github.com/distribution/reference"
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -22,6 +21,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/migrate"
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 )
 
 // pairs is a flag of NAME=VALUE that may be repeated. Unlike pflag's own, it leaves commas and quotes alone.
@@ -45,6 +45,7 @@ type importFlags struct {
 	files                              []string
 	paramFiles                         paramFiles
 	report, output, outputDir, gateway string
+	httpListener, httpsListener        string
 	strict                             bool
 }
 
@@ -68,11 +69,12 @@ func (p *plugin) importManifests() *cobra.Command {
 	flags.Var(pairs(o.Rewrites), "rewrite", "`OLD=NEW` replaces the start of image names")
 	flags.BoolVar(&o.FollowImages, "follow-images", false, "Keep image triggers instead of fixing their images")
 	flags.BoolVar(&o.KeepStreams, "keep-streams", false, "Keep ImageStreams and their triggers, for a server with apis.imageStreams")
-	flags.StringVar(&o.Domain, "domain", "", "Give Routes without a host of their own the host NAME-NAMESPACE.`DOMAIN`")
-	flags.StringVar(&o.IngressClass, "ingress-class", "", "The class of the Ingresses")
+	flags.BoolVar(&o.KeepRoutes, "keep-routes", false, "Keep Routes, for a server with apis.routes")
+	flags.StringVar(&o.Routes.Domain, "domain", "", "Give Routes without a host of their own the host NAME-NAMESPACE.`DOMAIN`")
+	flags.StringVar(&o.Routes.IngressClass, "ingress-class", "", "The class of the Ingresses")
 	flags.StringVar(&o.gateway, "gateway", "", "Write HTTPRoutes for the Gateway `NAMESPACE/NAME` instead of Ingresses")
-	flags.StringVar(&o.Gateway.HTTPListener, "http-listener", "http", "The Gateway's listener that redirects to HTTPS")
-	flags.StringVar(&o.Gateway.HTTPSListener, "https-listener", "https", "The Gateway's listener for the Routes that serve only HTTPS")
+	flags.StringVar(&o.httpListener, "http-listener", "http", "The Gateway's listener that redirects to HTTPS")
+	flags.StringVar(&o.httpsListener, "https-listener", "https", "The Gateway's listener for the Routes that serve only HTTPS")
 	flags.StringVar(&o.outputDir, "output-dir", "", "Write each file's objects to the same path in this `FOLDER`, and carry on past a bad file")
 	flags.BoolVar(&o.strict, "strict", false, "Exit with 1 while anything is left to supply")
 	flags.Int64Var(&o.RunAs, "run-as", 0, "Add this `UID`, group 0, fsGroup and the restricted profile's fields where a template does not set them")
@@ -81,17 +83,17 @@ func (p *plugin) importManifests() *cobra.Command {
 	flags.StringVarP(&o.output, "output", "o", "yaml", "yaml, json or name")
 	utilruntime.Must(command.MarkFlagRequired("filename"))
 	command.MarkFlagsMutuallyExclusive("output", "output-dir")
+	command.MarkFlagsMutuallyExclusive("keep-routes", "gateway")
+	command.MarkFlagsMutuallyExclusive("keep-routes", "domain")
 	command.RunE = func(*cobra.Command, []string) error {
-		o.Namespace, o.Domain = *p.flags.Namespace, strings.Trim(o.Domain, ".")
-		if namespace, name, qualified := strings.Cut(o.gateway, "/"); qualified {
-			o.Gateway.Namespace, o.Gateway.Name = namespace, name
-		} else {
-			o.Gateway.Name = o.gateway
+		o.Namespace, o.Routes.Domain, o.Routes.Gateway.Listeners = *p.flags.Namespace, strings.Trim(o.Routes.Domain, "."), route.UsualListeners(o.httpListener, o.httpsListener)
+		var err error
+		if o.Routes.Gateway.NamespacedName, err = route.ParseGateway(o.gateway); err != nil {
+			return fmt.Errorf("--gateway %w", err)
 		}
 		if err := o.validate(flags.Changed("run-as")); err != nil {
 			return err
 		}
-		var err error
 		o.paramFiles = slices.DeleteFunc(o.paramFiles, func(path string) bool { return path == "" })
 		o.Application = o.paramFiles.folderOf
 		if o.Remembered, err = o.paramFiles.read(); err != nil {
@@ -116,13 +118,10 @@ func (o importFlags) validate(runAsGiven bool) error {
 	if !slices.Contains([]string{"yaml", "json", "name"}, o.output) {
 		errs = append(errs, errors.New("-o must be yaml, json or name"))
 	}
-	for flag, name := range map[string]string{"domain": o.Domain, "ingress-class": o.IngressClass, "http-listener": o.Gateway.HTTPListener, "https-listener": o.Gateway.HTTPSListener} {
+	for flag, name := range map[string]string{"domain": o.Routes.Domain, "ingress-class": o.Routes.IngressClass, "http-listener": o.httpListener, "https-listener": o.httpsListener} {
 		if name != "" && len(utilvalidation.IsDNS1123Subdomain(name)) > 0 {
 			errs = append(errs, fmt.Errorf("--%s must be a DNS name in lower case, and %q is none", flag, name))
 		}
-	}
-	if o.gateway != "" && len(utilvalidation.IsDNS1123Subdomain(o.Gateway.Name))+len(utilvalidation.IsDNS1123Label(cmp.Or(o.Gateway.Namespace, metav1.NamespaceDefault))) > 0 {
-		errs = append(errs, errors.New("--gateway must have the form NAMESPACE/NAME"))
 	}
 	if o.outputDir != "" && slices.Contains(o.files, "-") {
 		errs = append(errs, errors.New("--output-dir mirrors files and folders, and standard input is neither"))

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/encoding"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // paramFiles is the flag --param-file, which may be repeated.
@@ -55,10 +56,12 @@ var (
 	// A # starts a comment after a space, outside quotes.
 	doubleQuoted = regexp.MustCompile(`^\s*"((?:[^"\\]|\\.)*\\?)"(?:\s+#.*|\s*)$`)
 	singleQuoted = regexp.MustCompile(`^\s*'(.*?)'(?:\s+#.*|\s*)$`)
+	// folderMarker limits the next line to the Templates of one folder.
+	folderMarker = regexp.MustCompile(`^# kubectl dc import keeps (\S+) for the folder (\S+):$`)
 	comment      = regexp.MustCompile(`\s#.*`)
 )
 
-// readParameters reads NAME=VALUE lines. Nothing in a value is expanded.
+// readParameters reads NAME=VALUE lines, and expands nothing. The value for one folder has the key NAME@FOLDER, which release 0.2.0 wrote as the name.
 func readParameters(path string) (map[string]string, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -68,15 +71,21 @@ func readParameters(path string) (map[string]string, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	values := map[string]string{}
-	for i, line := range lineEnd.Split(string(content), -1) {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+	lines := lineEnd.Split(string(content), -1)
+	for i, line := range lines {
+		line = strings.TrimSpace(line)
+		var folder string
+		if marker := folderMarker.FindStringSubmatch(strings.TrimSpace(lines[max(i-1, 0)])); marker != nil && strings.HasPrefix(strings.TrimPrefix(line, "# "), marker[1]+"=") {
+			line, folder = strings.TrimPrefix(line, "# "), "@"+marker[2]
+		}
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		name, written, found := strings.Cut(strings.TrimPrefix(line, "export "), "=")
 		if name = strings.TrimSpace(name); !found || name == "" || strings.ContainsFunc(name, unicode.IsControl) {
 			return nil, fmt.Errorf("%s: line %d is not NAME=VALUE", path, i+1)
 		}
-		if values[name], found = valueOf(written); !found {
+		if values[name+folder], found = valueOf(written); !found {
 			return nil, fmt.Errorf("%s: line %d has a quote out of place", path, i+1)
 		}
 	}
@@ -112,10 +121,25 @@ func keepParameters(path string, values map[string]string) error {
 	if len(content) > 0 && !bytes.HasSuffix(content, []byte("\n")) {
 		lines.WriteString("\n")
 	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		value := values[name]
-		if name == "" || needsQuotes(name) || strings.Contains(name, "=") {
+	// `oc process --param-file` knows no folders, and refuses a name that its Template lacks. So the values of several folders are comments.
+	kept, _ := readParameters(path) // The file has been read before, or does not exist.
+	folders := sets.New[string]()
+	for _, key := range slices.Concat(slices.Collect(maps.Keys(kept)), slices.Collect(maps.Keys(values))) {
+		if _, folder, limited := strings.Cut(key, "@"); limited {
+			folders.Insert(folder)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		value := values[key]
+		name, folder, limited := strings.Cut(key, "@")
+		if name == "" || needsQuotes(key) || strings.Contains(key, "=") || limited && folder == "" {
 			return fmt.Errorf("%s: the parameter %q cannot be kept there; rename it", path, name)
+		}
+		if limited {
+			fmt.Fprintf(&lines, "# kubectl dc import keeps %s for the folder %s:\n", name, folder)
+			if len(folders) > 1 {
+				lines.WriteString("# ")
+			}
 		}
 		if needsQuotes(value) {
 			value = strconv.Quote(value)

@@ -13,6 +13,8 @@ func FuzzParameterFile(f *testing.F) {
 	f.Add("# comment\nexport A='b'\nC=\"d\\n\"", "PASSWORD", `a"b#c`)
 	f.Add("", "A", "\u00a0")
 	f.Add("", "a=b", "c")
+	f.Add("A@cart=old", "A@shop", "it's")
+	f.Add("A=all", "A@shop", "own")
 	path := filepath.Join(f.TempDir(), "parameters")
 	f.Fuzz(func(t *testing.T, content, name, value string) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {

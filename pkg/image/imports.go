@@ -3,6 +3,7 @@ package image
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -17,8 +18,12 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/valuecount"
 )
 
-// maxListedTags is the size of the one page of a repository's tags that is read.
-const maxListedTags = 1000
+// A repository's tags are read in pages. A registry may make them smaller than asked.
+const (
+	tagsPerPage   = 1000
+	maxListedTags = 50_000
+	maxTagPages   = 500
+)
 
 // namespaceKeyring reads all pull secrets of a namespace, as OpenShift does: an image stream has no pod template to name some.
 func (l *Locator) namespaceKeyring(namespace string) func(context.Context) (Keyring, error) {
@@ -57,7 +62,7 @@ func (l *Locator) readFor(ctx context.Context, namespace, operation, name string
 		logins = l.Client.withOperatorLogin(ctx, ref, logins)
 	}
 	failure := l.Client.read(ctx, operation, ref, logins, func(ctx context.Context, authenticated http.RoundTripper) error {
-		puller, err := remote.NewPuller(remote.WithTransport(authenticated), remote.WithRetryBackoff(remote.Backoff{Steps: 1}), remote.WithPageSize(maxListedTags))
+		puller, err := remote.NewPuller(remote.WithTransport(authenticated), remote.WithRetryBackoff(remote.Backoff{Steps: 1}), remote.WithPageSize(tagsPerPage))
 		if err != nil {
 			return err
 		}
@@ -66,20 +71,34 @@ func (l *Locator) readFor(ctx context.Context, namespace, operation, name string
 	return advise(failure, "add a pull secret to the namespace, or have the operator list the namespace in registries.credentialsNamespaces")
 }
 
-// ListTags returns the first of a repository's tags, in its registry's order.
+// ListTags returns all of a repository's tags, or fails. Registries list them by name, so the highest version may be on any page.
 func (l *Locator) ListTags(ctx context.Context, namespace, repository string) (tags []string, failure *Failure) {
+	tooMany := false
 	failure = l.readFor(ctx, namespace, "list", repository, func(ctx context.Context, ref imagename.Reference, puller *remote.Puller) error {
 		lister, err := puller.Lister(ctx, ref.Context())
 		if err != nil {
 			return err
 		}
-		page, err := lister.Next(ctx)
-		if err == nil {
-			tags = page.Tags[:min(len(page.Tags), maxListedTags)]
+		tags = nil
+		for pages := 0; lister.HasNext(); pages++ {
+			page, err := lister.Next(ctx)
+			if err != nil {
+				return err
+			}
+			if tags = append(tags, page.Tags...); len(tags) > maxListedTags || pages >= maxTagPages {
+				tooMany = true
+				break
+			}
 		}
-		return err
+		return nil
 	})
-	return tags, failure
+	if tooMany {
+		failure = &Failure{Reason: NotAllowed, Message: fmt.Sprintf("the repository has more than the limit of %d tags or %d pages of them; import its tags by name", maxListedTags, maxTagPages)}
+	}
+	if failure != nil {
+		return nil, failure
+	}
+	return tags, nil
 }
 
 // Details is what a registry says about an image.

@@ -3,6 +3,8 @@ package migrate
 import (
 	"cmp"
 	"fmt"
+	projectv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/project/v1"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	"maps"
 	"reflect"
 	"slices"
@@ -17,48 +19,14 @@ import (
 	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
 )
 
-// routeShape has the fields of a Route, whose own type we do not have.
-type routeShape struct {
-	metav1.PartialObjectMetadata `json:",inline"`
-	Spec                         struct {
-		Host              string         `json:"host"`
-		Subdomain         string         `json:"subdomain"`
-		Path              string         `json:"path"`
-		WildcardPolicy    string         `json:"wildcardPolicy"`
-		To                backendShape   `json:"to"`
-		AlternateBackends []backendShape `json:"alternateBackends"`
-		Port              struct {
-			TargetPort intstr.IntOrString `json:"targetPort"`
-		} `json:"port"`
-		TLS struct {
-			Termination string `json:"termination"`
-			Policy      string `json:"insecureEdgeTerminationPolicy"`
-			Certificate string `json:"certificate"`
-			Key         string `json:"key"`
-			CA          string `json:"caCertificate"`
-		} `json:"tls"`
-		HTTPHeaders struct {
-			// The keys are request and response.
-			Actions map[string][]struct {
-				Action map[string]struct {
-					Value string `json:"value"`
-				} `json:"action"`
-			} `json:"actions"`
-		} `json:"httpHeaders"`
-	} `json:"spec"`
-}
-
-type backendShape struct {
-	Name   string `json:"name"`
-	Weight int32  `json:"weight"`
-}
-
 // shapeOf is the Go type that says what an object's fields are.
 func shapeOf(o Object) reflect.Type {
 	version := currentVersion(o)
 	switch {
 	case o.is("Route"):
-		return reflect.TypeFor[routeShape]()
+		return reflect.TypeFor[routev1.Route]()
+	case o.is("ProjectRequest"):
+		return reflect.TypeFor[projectv1.ProjectRequest]()
 	case o.is("Template"):
 		return reflect.TypeFor[templatev1.Template]()
 	case strings.HasSuffix(o.kind(), "Role") && o.ofOpenShift(), strings.HasSuffix(o.kind(), "RoleBinding") && o.ofOpenShift():

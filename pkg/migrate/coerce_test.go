@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 )
 
 func TestFilesAreReadAsTheyWereMeant(t *testing.T) {
@@ -47,18 +49,18 @@ func TestFilesAreReadAsTheyWereMeant(t *testing.T) {
 func TestWhatOnlyOpenShiftProvidesIsReported(t *testing.T) {
 	const policy = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}, spec: {ingress: [{from: [{namespaceSelector: {matchLabels: {%s}}}]}]}}"
 	for input, want := range map[string]Cause{
-		"{kind: Service, metadata: {name: a, annotations: {service.beta.openshift.io/serving-cert-secret-name: a}}}":                        NeedsCertificate,
-		"{kind: ConfigMap, metadata: {name: a, labels: {config.openshift.io/inject-trusted-cabundle: 'true'}}}":                             NeedsCertificate,
-		"{kind: ServiceAccount, metadata: {name: a, annotations: {serviceaccounts.openshift.io/oauth-redirectreference.a: '{}'}}}":          NeedsLogin,
-		config("", "image: proxy, args: [--provider=openshift]"):                                                                            NeedsLogin,
-		config("", "image: a, env: [{name: FROM, value: 'docker-registry.default.svc:5000/shop'}]"):                                         NeedsImage,
-		"{kind: RoleBinding, metadata: {name: a}, roleRef: {name: 'system:openshift:scc:anyuid'}}":                                          NeedsPrivileges,
-		"{kind: Role, metadata: {name: a}, rules: [{resources: [securitycontextconstraints], verbs: [use]}]}":                               NeedsPrivileges,
-		"{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a, annotations: {" + routerPrefix + "ip_whitelist: 10.0.0.1}}}": NeedsProtection,
-		"{apiVersion: example.com/v1, kind: Task, metadata: {name: a}, spec: {image: 'docker-registry.default.svc:5000/shop/cli'}}":         NeedsImage,
-		"{kind: SecurityContextConstraints, metadata: {name: a}}":                                                                           NeedsPrivileges,
-		fmt.Sprintf(policy, "network.openshift.io/policy-group: ingress"):                                                                   NeedsNetworkPolicy,
-		fmt.Sprintf(policy, "kubernetes.io/metadata.name: openshift-ingress"):                                                               NeedsNetworkPolicy,
+		"{kind: Service, metadata: {name: a, annotations: {service.beta.openshift.io/serving-cert-secret-name: a}}}":                              NeedsCertificate,
+		"{kind: ConfigMap, metadata: {name: a, labels: {config.openshift.io/inject-trusted-cabundle: 'true'}}}":                                   NeedsCertificate,
+		"{kind: ServiceAccount, metadata: {name: a, annotations: {serviceaccounts.openshift.io/oauth-redirectreference.a: '{}'}}}":                NeedsLogin,
+		config("", "image: proxy, args: [--provider=openshift]"):                                                                                  NeedsLogin,
+		config("", "image: a, env: [{name: FROM, value: 'docker-registry.default.svc:5000/shop'}]"):                                               NeedsImage,
+		"{kind: RoleBinding, metadata: {name: a}, roleRef: {name: 'system:openshift:scc:anyuid'}}":                                                NeedsPrivileges,
+		"{kind: Role, metadata: {name: a}, rules: [{resources: [securitycontextconstraints], verbs: [use]}]}":                                     NeedsPrivileges,
+		"{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a, annotations: {" + route.RouterPrefix + "ip_whitelist: 10.0.0.1}}}": NeedsProtection,
+		"{apiVersion: example.com/v1, kind: Task, metadata: {name: a}, spec: {image: 'docker-registry.default.svc:5000/shop/cli'}}":               NeedsImage,
+		"{kind: SecurityContextConstraints, metadata: {name: a}}":                                                                                 NeedsPrivileges,
+		fmt.Sprintf(policy, "network.openshift.io/policy-group: ingress"):                                                                         NeedsNetworkPolicy,
+		fmt.Sprintf(policy, "kubernetes.io/metadata.name: openshift-ingress"):                                                                     NeedsNetworkPolicy,
 		fmt.Sprintf(policy, "team: shop"): "",
 	} {
 		result, err := importText("---\n"+input, Options{})

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"maps"
 	"regexp"
 	"slices"
@@ -25,9 +26,6 @@ var keySigns = []sign{
 	{regexp.MustCompile(`openshift\.io/inject-(trusted-)?cabundle$`), NeedsCertificate, "OpenShift filled in a CA bundle here; fill it in another way"},
 	{regexp.MustCompile(`^serviceaccounts\.openshift\.io/oauth-`), NeedsLogin, "it made the service account a client of OpenShift's login; register one with your identity provider"},
 	{regexp.MustCompile(`^openshift\.io/required-scc$`), NeedsPrivileges, "the namespace's Pod Security level has to admit what that SCC did"},
-	// The router reads these on an Ingress too.
-	{protections, NeedsProtection, protectionAdvice},
-	{regexp.MustCompile(`^` + regexp.QuoteMeta(routerPrefix) + `rewrite-target$`), NeedsRouting, "an Ingress cannot rewrite paths; add your ingress controller's annotation for that"},
 	{regexp.MustCompile(`^route\.openshift\.io/termination$`), NeedsTLS, "only OpenShift's router reads it; add your ingress controller's annotation for that"},
 }
 
@@ -58,6 +56,7 @@ func (im *importer) reportDependencies(o Object) {
 			}
 		}
 	}
+	im.reportRouterAnnotations(o)
 	content := maps.Clone(o.fields)
 	delete(content, "metadata")
 	reported := sets.New[string]()
@@ -80,6 +79,21 @@ func (im *importer) reportDependencies(o Object) {
 	})
 	if o.kind() == "NetworkPolicy" {
 		im.reportPeers(o)
+	}
+}
+
+// reportRouterAnnotations is for a Route that is kept, and for an Ingress, on which OpenShift's router reads them too.
+func (im *importer) reportRouterAnnotations(o Object) {
+	annotations := o.at("metadata", "annotations")
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		switch field := join("metadata.annotations", key); {
+		case o.is("Route") && (im.inServer || key == route.HSTSAnnotation || key == route.RewriteAnnotation):
+			// The server says at the apply what it cannot serve. That depends on its settings.
+		case route.Protects(key, annotations.text(key)):
+			im.supply(NeedsProtection, o, field, "it protects the application, and only OpenShift's router reads it; set it in your gateway or ingress controller")
+		case key == route.RewriteAnnotation:
+			im.supply(NeedsRouting, o, field, "an Ingress cannot rewrite paths; add your ingress controller's annotation for that")
+		}
 	}
 }
 

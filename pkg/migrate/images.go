@@ -38,7 +38,7 @@ func (im *importer) convertImages(o Object) {
 
 // streamed returns the source image if the name refers to a stream's tag, and otherwise the name itself.
 func (im *importer) streamed(o Object, image string) string {
-	if match := internalImage.FindStringSubmatch(image); match != nil {
+	if match := im.inOldRegistry(image); match != nil {
 		tag := im.tagOf(o, match[1], match[2]+match[3])
 		if im.rewritten(image) != image {
 			return cmp.Or(im.mapped(tag), image)
@@ -63,8 +63,8 @@ func (im *importer) setImage(o Object, parent fields, key, field, image string) 
 		parent[key] = image
 		im.add(Changed, o, field, "%q is now %s", before, image)
 	}
-	if internalImage.MatchString(image) {
-		im.supply(NeedsImage, o, field, "%s is in OpenShift's own registry; copy it, and name the new place with --rewrite", image)
+	if im.inOldRegistry(image) != nil {
+		im.supply(NeedsImage, o, field, "%s is in OpenShift's own registry; copy it, and name the new place %s", image, im.advice("with --rewrite", "in the Template"))
 	} else if appsv1.BlankImage(image) {
 		im.supply(NeedsImage, o, field, "it is blank, and no trigger fills it in")
 	}
@@ -91,7 +91,7 @@ func (im *importer) convertTriggers(o Object) sets.Set[string] {
 			kept = append(kept, policy)
 			continue
 		}
-		im.add(LeftOut, o, field, "the image is fixed instead, so that no push rolls out unasked; --follow-images keeps the trigger")
+		im.add(LeftOut, o, field, "the image is fixed instead, so that no push rolls out unasked; %s keeps the trigger", im.setting("--follow-images", "apis.imageStreams"))
 		startedRollouts = startedRollouts || params.flag("automatic")
 		for path, container := range o.containers {
 			if slices.Contains(params.texts("containerNames"), container.text("name")) {
@@ -134,7 +134,7 @@ func (im *importer) plainImage(o Object, params fields, field string) string {
 	tag := im.tagOf(o, from.text("namespace"), from.text("name"))
 	found := im.sourceOf(tag)
 	// Do not follow an image in OpenShift's own registry: nobody will push to it again.
-	if im.FollowImages && internalImage.MatchString(found.image) {
+	if im.FollowImages && im.inOldRegistry(found.image) != nil {
 		found.image = ""
 	}
 	switch {
@@ -168,8 +168,8 @@ func (im *importer) running(o Object, params fields) string {
 
 func (im *importer) pointAtRegistry(o Object, reference fields, field string, tag streamTag, image string) {
 	if image == "" {
-		im.supply(NeedsImage, o, field, "the input has no source for the stream tag %s; name one with --map %[1]s=IMAGE, or push it under the namespace's %s",
-			tag, extension.RegistryAnnotation)
+		im.supply(NeedsImage, o, field, "the input has no source for the stream tag %s; name one %s, or push it under the namespace's %s",
+			tag, im.advice(fmt.Sprintf("with --map %s=IMAGE", tag), "in an ImageStream of the Template"), extension.RegistryAnnotation)
 		return
 	}
 	name := reference.text("name")

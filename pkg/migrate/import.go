@@ -3,6 +3,8 @@ package migrate
 import (
 	"errors"
 	"fmt"
+	projectv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/project/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"io"
 	"maps"
 	"slices"
@@ -27,11 +29,9 @@ type Options struct {
 	FollowImages      bool
 	// KeepStreams keeps image streams and the triggers on them, for a server that serves them.
 	KeepStreams bool
-	// Domain ends the host names that OpenShift would have made up.
-	Domain       string
-	IngressClass string
-	// Gateway, if it has a name, makes Routes into HTTPRoutes instead of Ingresses.
-	Gateway Gateway
+	// KeepRoutes keeps Routes, for a server that serves them. Otherwise Routes says what they become.
+	KeepRoutes bool
+	Routes     route.Settings
 	// Application, if set, says which application a file belongs to. A value that is remembered as NAME@APPLICATION wins.
 	Application func(file string) string
 	// SeparateApplications generates a parameter's value once for each application, and not once for all Templates.
@@ -63,12 +63,28 @@ type importer struct {
 	origins sets.Set[string]
 	// served has the API groups of the cluster, if that is known.
 	served sets.Set[string]
+	// inServer says that the notes go to users of `oc process`, which has none of import's flags. appliedIn is their namespace.
+	inServer  bool
+	appliedIn string
 	// maxAddedBytes bounds what one Template's parameters and labels add to its objects.
 	maxAddedBytes int
 }
 
 func newImporter(options Options) *importer {
 	return &importer{Options: options, generated: map[string]string{}, failed: map[string]error{}, origins: sets.New[string](), maxAddedBytes: 16 << 20}
+}
+
+// advice is the way out that the reader has: with a flag of import, or in the Template.
+func (im *importer) advice(withFlag, inTemplate string) string {
+	if im.inServer {
+		return inTemplate
+	}
+	return withFlag
+}
+
+// setting names a flag of import, or the chart value that does the same for `oc process`.
+func (im *importer) setting(flag, chartValue string) string {
+	return im.advice(flag, "dc-apiserver's chart value "+chartValue)
 }
 
 func (im *importer) fail(o Object, err error) {
@@ -142,6 +158,10 @@ func (im *importer) convert(o Object) (_ []Object, err error) {
 		if objects, err = im.convertRoute(o); err != nil {
 			return nil, err
 		}
+	case (o.is("Project") || o.is("ProjectRequest")) && im.served.Has(projectv1.GroupName):
+		im.setVersion(o, projectv1.SchemeGroupVersion.String())
+	case o.is("Project") || o.is("ProjectRequest"):
+		im.convertProject(o)
 	case o.is("Role") || o.is("ClusterRole"):
 		im.modernRole(o)
 	case o.is("RoleBinding") || o.is("ClusterRoleBinding"):

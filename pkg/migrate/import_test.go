@@ -90,7 +90,7 @@ func TestImport(t *testing.T) {
 		"a Route": {
 			service + "{apiVersion: v1, kind: Route, metadata: {name: r}, spec: {host: a.example, path: /p, to: {name: web}, port: {targetPort: 8080}, alternateBackends: [{name: other, weight: 1}]," +
 				" tls: {termination: edge, certificate: CERT, key: KEY}}}", Options{},
-			[]string{`"port":{"number":80}`, `"path":"/p"`, `"tls":[{"hosts":["a.example"],"secretName":"r-route-tls"}]`, `"tls.key":"KEY"`}, "spec.alternateBackends: an Ingress cannot",
+			[]string{`"port":{"number":80}`, `"path":"/p"`, `"tls":[{"hosts":["a.example"],"secretName":"r-route-tls"}]`, `"tls.key":"KEY"`}, "spec.alternateBackends: all requests go to web",
 		},
 		"old RBAC": {
 			"{apiVersion: v1, kind: Role, metadata: {name: r}, rules: [{resources: [deploymentconfigs], verbs: [get]}]}\n---\n" +
@@ -170,7 +170,7 @@ func TestErrorsNameFileObjectAndField(t *testing.T) {
 		"kind: Secret\nmetadata:\n  name: {{ include \"name\" . }}":     "in.yaml: it is an unrendered Helm template",
 		"{{- if .Values.enabled }}\nkind: Secret":                       "unrendered Helm template",
 		config("", `image: "{{ .Values.image }}"`):                      "unrendered Helm template",
-		routed("", "to: {name: blue, weight: '${W}'}"):                  "the weight of blue must be a whole number",
+		routed("", "to: {name: blue, weight: '${W}'}"):                  "spec.to.weight: it must be of type int32",
 		"kind: Secret\npassword: *secret":                               "document 1: a value starts with * and",
 		"a: [":                                                          "in.yaml: document 1:",
 	} {

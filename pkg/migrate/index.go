@@ -19,14 +19,20 @@ type index struct {
 	// serving has the revision that runs, by the key of its config.
 	serving         map[indexKey]Object
 	filesWithConfig sets.Set[string]
+	// registryHosts are external hosts of the old cluster's registry.
+	registryHosts sets.Set[string]
 }
 
 // indexKey's scope is a file or a folder around the object, or empty for the whole input.
 type indexKey struct{ scope, kind, namespace, name string }
 
 func newIndex(input []Object, namespace string) *index {
-	x := &index{namespace: namespace, objects: map[indexKey]Object{}, moved: map[indexKey]Object{}, serving: map[indexKey]Object{}, filesWithConfig: sets.New[string]()}
+	x := &index{
+		namespace: namespace, objects: map[indexKey]Object{}, moved: map[indexKey]Object{}, serving: map[indexKey]Object{},
+		filesWithConfig: sets.New[string](), registryHosts: sets.New[string](),
+	}
 	for _, o := range input {
+		x.registryHosts.Insert(registryHostOf(o))
 		annotations, size := o.at("metadata", "annotations"), o.at("spec")["replicas"]
 		switch {
 		case o.is("DeploymentConfig"):

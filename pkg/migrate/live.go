@@ -17,10 +17,10 @@ import (
 
 // legacyKinds are OpenShift's kinds that could be written with apiVersion v1, less those that are converted.
 var legacyKinds = sets.New("Build", "BuildConfig", "Image", "ImageStream", "ImageStreamTag", "ImageStreamImage", "ImageStreamMapping", "ImageStreamImport",
-	"ImageRepository", "Project", "ProjectRequest", "Template", "TemplateInstance", "SecurityContextConstraints", "OAuthClient", "User", "Group", "Identity",
+	"ImageRepository", "Template", "TemplateInstance", "SecurityContextConstraints", "OAuthClient", "User", "Group", "Identity",
 	"Policy", "PolicyBinding", "ClusterPolicy", "ClusterPolicyBinding", "ClusterResourceQuota", "EgressNetworkPolicy", "RoleBindingRestriction", "NetNamespace")
 
-var convertedKinds = []string{"DeploymentConfig", "Route", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
+var convertedKinds = []string{"DeploymentConfig", "Route", "Project", "ProjectRequest", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
 
 // perNamespace is what OpenShift or Kubernetes puts into every namespace.
 var perNamespace = sets.New("ConfigMap/kube-root-ca.crt", "ConfigMap/openshift-service-ca.crt", "ServiceAccount/builder", "ServiceAccount/deployer",

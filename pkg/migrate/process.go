@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"io"
 	"slices"
 
@@ -19,16 +21,25 @@ import (
 // maxProcessedBytes bounds what the parameters and labels may add to the objects of a Template that the server processes.
 const maxProcessedBytes = 3 << 20
 
+// Cluster is where a processed Template will be applied.
+type Cluster struct {
+	// Groups are the API groups that it serves.
+	Groups    []string
+	Namespace string
+	// Routes says what Routes become if it serves none.
+	Routes route.Settings
+}
+
 // Process is what `oc process` asks for: a copy of the Template with its parameters filled in, and its objects as the
 // cluster takes them. An object that cannot be converted stays as it is, with a note, and is the cluster's to refuse.
-// groups are the API groups that the cluster serves.
-func Process(template *templatev1.Template, groups []string, random io.Reader) (*templatev1.Template, []Note, field.ErrorList) {
+func Process(template *templatev1.Template, cluster Cluster, random io.Reader) (*templatev1.Template, []Note, field.ErrorList) {
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(template)
 	if err != nil {
 		return nil, nil, field.ErrorList{field.Invalid(field.NewPath("objects"), field.OmitValueType{}, err.Error())}
 	}
-	im := newImporter(Options{Random: random, KeepStreams: slices.Contains(groups, imagev1.GroupName)})
-	im.served, im.maxAddedBytes = sets.New(groups...), maxProcessedBytes
+	served := sets.New(cluster.Groups...)
+	im := newImporter(Options{Random: random, KeepStreams: served.Has(imagev1.GroupName), KeepRoutes: served.Has(routev1.GroupName), Routes: cluster.Routes})
+	im.served, im.inServer, im.appliedIn, im.maxAddedBytes = served, true, cluster.Namespace, maxProcessedBytes
 	source := Object{fields: content}
 	source.fields["kind"] = "Template"
 	im.coerce(source)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	"maps"
 	"reflect"
 	"slices"
@@ -24,7 +25,7 @@ import (
 
 var knownTypes = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	utilruntime.Must(errors.Join(kubescheme.AddToScheme(scheme), appsv1.AddToScheme(scheme), imagev1.AddToScheme(scheme), gatewayv1.Install(scheme)))
+	utilruntime.Must(errors.Join(kubescheme.AddToScheme(scheme), appsv1.AddToScheme(scheme), imagev1.AddToScheme(scheme), routev1.AddToScheme(scheme), gatewayv1.Install(scheme)))
 	return scheme
 }()
 

@@ -18,7 +18,7 @@ func (im *importer) secure(o Object) {
 		claims := len(o.at("spec").each("volumeClaimTemplates")) > 0 ||
 			slices.ContainsFunc(pod.each("volumes"), func(volume fields) bool { return volume.has("persistentVolumeClaim") })
 		if claims && !pod.at("securityContext").has("fsGroup") {
-			im.add(Warning, o, path+".securityContext.fsGroup", "OpenShift injected this, and without it the pod may be unable to write to its claim; --run-as adds it")
+			im.add(Warning, o, path+".securityContext.fsGroup", "OpenShift injected this, and without it the pod may be unable to write to its claim; %s", im.advice("--run-as adds it", "set it in the Template"))
 		}
 		return
 	}

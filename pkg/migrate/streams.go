@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,10 +14,6 @@ const (
 	internalRegistry = "image-registry.openshift-image-registry.svc:5000"
 	maxAliases       = 20
 )
-
-// internalImage matches the names that OpenShift's own registry has had, and takes the namespace, stream and tag.
-var internalImage = regexp.MustCompile(`^(?:(?:image-registry\.openshift-image-registry|docker-registry\.default)\.svc[^/]*|172\.30\.[0-9.]+:5000|default-route-openshift-image-registry\.[^/]+)` +
-	`/([^/]+)/([^:@]+)(:[^@]+|@.+)?$`)
 
 // streamTag is NAME:TAG in a namespace, which is empty if the input does not say.
 type streamTag struct {

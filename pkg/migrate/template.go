@@ -118,11 +118,21 @@ func (im *importer) valueOf(source Object, parameter fields, field string) (valu
 		own = name
 	}
 	if _, made := im.generated[own]; !made {
-		if value, err = template.Generate(parameter.text("from"), im.Random); err != nil {
+		if value, err = im.generate(parameter.text("from")); err != nil {
 			return "", err
 		}
 		im.generated[own] = value
 		im.add(Changed, source, field, "generated a value for %s", name)
 	}
 	return im.generated[own], nil
+}
+
+// generate draws again for a value with both a # and a quote, which `oc` may cut short when it reads the parameter file.
+func (im *importer) generate(expression string) (value string, err error) {
+	for range 100 {
+		if value, err = template.Generate(expression, im.Random); im.inServer || !strings.Contains(value, "#") || !strings.ContainsAny(value, `"'`) {
+			break
+		}
+	}
+	return value, err
 }

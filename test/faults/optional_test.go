@@ -22,35 +22,41 @@ apiVersion: template.openshift.io/v1
 kind: Template
 metadata: {name: shop}
 objects: [{kind: ConfigMap, data: {a: "${A}"}}]
+---
+apiVersion: route.openshift.io/v1
+kind: Route
+metadata: {name: web}
+spec: {to: {name: shop}}
 `
 
 func (r rig) optionalState() string {
-	return r.Run("kubectl get imagestreams,templates -o jsonpath={.items[*].metadata.uid}{.items[*].status}{.items[*].objects}")
+	return r.Run("kubectl get imagestreams,templates -o jsonpath={.items[*].metadata.uid}{.items[*].status}{.items[*].objects}") +
+		r.Run("kubectl get routes -o jsonpath={.items[*].metadata.uid}{.items[*].spec}")
 }
 
-// whileOff turns both groups off as the chart does, and on again.
+// whileOff turns the groups off as the chart does, and on again.
 func (r rig) whileOff(meanwhile func()) {
-	manifest, err := localcluster.OptionalManifest(r.Context())
+	manifest, err := localcluster.AllAPIs.Manifest(r.Context(), localcluster.Root())
 	r.Must(err)
 	r.Feed("kubectl delete -f -", string(manifest))
 	r.crash(func() {
 		r.server.Args = slices.DeleteFunc(r.server.Args, func(arg string) bool { return strings.HasPrefix(arg, "--serve-") })
 	})
 	meanwhile()
-	r.Must(r.cluster.ServeOptional(r.Context(), r.server))
+	r.Must(r.cluster.ServeOptional(r.Context(), r.server, localcluster.AllAPIs))
 }
 
-func TestStreamsAndTemplatesOnEachStore(t *testing.T) {
+func TestOptionalKindsOnEachStore(t *testing.T) {
 	t.Parallel()
 	r := start(t)
 	harness.Contains(t, r.Fails("kubectl dc tag app:a app:b"), "apis.imageStreams=true")
-	r.Must(r.cluster.ServeOptional(r.Context(), r.server))
+	r.Must(r.cluster.ServeOptional(r.Context(), r.server, localcluster.AllAPIs))
 	first, second := r.Cluster.Case(t), r.Cluster.Case(t)
 	for _, c := range []*harness.Case{r.Case, first, second} {
 		c.Feed("kubectl create -f -", optionalObjects)
 	}
 	want := r.optionalState()
-	harness.Contains(t, want, "example.com/app:v1", "${A}")
+	harness.Contains(t, want, "example.com/app:v1", "${A}", `"name":"shop"`)
 	replace := func(c *harness.Case) {
 		c.Run("kubectl delete namespace " + c.Namespace)
 		c.Run("kubectl create namespace " + c.Namespace)
@@ -66,7 +72,7 @@ func TestStreamsAndTemplatesOnEachStore(t *testing.T) {
 		replace(second)
 	})
 	harness.Equal(t, "after the move to the embedded etcd", r.optionalState(), want)
-	harness.Equal(t, "in namesakes of deleted namespaces", first.Run("kubectl get is,templates -o name")+second.Run("kubectl get is,templates -o name"), "")
+	harness.Equal(t, "in namesakes of deleted namespaces", first.Run("kubectl get is,templates,routes -o name")+second.Run("kubectl get is,templates,routes -o name"), "")
 
 	// A stream that a tag has made belongs to the namespace of that time, and not to its namesake.
 	first.Feed("kubectl create -f -", optionalObjects)
@@ -85,7 +91,7 @@ func TestStreamsAndTemplatesOnEachStore(t *testing.T) {
 	})
 	harness.Equal(t, "after the move to the cluster store", r.optionalState(), want)
 
-	r.Run("kubectl delete template shop")
+	r.Run("kubectl delete template/shop route/web")
 	report, err := r.snapshotCommand("restore", saved)
 	r.Must(err)
 	harness.Contains(t, string(report), "Left out the ImageStream "+r.Namespace+"/app")

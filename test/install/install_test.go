@@ -15,13 +15,18 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 )
 
-func TestUpgradeAndUninstall(t *testing.T) {
+// installedCluster also returns the values with which the chart is installed.
+func installedCluster(t *testing.T) (_ harness.Cluster, values string) {
 	values, kubeconfig := os.Getenv("E2E_CHART_VALUES"), os.Getenv("KUBECONFIG")
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if values == "" || err != nil {
 		t.Fatalf("run this as: sudo hack/with-cluster.sh make e2e-install (%v)", err)
 	}
-	cluster := harness.Cluster{Kubeconfig: kubeconfig, Config: config}
+	return harness.Cluster{Kubeconfig: kubeconfig, Config: config}, values
+}
+
+func TestUpgradeAndUninstall(t *testing.T) {
+	cluster, values := installedCluster(t)
 	app := func(edits ...fixture.Edit) *appsv1.DeploymentConfig {
 		return fixture.Config("web", append(edits, fixture.Image(os.Getenv("E2E_IMAGE")))...)
 	}

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -89,7 +90,8 @@ func TestRestoredReleaseWaitsAndCanBeApproved(t *testing.T) {
 	c.ReplaceNamespace()
 
 	c.Restore(saved, "Service", revisionKind)
-	c.Holds("the preview gets no requests", 3*time.Second, func() bool { return serviceOf(c).Spec.Selector[revision.PodRevisionLabel] == "web-1" })
+	awaitSelected(c, "web-1")
+	c.Holds("the preview gets no requests", 3*time.Second, func() bool { return !slices.Contains(readyRevisions(c, serviceOf(c).Spec.Selector), "web-2") })
 	c.Restore(saved, configKind)
 	c.AwaitsApproval("web", 2)
 	c.Run("kubectl dc approve web")

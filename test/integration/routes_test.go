@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
@@ -121,7 +122,7 @@ func routeWithTooManyRulesStartsNothing(c *harness.Case) {
 func undoGoesOnWhenTheRouteCannotBeHandedBack(c *harness.Case) {
 	original := rulesOf(c, "httproute/web")
 	startPreview(c, serviceManifest, fixture.Release(weighted))
-	thaw := freeze(c, gatewayv1.GroupName, "httproutes")
+	thaw := c.Deny(gatewayv1.GroupName, "httproutes", "web", admissionv1.Update)
 	c.Run("kubectl dc undo web --now")
 	c.RolledOut("web", 3)
 	c.Says("web", appsv1.DeploymentTrafficNotSteered, "the HTTPRoute web has yet to be handed back")

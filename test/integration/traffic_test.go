@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -63,30 +64,6 @@ func startPreview(c *harness.Case, service string, edits ...fixture.Edit) {
 func switchOver(c *harness.Case) {
 	c.Must(approve(c, appsv1.DeploymentApproval{Revision: 2}))
 	c.Says("web", appsv1.DeploymentProgressing, "it is at step 2")
-}
-
-// freeze has the cluster refuse updates of the objects of a resource that are named web, until thaw is called.
-func freeze(c *harness.Case, group, resource string) (thaw func()) {
-	const policy = `
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata: {name: %[1]s}
-spec:
-  matchConstraints:
-    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
-    resourceRules: [{apiGroups: [%[2]q], apiVersions: [v1], resources: [%[3]s], resourceNames: [web], operations: [UPDATE]}]
-  validations: [{expression: "false", message: frozen}]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata: {name: %[1]s}
-spec: {policyName: %[1]s, validationActions: [Deny]}`
-	c.Feed("kubectl create -f -", fmt.Sprintf(policy, c.Namespace, group, resource))
-	c.Until("the policy applies", func() bool {
-		output, _ := c.Try("kubectl label --dry-run=server "+resource+" web probe=yes", "")
-		return strings.Contains(output, "frozen")
-	})
-	return func() { c.Run("kubectl delete validatingadmissionpolicybinding " + c.Namespace) }
 }
 
 func TestServiceIsHandedBackAsItWas(t *testing.T) {
@@ -181,7 +158,7 @@ func TestUndoGoesOnWhenTheServiceCannotBeHandedBack(t *testing.T) {
 	c := cluster.Parallel(t)
 	startPreview(c, serviceManifest)
 	switchOver(c)
-	thaw := freeze(c, "", "services")
+	thaw := c.Deny("", "services", "web", admissionv1.Update)
 	c.Run("kubectl dc undo web --now")
 	c.RolledOut("web", 3)
 	c.Says("web", appsv1.DeploymentTrafficNotSteered, "the Service web has yet to be handed back")

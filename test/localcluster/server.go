@@ -1,7 +1,6 @@
 package localcluster
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +29,6 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	"github.com/dc-apiserver/dc-apiserver/test/filelock"
-	"github.com/dc-apiserver/dc-apiserver/test/tools"
 )
 
 // Namespace is where the server is installed.
@@ -117,40 +115,6 @@ func (c *Cluster) InstallFrom(ctx context.Context, source string, port int) erro
 	}
 	_, err = c.ServerKubeconfig(ctx, "server")
 	return err
-}
-
-// OptionalFlags make a server serve image streams and Templates.
-var OptionalFlags = []string{"--serve-image-streams", "--serve-templates"}
-
-// OptionalManifest is what the chart adds for image streams and Templates.
-func OptionalManifest(ctx context.Context) ([]byte, error) { return optionalManifest(ctx, Root()) }
-
-func optionalManifest(ctx context.Context, source string) ([]byte, error) {
-	helm, err := tools.Find(ctx, "helm")
-	if err != nil {
-		return nil, err
-	}
-	return exec.CommandContext(ctx, helm, "template", "dc-apiserver", filepath.Join(source, "artifacts", "chart"), "--namespace", Namespace,
-		"--set", "apis.imageStreams=true,apis.templates=true", "--show-only", "templates/apis.yaml").Output()
-}
-
-// InstallOptionalFrom applies what the chart of a source tree adds for image streams and Templates.
-func (c *Cluster) InstallOptionalFrom(ctx context.Context, source string, port int) error {
-	manifest, err := optionalManifest(ctx, source)
-	if err != nil {
-		return err
-	}
-	return c.create(ctx, bytes.NewReader(manifest), port)
-}
-
-// ServeOptional restarts a server with image streams and Templates.
-func (c *Cluster) ServeOptional(ctx context.Context, server *Server) error {
-	server.Signal(os.Interrupt)
-	server.Args = append(server.Args, OptionalFlags...)
-	if err := errors.Join(c.InstallOptionalFrom(ctx, Root(), server.Port), server.Start()); err != nil {
-		return err
-	}
-	return server.Await(ctx, c.Served)
 }
 
 func (c *Cluster) create(ctx context.Context, manifest io.Reader, port int) (err error) {

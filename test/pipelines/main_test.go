@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer local.Stop()
-	if err := errors.Join(local.ServeOptional(ctx, server), server.Await(ctx, local.AdmitsRevisions)); err != nil {
+	if err := errors.Join(local.ServeOptional(ctx, server, localcluster.StreamsAndTemplates), server.Await(ctx, local.AdmitsRevisions)); err != nil {
 		log.Panic(err)
 	}
 	cluster = harness.Cluster{Kubeconfig: local.Kubeconfig, Config: local.Config}

@@ -2,10 +2,13 @@ package pipelines
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	imagename "github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -119,6 +122,41 @@ func TestRepositoryIsImported(t *testing.T) {
 		awaitTag(c, name+":1", one)
 		awaitTag(c, name+":2", two)
 	}
+}
+
+func TestImportOfARepositoryTakesTheHighestVersionsOfAllPages(t *testing.T) {
+	c := cluster.Parallel(t)
+	source, _ := push(c, "9")
+	repository := strings.TrimSuffix(source, ":9")
+	ref, err := imagename.NewTag(source)
+	c.Must(err)
+	image, err := remote.Get(ref)
+	c.Must(err)
+	for minor := range 1100 {
+		c.Must(remote.Tag(ref.Tag(fmt.Sprint("1.", minor)), image))
+	}
+	c.Run("oc import-image all --all --confirm --from=" + repository)
+	want := []string{"9"}
+	for minor := 1051; minor < 1100; minor++ {
+		want = append(want, fmt.Sprint("1.", minor))
+	}
+	harness.Equal(t, "tags", slices.Sorted(strings.FieldsSeq(c.Run("oc get is all -o jsonpath={.status.tags[*].tag}"))), slices.Sorted(slices.Values(want)))
+}
+
+func TestExportsAndBareTagsImportNothing(t *testing.T) {
+	c := cluster.Parallel(t)
+	source, first := push(c, "latest")
+	manifest := fmt.Sprintf("---\n{apiVersion: image.openshift.io/v1, kind: ImageStream, metadata: {name: app}, spec: {tags: [{name: live, generation: 41, from: {kind: DockerImage, name: %q}}]}}", source)
+	c.Feed("oc apply -f -", manifest)
+	awaitTag(c, "app:live", first)
+	push(c, "latest")
+	c.Feed("oc apply -f -", manifest)
+	c.OK(images(c).ImageV1().ImageStreamTags(c.Namespace).Update(c.Context(), &imagev1.ImageStreamTag{
+		ObjectMeta: metav1.ObjectMeta{Name: "app:live", Annotations: map[string]string{"tested": "yes"}},
+	}, metav1.UpdateOptions{}))
+	c.Holds("the tag keeps its source and image", 2*time.Second, func() bool {
+		return c.Run("oc get istag app:live -o jsonpath={.tag.from.name},{.image.dockerImageReference},{.tag.annotations.tested}") == source+","+first+",yes"
+	})
 }
 
 func TestImportsUseThePullSecretsAndThePolicy(t *testing.T) {

@@ -1,6 +1,7 @@
 package pipelines
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -100,4 +101,31 @@ func TestExpansionIsBounded(t *testing.T) {
 		Objects: []runtime.RawExtension{object}, Parameters: []templatev1.Parameter{{Name: "A", Value: "[" + strings.Repeat("{},", 500) + "{}]"}},
 	}).Do(c.Context()).Error()
 	harness.Refused(t, err, 422, "limit of 3 MiB")
+}
+
+func TestOCReadsTheParameterFileThatImportWrites(t *testing.T) {
+	c := cluster.Parallel(t)
+	const template = `
+apiVersion: template.openshift.io/v1
+kind: Template
+metadata: {name: shop}
+parameters: [{name: %[1]s, generate: expression, from: '[\A]{20}'}]
+objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {password: "${%[1]s}"}}]`
+	dir := t.TempDir()
+	parameters := " --param-file=" + filepath.Join(dir, "secrets.env")
+	importAll := func(folder, parameter string) (shop string) {
+		c.Must(os.MkdirAll(filepath.Join(dir, "in", folder), 0o700))
+		c.Must(os.WriteFile(filepath.Join(dir, "in", folder, "app.yaml"), fmt.Appendf(nil, template, parameter), 0o600))
+		c.Run(fmt.Sprintf("kubectl dc import -f %s/in --output-dir=%[1]s/out", dir) + parameters)
+		return c.Run("kubectl create --dry-run=client -o jsonpath={.data.password} -f " + filepath.Join(dir, "out", "shop", "app.yaml"))
+	}
+	process := "oc process --local -o jsonpath={..password} -f " + filepath.Join(dir, "in", "shop", "app.yaml") + parameters
+	password := importAll("shop", "PASSWORD")
+	harness.Equal(t, "what oc reads", c.Run(process), password)
+	harness.Equal(t, "beside a namesake", importAll("cart", "PASSWORD"), password)
+	harness.Equal(t, "beside another parameter", importAll("mail", "TOKEN"), password)
+	harness.Equal(t, "what oc reads then", c.Run(process), password)
+	if cart := c.Run("kubectl create --dry-run=client -o jsonpath={.data.password} -f " + filepath.Join(dir, "out", "cart", "app.yaml")); cart == password {
+		t.Error("two folders share a password")
+	}
 }

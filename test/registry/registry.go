@@ -3,6 +3,7 @@ package registry
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -84,9 +86,23 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, "secret body", http.StatusUnauthorized)
 	case fault != nil && strings.Contains(request.URL.Path, "/manifests/"):
 		fault(w, request)
+	case strings.HasSuffix(request.URL.Path, "/tags/list"):
+		r.listTags(w, request)
 	default:
 		r.inner.ServeHTTP(w, request)
 	}
+}
+
+// listTags adds the link to the next page, which the library's registry leaves out.
+func (r *Registry) listTags(w http.ResponseWriter, request *http.Request) {
+	answer := httptest.NewRecorder()
+	r.inner.ServeHTTP(answer, request)
+	var page remote.Tags
+	if size := request.FormValue("n"); json.Unmarshal(answer.Body.Bytes(), &page) == nil && strconv.Itoa(len(page.Tags)) == size {
+		w.Header().Set("Link", fmt.Sprintf(`<%s?n=%s&last=%s>; rel="next"`, request.URL.Path, size, page.Tags[len(page.Tags)-1]))
+	}
+	w.WriteHeader(answer.Code)
+	_, _ = answer.Body.WriteTo(w) // A client that has gone needs no answer.
 }
 
 // Push writes a new multi-platform image that exposes the port 8080 to REPOSITORY:TAG, and returns it as HOST/REPOSITORY@DIGEST.

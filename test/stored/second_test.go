@@ -42,10 +42,10 @@ var secondOutcomes = map[string]outcome{
 
 // fromRecords is the usual upgrade from 0.2.0: a new server finds the records in the cluster.
 func fromRecords(u upgrade) {
-	u.Must(u.cluster.InstallOptionalFrom(u.Context(), localcluster.Root(), u.port))
+	u.Must(u.cluster.InstallOptionalFrom(u.Context(), localcluster.Root(), u.port, localcluster.StreamsAndTemplates))
 	recreateRecords(u.Case, u.recording.ClusterStore)
 	u.recreateObjects()
-	u.startServer(append([]string{localcluster.OnClusterStore}, localcluster.OptionalFlags...)...)
+	u.startServer(append([]string{localcluster.OnClusterStore}, localcluster.StreamsAndTemplates.Flags...)...)
 
 	expectServed(u.Case, Streams, u.recording.ClusterStore.Streams)
 	expectServed(u.Case, Templates, u.recording.ClusterStore.Templates)

@@ -41,3 +41,13 @@ subjects:
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* The optional groups that are turned on, as a YAML map from the group's first word to the server's flag. */}}
+{{- define "apis" -}}
+{{- $apis := .Values.apis | default dict }}
+{{- range $group, $value := dict "image" "imageStreams" "template" "templates" "route" "routes" "project" "projects" }}
+{{- if or $apis.all (get $apis $value) }}
+{{ $group }}: --serve-{{ kebabcase $value }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -105,11 +105,13 @@ spec:
             {{- with .Values.registries.credentialsNamespaces }}
             - {{ printf "--registry-config-namespaces=%s" (join "," .) | quote }}
             {{- end }}
-            {{- if (.Values.apis).imageStreams }}
-            - --serve-image-streams
+            {{- range include "apis" . | fromYaml }}
+            - {{ . }}
             {{- end }}
-            {{- if (.Values.apis).templates }}
-            - --serve-templates
+            {{- range $flag, $value := dict "domain" (.Values.routes).domain "gateway" (.Values.routes).gateway "ingress-class" (.Values.routes).ingressClass }}
+            {{- with $value }}
+            - {{ printf "--route-%s=%s" $flag . | quote }}
+            {{- end }}
             {{- end }}
             {{- with (.Values.prometheus).url }}
             - {{ printf "--prometheus-url=%s" . | quote }}

@@ -18,7 +18,7 @@ spec:
         operations: [CREATE, UPDATE, DELETE]
   validations:
     # Others may delete two kinds of record, which would otherwise block a namespace's deletion: "progress", which an earlier
-    # install may have left, and those of image streams and Templates, which the server does not delete while they are not served.
+    # install may have left, and those of image streams, Templates and Routes, which the server does not delete while they are not served.
     - expression: >-
         request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:dc-apiserver" ||
         request.operation == "DELETE" && (oldObject.metadata.name == "progress" ||

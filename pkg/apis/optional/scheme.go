@@ -1,8 +1,11 @@
-// Package optional has the scheme of the API groups that are served only if a flag turns them on: image streams and Templates.
+// Package optional has the scheme of the API groups that are served only if a flag turns them on: image streams, Templates, Routes and projects.
 package optional
 
 import (
 	"errors"
+	projectv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/project/v1"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"path"
 	"reflect"
 
@@ -18,7 +21,7 @@ import (
 )
 
 // Versions are those groups.
-var Versions = []schema.GroupVersion{imagev1.SchemeGroupVersion, templatev1.SchemeGroupVersion}
+var Versions = []schema.GroupVersion{imagev1.SchemeGroupVersion, templatev1.SchemeGroupVersion, routev1.SchemeGroupVersion, projectv1.SchemeGroupVersion}
 
 var (
 	// PublishedScheme has their types as clients see them.
@@ -33,7 +36,7 @@ var (
 
 func newPublishedScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	utilruntime.Must(errors.Join(imagev1.AddToScheme(scheme), templatev1.AddToScheme(scheme)))
+	utilruntime.Must(errors.Join(imagev1.AddToScheme(scheme), templatev1.AddToScheme(scheme), routev1.AddToScheme(scheme), projectv1.AddToScheme(scheme)))
 	return scheme
 }
 
@@ -49,7 +52,21 @@ func newScheme() *runtime.Scheme {
 		}
 		utilruntime.Must(scheme.SetVersionPriority(version))
 	}
+	utilruntime.Must(errors.Join(
+		allowFields(scheme, Routes.Kind, Routes.Fields(Routes.New())),
+		allowFields(scheme, projectv1.SchemeGroupVersion.WithKind("Project"), fields.Set{"status.phase": ""}),
+	))
 	return scheme
+}
+
+// allowFields lets the field selectors of a kind name these fields too.
+func allowFields(scheme *runtime.Scheme, kind schema.GroupVersionKind, allowed fields.Set) error {
+	return scheme.AddFieldLabelConversionFunc(kind, func(label, value string) (string, string, error) {
+		if allowed.Has(label) {
+			return label, value, nil
+		}
+		return runtime.DefaultMetaV1FieldSelectorConversion(label, value)
+	})
 }
 
 // StoredResource is a resource of these groups that a store holds.
@@ -57,6 +74,8 @@ type StoredResource struct {
 	Resource     schema.GroupResource
 	Kind         schema.GroupVersionKind
 	New, NewList func() runtime.Object
+	// Fields, if set, returns what a field selector may name beside the name and the namespace.
+	Fields func(runtime.Object) fields.Set
 }
 
 // The stored resources.
@@ -69,7 +88,15 @@ var (
 		Resource: templatev1.Resource("templates"), Kind: templatev1.SchemeGroupVersion.WithKind("Template"),
 		New: func() runtime.Object { return &templatev1.Template{} }, NewList: func() runtime.Object { return &templatev1.TemplateList{} },
 	}
-	AllStored = []StoredResource{Streams, Templates}
+	Routes = StoredResource{
+		Resource: routev1.Resource("routes"), Kind: routev1.SchemeGroupVersion.WithKind("Route"),
+		New: func() runtime.Object { return &routev1.Route{} }, NewList: func() runtime.Object { return &routev1.RouteList{} },
+		Fields: func(object runtime.Object) fields.Set {
+			spec := object.(*routev1.Route).Spec
+			return fields.Set{"spec.host": spec.Host, "spec.path": spec.Path, "spec.to.name": spec.To.Name}
+		},
+	}
+	AllStored = []StoredResource{Streams, Templates, Routes}
 )
 
 // KeyPrefix is where the registry keeps it.

@@ -2,6 +2,8 @@ package optional
 
 import (
 	"fmt"
+	projectv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/project/v1"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	mathrand "math/rand"
 	"testing"
 
@@ -17,7 +19,10 @@ import (
 )
 
 func TestRoundTripsThroughJSONAndProtobuf(t *testing.T) {
-	kinds := []runtime.Object{&imagev1.ImageStreamList{}, &imagev1.ImageStreamTagList{}, &imagev1.ImageStreamImage{}, &imagev1.ImageStreamImport{}, &templatev1.TemplateList{}}
+	kinds := []runtime.Object{
+		&imagev1.ImageStreamList{}, &imagev1.ImageStreamTagList{}, &imagev1.ImageStreamImage{}, &imagev1.ImageStreamImport{}, &templatev1.TemplateList{},
+		&routev1.RouteList{}, &projectv1.ProjectList{}, &projectv1.ProjectRequest{},
+	}
 	for seed := range int64(20) {
 		filler := fuzzer.FuzzerFor(metafuzzer.Funcs, mathrand.NewSource(seed), Codecs).NilChance(0.3).Funcs(
 			func(value *runtime.RawExtension, c randfill.Continue) {

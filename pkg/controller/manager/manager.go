@@ -4,6 +4,7 @@ package manager
 import (
 	"context"
 	policycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/policy"
+	routecontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/route"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -65,6 +66,8 @@ type Manager struct {
 	PollInterval time.Duration
 	// Streams is nil unless image streams are served.
 	Streams *imagestreamcontroller.Controllers
+	// Routes is nil unless Routes are served.
+	Routes *routecontroller.Controller
 	// Namespaces and Accounts are the informers that Images reads. They keep running when the lease is lost.
 	Namespaces, Accounts cache.SharedIndexInformer
 }

@@ -76,6 +76,9 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	for _, loop := range rollouts {
 		running.Go(func() { loop.Run(ctx, workers) })
 	}
+	if t.Routes != nil {
+		running.Go(func() { t.Routes.Run(ctx, t.budget, workers) })
+	}
 	// Rollouts do not wait for the lists of ConfigMaps and Secrets.
 	startSources()
 	// The first lists leave garbage that an idle server would hold for minutes.

@@ -79,7 +79,7 @@ func (p *pass) routesToSteer(ctx context.Context) (fit []route, _ error) {
 		}
 	}
 	if len(fit) == 0 || fit[0].GetName() != p.plan.Route {
-		unfit = cmp.Or(unfit, unrelated, fmt.Errorf("the %s %s does not exist", traffic.RouteKinds(), p.plan.Route))
+		unfit = cmp.Or(unfit, unrelated, traffic.Missing(p.plan.Route))
 	}
 	if unfit != nil {
 		return fit, waitFor("%v", unfit)
@@ -94,7 +94,7 @@ func (p *pass) whyUnfit(r route, steered int) error {
 		return fmt.Errorf("the config %s steers the %s", owner, r)
 	case owner == "" && current.Route == "":
 		return fmt.Errorf("the %s is not steered, because the config's release plan no longer names a route", r)
-	case owner == "" && !traffic.AccessOf(p.Config, current.Route).Allows(r.router, r.GetName()):
+	case owner == "" && !traffic.AccessOf(p.Config, current.Route).AllowsObject(r.Unstructured):
 		return fmt.Errorf("the %s is not steered, because the plan's author may not update it", r)
 	case steered >= maxSteeredRoutes:
 		return fmt.Errorf("only %d of the routes to the Service %s are steered", maxSteeredRoutes, p.plan.Service)

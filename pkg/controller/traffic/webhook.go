@@ -10,6 +10,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 )
 
@@ -48,4 +49,13 @@ func keepSteered(request *admissionv1.AdmissionRequest) []byte {
 		return nil
 	}
 	return fmt.Appendf(nil, `[{"op":"add","path":"/%s","value":%s}]`, strings.Join(kindOf(before).Info().Field, "/"), stored.record.Written)
+}
+
+// KeepSteering is the same for a controller that is about to replace live with next.
+func KeepSteering(next, live *unstructured.Unstructured) {
+	stored, field := asUserObject(live), kindOf(live).Info().Field
+	if stored.record.Config != "" && !stored.edited() && bytes.Equal(asUserObject(next).live(), stored.record.Original) {
+		steered, _, _ := unstructured.NestedFieldNoCopy(live.Object, field...)
+		utilruntime.Must(unstructured.SetNestedField(next.Object, steered, field...)) // It has just been read from next.
+	}
 }

@@ -8,6 +8,8 @@ package openapi
 import (
 	v1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	projectv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/project/v1"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -69,6 +71,26 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		imagev1.TagImportPolicy{}.OpenAPIModelName():                        schema_pkg_apis_image_v1_TagImportPolicy(ref),
 		imagev1.TagReference{}.OpenAPIModelName():                           schema_pkg_apis_image_v1_TagReference(ref),
 		imagev1.TagReferencePolicy{}.OpenAPIModelName():                     schema_pkg_apis_image_v1_TagReferencePolicy(ref),
+		projectv1.Project{}.OpenAPIModelName():                              schema_pkg_apis_project_v1_Project(ref),
+		projectv1.ProjectList{}.OpenAPIModelName():                          schema_pkg_apis_project_v1_ProjectList(ref),
+		projectv1.ProjectRequest{}.OpenAPIModelName():                       schema_pkg_apis_project_v1_ProjectRequest(ref),
+		projectv1.ProjectSpec{}.OpenAPIModelName():                          schema_pkg_apis_project_v1_ProjectSpec(ref),
+		projectv1.ProjectStatus{}.OpenAPIModelName():                        schema_pkg_apis_project_v1_ProjectStatus(ref),
+		routev1.LocalObjectReference{}.OpenAPIModelName():                   schema_pkg_apis_route_v1_LocalObjectReference(ref),
+		routev1.Route{}.OpenAPIModelName():                                  schema_pkg_apis_route_v1_Route(ref),
+		routev1.RouteHTTPHeader{}.OpenAPIModelName():                        schema_pkg_apis_route_v1_RouteHTTPHeader(ref),
+		routev1.RouteHTTPHeaderActionUnion{}.OpenAPIModelName():             schema_pkg_apis_route_v1_RouteHTTPHeaderActionUnion(ref),
+		routev1.RouteHTTPHeaderActions{}.OpenAPIModelName():                 schema_pkg_apis_route_v1_RouteHTTPHeaderActions(ref),
+		routev1.RouteHTTPHeaders{}.OpenAPIModelName():                       schema_pkg_apis_route_v1_RouteHTTPHeaders(ref),
+		routev1.RouteIngress{}.OpenAPIModelName():                           schema_pkg_apis_route_v1_RouteIngress(ref),
+		routev1.RouteIngressCondition{}.OpenAPIModelName():                  schema_pkg_apis_route_v1_RouteIngressCondition(ref),
+		routev1.RouteList{}.OpenAPIModelName():                              schema_pkg_apis_route_v1_RouteList(ref),
+		routev1.RoutePort{}.OpenAPIModelName():                              schema_pkg_apis_route_v1_RoutePort(ref),
+		routev1.RouteSetHTTPHeader{}.OpenAPIModelName():                     schema_pkg_apis_route_v1_RouteSetHTTPHeader(ref),
+		routev1.RouteSpec{}.OpenAPIModelName():                              schema_pkg_apis_route_v1_RouteSpec(ref),
+		routev1.RouteStatus{}.OpenAPIModelName():                            schema_pkg_apis_route_v1_RouteStatus(ref),
+		routev1.RouteTargetReference{}.OpenAPIModelName():                   schema_pkg_apis_route_v1_RouteTargetReference(ref),
+		routev1.TLSConfig{}.OpenAPIModelName():                              schema_pkg_apis_route_v1_TLSConfig(ref),
 		templatev1.Parameter{}.OpenAPIModelName():                           schema_pkg_apis_template_v1_Parameter(ref),
 		templatev1.Template{}.OpenAPIModelName():                            schema_pkg_apis_template_v1_Template(ref),
 		templatev1.TemplateList{}.OpenAPIModelName():                        schema_pkg_apis_template_v1_TemplateList(ref),
@@ -2988,6 +3010,862 @@ func schema_pkg_apis_image_v1_TagReferencePolicy(ref common.ReferenceCallback) c
 				},
 			},
 		},
+	}
+}
+
+func schema_pkg_apis_project_v1_Project(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Project is a view of a namespace. A list has only those whose namespace the caller may get.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "metadata is the standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "spec is that of the namespace, and cannot be changed here.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(projectv1.ProjectSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "status is that of the namespace.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(projectv1.ProjectStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			projectv1.ProjectSpec{}.OpenAPIModelName(), projectv1.ProjectStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_project_v1_ProjectList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ProjectList is a page of projects.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "metadata is the standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "items are the projects on this page.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(projectv1.Project{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			projectv1.Project{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_project_v1_ProjectRequest(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ProjectRequest asks for a new namespace, of which the requester becomes admin.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "metadata is the standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"displayName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "displayName is a name for people.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"description": {
+						SchemaProps: spec.SchemaProps{
+							Description: "description says what the project is for.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_project_v1_ProjectSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ProjectSpec is a namespace's spec.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"finalizers": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "finalizers have to be gone before the namespace is removed.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_project_v1_ProjectStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ProjectStatus is a namespace's status.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"phase": {
+						SchemaProps: spec.SchemaProps{
+							Description: "phase is Active or Terminating.\n\nPossible enum values:\n - `\"Active\"` means the namespace is available for use in the system\n - `\"Terminating\"` means the namespace is undergoing graceful termination",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Active", "Terminating"},
+						},
+					},
+					"conditions": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "conditions say what holds up its deletion.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(corev1.NamespaceCondition{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			corev1.NamespaceCondition{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_route_v1_LocalObjectReference(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "LocalObjectReference names an object in the Route's namespace.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "name is the object's name.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_route_v1_Route(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Route makes Services reachable from outside the cluster under a host name. The server keeps an HTTPRoute or an Ingress for it.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "metadata is the standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "spec says which requests go where.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(routev1.RouteSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "status says whether it is served.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(routev1.RouteStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			routev1.RouteSpec{}.OpenAPIModelName(), routev1.RouteStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_route_v1_RouteHTTPHeader(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteHTTPHeader changes one header.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "name is the header's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"action": {
+						SchemaProps: spec.SchemaProps{
+							Description: "action sets or deletes it.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(routev1.RouteHTTPHeaderActionUnion{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"name", "action"},
+			},
+		},
+		Dependencies: []string{
+			routev1.RouteHTTPHeaderActionUnion{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_route_v1_RouteHTTPHeaderActionUnion(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteHTTPHeaderActionUnion sets or deletes a header.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"type": {
+						SchemaProps: spec.SchemaProps{
+							Description: "type is Set or Delete.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"set": {
+						SchemaProps: spec.SchemaProps{
+							Description: "set is required for the type Set.",
+							Ref:         ref(routev1.RouteSetHTTPHeader{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"type"},
+			},
+		},
+		Dependencies: []string{
+			routev1.RouteSetHTTPHeader{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_route_v1_RouteHTTPHeaderActions(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteHTTPHeaderActions has up to 20 changes for each direction.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"response": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "response changes what the client gets.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(routev1.RouteHTTPHeader{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"request": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "request changes what the pods get.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(routev1.RouteHTTPHeader{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			routev1.RouteHTTPHeader{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_route_v1_RouteHTTPHeaders(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteHTTPHeaders changes headers.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"actions": {
+						SchemaProps: spec.SchemaProps{
+							Description: "actions are the changes.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(routev1.RouteHTTPHeaderActions{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			routev1.RouteHTTPHeaderActions{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_route_v1_RouteIngress(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteIngress says where and whether a Route is served.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"host": {
+						SchemaProps: spec.SchemaProps{
+							Description: "host is the DNS name under which it is served.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"routerName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "routerName is the name of the Gateway or the IngressClass.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"conditions": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "conditions has the condition Admitted.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(routev1.RouteIngressCondition{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"wildcardPolicy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "wildcardPolicy is that of the spec.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"routerCanonicalHostname": {
+						SchemaProps: spec.SchemaProps{
+							Description: "routerCanonicalHostname is the host name of the load balancer, if it has one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			routev1.RouteIngressCondition{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_route_v1_RouteIngressCondition(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteIngressCondition is one fact about a Route.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"type": {
+						SchemaProps: spec.SchemaProps{
+							Description: "type is Admitted.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "status is True, False or Unknown.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "reason is the cause in one word.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "message is the cause in a sentence.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"lastTransitionTime": {
+						SchemaProps: spec.SchemaProps{
+							Description: "lastTransitionTime is when the status last changed.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"type", "status"},
+			},
+		},
+		Dependencies: []string{
+			metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_route_v1_RouteList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteList is a page of Routes.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "metadata is the standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "items are the Routes on this page.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(routev1.Route{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			routev1.Route{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_route_v1_RoutePort(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RoutePort chooses a port.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"targetPort": {
+						SchemaProps: spec.SchemaProps{
+							Description: "targetPort is the number of the pods' port, or the name of the Service's port.",
+							Ref:         ref(intstr.IntOrString{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"targetPort"},
+			},
+		},
+		Dependencies: []string{
+			intstr.IntOrString{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_route_v1_RouteSetHTTPHeader(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteSetHTTPHeader has a header's new value.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"value": {
+						SchemaProps: spec.SchemaProps{
+							Description: "value replaces whatever the header had.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"value"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_route_v1_RouteSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteSpec says which requests go to which Services.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"host": {
+						SchemaProps: spec.SchemaProps{
+							Description: "host is the DNS name. If it is left out, the server sets NAME-NAMESPACE.DOMAIN, and an update keeps the earlier one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"subdomain": {
+						SchemaProps: spec.SchemaProps{
+							Description: "subdomain goes before the server's domain to form the host name, if host is empty.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"path": {
+						SchemaProps: spec.SchemaProps{
+							Description: "path limits the Route to the requests at and below this path.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"to": {
+						SchemaProps: spec.SchemaProps{
+							Description: "to is the Service that gets the requests.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(routev1.RouteTargetReference{}.OpenAPIModelName()),
+						},
+					},
+					"alternateBackends": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "alternateBackends are up to three more Services, which share the requests by weight.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(routev1.RouteTargetReference{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"port": {
+						SchemaProps: spec.SchemaProps{
+							Description: "port chooses among the Services' ports. The default is the first.",
+							Ref:         ref(routev1.RoutePort{}.OpenAPIModelName()),
+						},
+					},
+					"tls": {
+						SchemaProps: spec.SchemaProps{
+							Description: "tls turns on HTTPS.",
+							Ref:         ref(routev1.TLSConfig{}.OpenAPIModelName()),
+						},
+					},
+					"wildcardPolicy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "wildcardPolicy is None, the default, or Subdomain, which lets any name stand for the first label of the host.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"httpHeaders": {
+						SchemaProps: spec.SchemaProps{
+							Description: "httpHeaders changes the headers of requests and responses.",
+							Ref:         ref(routev1.RouteHTTPHeaders{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"to"},
+			},
+		},
+		Dependencies: []string{
+			routev1.RouteHTTPHeaders{}.OpenAPIModelName(), routev1.RoutePort{}.OpenAPIModelName(), routev1.RouteTargetReference{}.OpenAPIModelName(), routev1.TLSConfig{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_route_v1_RouteStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteStatus says whether a Route is served.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"ingress": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "ingress has one entry, once the server has looked at the Route.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(routev1.RouteIngress{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			routev1.RouteIngress{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_route_v1_RouteTargetReference(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RouteTargetReference names a Service, and its share of the requests.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "kind is Service, the default.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "name is the Service's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"weight": {
+						SchemaProps: spec.SchemaProps{
+							Description: "weight is from 0 to 256, and by default 100. A Service gets its weight divided by the sum of all weights.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_route_v1_TLSConfig(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TLSConfig says where TLS ends, and with which certificate.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"termination": {
+						SchemaProps: spec.SchemaProps{
+							Description: "termination is edge, reencrypt or passthrough. The default is edge.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"certificate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "certificate is the serving certificate, in PEM.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"key": {
+						SchemaProps: spec.SchemaProps{
+							Description: "key is the certificate's private key, in PEM. Whoever may read the Route can read it.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"caCertificate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "caCertificate has the intermediate certificates, in PEM.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"destinationCACertificate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "destinationCACertificate is the CA of the pods' certificates, in PEM, for reencrypt.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"insecureEdgeTerminationPolicy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "insecureEdgeTerminationPolicy says what happens to plain HTTP: Allow, Redirect or None, the default.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"externalCertificate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "externalCertificate names a Secret of type kubernetes.io/tls, instead of certificate and key.",
+							Ref:         ref(routev1.LocalObjectReference{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			routev1.LocalObjectReference{}.OpenAPIModelName()},
 	}
 }
 

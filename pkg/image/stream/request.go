@@ -30,10 +30,9 @@ func Request(s, old *imagev1.ImageStream) (asking []*imagev1.TagReference) {
 	return asking
 }
 
+// asksAgain takes only the generation 0 as a request, which is what oc sends. Any other comes from an exported manifest.
 func asksAgain(tag, before *imagev1.TagReference) bool {
-	generation := tag.Generation
-	return !ptr.Equal(tag.From, before.From) || tag.Reference != before.Reference ||
-		generation != nil && (*generation == 0 || *generation > ptr.Deref(before.Generation, 0))
+	return !ptr.Equal(tag.From, before.From) || tag.Reference != before.Reference || ptr.Equal(tag.Generation, new(int64(0)))
 }
 
 // Pending reports whether the tag has yet to get the image that it asks for from a registry or another stream.

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -41,7 +42,7 @@ func TestWhichTagsAskForAnImage(t *testing.T) {
 		"applied again":       {tag("app:1", nil), 3},
 		"an older export":     {tag("app:1", new(int64(2))), 3},
 		"generation 0":        {tag("app:1", new(int64(0))), 6},
-		"a higher generation": {tag("app:1", new(int64(90))), 6},
+		"a higher generation": {tag("app:1", new(int64(90))), 3},
 		"another source":      {tag("app:2", new(int64(3))), 6},
 	} {
 		if Request(&imagev1.ImageStream{Spec: test.spec}, old); *test.spec.Tags[0].Generation != test.want {
@@ -72,4 +73,11 @@ func FuzzParseTriggers(f *testing.F) {
 			t.Errorf("got %d triggers", len(got))
 		}
 	})
+}
+
+func TestHighestVersionsComeFirst(t *testing.T) {
+	want := []string{"latest", "10", "10.0.1", "v2.0.0", "1.10", "1.10-alpine", "1.10.2", "1.10.2-rc1", "1.9", "20260101", "1234567", "3abc123", "edge", "sha256-1.sig"}
+	if got := HighestFirst(slices.Sorted(slices.Values(want))); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }

@@ -3,15 +3,19 @@ package base
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	metatable "k8s.io/apimachinery/pkg/api/meta/table"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/registry/generic"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/apiserver/pkg/storage/names"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
@@ -51,7 +55,13 @@ func NewStore(s optional.StoredResource, options generic.RESTOptionsGetter, stra
 			return NothingToFinish, apierror.ManyInMetadata(s.Kind.GroupKind(), object)
 		},
 	}
-	return store, store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options})
+	attributes := storage.AttrFunc(storage.DefaultNamespaceScopedAttr).WithFieldMutation(func(object runtime.Object, selectable fields.Set) error {
+		if s.Fields != nil {
+			maps.Copy(selectable, s.Fields(object))
+		}
+		return nil
+	})
+	return store, store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options, AttrFunc: attributes})
 }
 
 // NothingToFinish is the FinishFunc of a BeginCreate or BeginUpdate hook that only checks.
@@ -101,4 +111,15 @@ func (t Table[T]) ConvertToTable(_ context.Context, object, options runtime.Obje
 		return cells, nil
 	})
 	return result, err
+}
+
+// Orphans reports whether a deletion orphans the object's dependents. The order of precedence is the generic registry's.
+func Orphans(object metav1.Object, options *metav1.DeleteOptions) bool {
+	if asked := options.OrphanDependents; asked != nil { //nolint:staticcheck // Old clients still send it.
+		return *asked
+	}
+	if policy := options.PropagationPolicy; policy != nil {
+		return *policy == metav1.DeletePropagationOrphan
+	}
+	return slices.Contains(object.GetFinalizers(), metav1.FinalizerOrphanDependents)
 }

@@ -22,6 +22,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
+	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 
@@ -47,7 +48,7 @@ func (s *Storage) thenUnprotect(validate rest.ValidateObjectFunc, options *metav
 			return nil
 		}
 		switch err := s.host.unprotectDependents(ctx, config); {
-		case err != nil && orphans(config, options):
+		case err != nil && base.Orphans(config, options):
 			return apierrors.NewServiceUnavailable(fmt.Sprintf("%s is not deleted, because its pods could not be kept: %v", config.Name, err))
 		case err != nil:
 			// The config controller deletes what is still protected once the config is gone.
@@ -55,17 +56,6 @@ func (s *Storage) thenUnprotect(validate rest.ValidateObjectFunc, options *metav
 		}
 		return nil
 	}
-}
-
-// orphans reports whether the deletion orphans the dependents. The order of precedence is the generic registry's.
-func orphans(config *appsv1.DeploymentConfig, options *metav1.DeleteOptions) bool {
-	if asked := options.OrphanDependents; asked != nil { //nolint:staticcheck // Old clients still send it.
-		return *asked
-	}
-	if policy := options.PropagationPolicy; policy != nil {
-		return *policy == metav1.DeletePropagationOrphan
-	}
-	return slices.Contains(config.Finalizers, metav1.FinalizerOrphanDependents)
 }
 
 func (h Host) unprotectDependents(ctx context.Context, config *appsv1.DeploymentConfig) error {

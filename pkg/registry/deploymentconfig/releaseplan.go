@@ -16,6 +16,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/optional"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -68,13 +70,17 @@ func (s *Storage) noteRouteAccess(ctx context.Context, config, old *appsv1.Deplo
 		return nil
 	}
 	access, mayUpdateNamed := traffic.Access{}, false
+	resources := map[string]schema.GroupVersionResource{traffic.RouteKind: routev1.SchemeGroupVersion.WithResource(optional.Routes.Resource.Resource)}
 	for _, router := range traffic.Routers {
-		names, err := s.updatableRoutes(ctx, router.Info().Resource, plan.Route)
+		resources[router.Info().Kind] = router.Info().Resource
+	}
+	for kind, resource := range resources {
+		names, err := s.updatableRoutes(ctx, resource, plan.Route)
 		if err != nil {
 			return err
 		}
-		access[router.Info().Kind] = names
-		mayUpdateNamed = mayUpdateNamed || access.Allows(router, plan.Route)
+		access[kind] = names
+		mayUpdateNamed = mayUpdateNamed || access.Allows(kind, plan.Route)
 	}
 	switch {
 	case mayUpdateNamed:

@@ -120,8 +120,8 @@ func (s *Storage) beginUpdate(ctx context.Context, object, stored runtime.Object
 	return base.NothingToFinish, err
 }
 
-// Routes maps the resource and its subresources to what serves them.
-func (s *Storage) Routes() map[string]rest.Storage {
+// Resources maps the resource and its subresources to what serves them.
+func (s *Storage) Resources() map[string]rest.Storage {
 	name := configResource.Resource
 	return map[string]rest.Storage{
 		name:                  s,

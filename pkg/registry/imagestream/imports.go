@@ -112,13 +112,13 @@ func tagFor(wanted imagev1.ImageImportSpec) string {
 	return stream.DefaultTag
 }
 
-// RepositoryTags lists a repository, and returns the tags to import. latest is among them if it exists.
+// maxAdditionalTags bounds the list of the tags that an import has left out.
+const maxAdditionalTags = 1000
+
+// RepositoryTags lists a repository, and returns the tags to import.
 func (s *Storage) RepositoryTags(ctx context.Context, namespace string, repository imagev1.RepositoryImportSpec) (tags []imagev1.TagReference, _ *imagev1.RepositoryImportStatus) {
 	names, failure := s.registries.ListTags(ctx, namespace, repository.From.Name)
-	if at := slices.Index(names, stream.DefaultTag); at > 0 {
-		names = slices.Insert(slices.Delete(names, at, at+1), 0, stream.DefaultTag)
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !stream.IsTag(name) })
+	names = stream.HighestFirst(slices.DeleteFunc(names, func(name string) bool { return !stream.IsTag(name) }))
 	taken := min(len(names), stream.MaxImports)
 	for _, name := range names[:taken] {
 		tags = append(tags, imagev1.TagReference{
@@ -126,7 +126,7 @@ func (s *Storage) RepositoryTags(ctx context.Context, namespace string, reposito
 			ImportPolicy: repository.ImportPolicy, ReferencePolicy: repository.ReferencePolicy,
 		})
 	}
-	return tags, &imagev1.RepositoryImportStatus{Status: statusOf(repository.From.Name, failure), AdditionalTags: names[taken:]}
+	return tags, &imagev1.RepositoryImportStatus{Status: statusOf(repository.From.Name, failure), AdditionalTags: names[taken:min(len(names), maxAdditionalTags)]}
 }
 
 // Import resolves these tags' sources concurrently. It may reuse a result that is newer than fresh.

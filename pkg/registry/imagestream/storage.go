@@ -66,8 +66,8 @@ func NewStorage(options generic.RESTOptionsGetter, registries *image.Locator, ac
 	return s, nil
 }
 
-// Routes maps the group's resources to what serves them.
-func (s *Storage) Routes() map[string]rest.Storage {
+// Resources maps the group's resources to what serves them.
+func (s *Storage) Resources() map[string]rest.Storage {
 	return map[string]rest.Storage{
 		"imagestreams":        s,
 		"imagestreams/status": newStatusREST(s),

@@ -190,9 +190,10 @@ func (r *tagREST) write(ctx context.Context, name string, dryRun []string, propo
 	return tagView(written, ref.Tag), nil
 }
 
-// entryOf returns the tag's entry for the stream's spec. Annotations can be in metadata or in tag; it takes whichever the user changed.
+// entryOf returns the tag's entry for the stream's spec. A write without tag keeps the source.
+// Annotations can be in metadata or in tag; it takes whichever the user changed.
 func entryOf(wanted, before *imagev1.ImageStreamTag, name string) imagev1.TagReference {
-	entry := ptr.Deref(wanted.Tag, imagev1.TagReference{})
+	entry := ptr.Deref(cmp.Or(wanted.Tag, before.Tag), imagev1.TagReference{})
 	switch entry.Name = name; {
 	case maps.Equal(wanted.Annotations, before.Annotations):
 	case maps.Equal(entry.Annotations, before.Annotations):

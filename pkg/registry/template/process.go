@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	genericrequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/client-go/discovery"
@@ -21,12 +22,14 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/migrate"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 )
 
 // processREST is the resource processedtemplates.
 type processREST struct {
 	base.View
-	host discovery.DiscoveryInterface
+	host   discovery.DiscoveryInterface
+	routes route.Settings
 }
 
 var _ rest.Creater = (*processREST)(nil) //nolint:misspell // The library spells it so.
@@ -49,11 +52,12 @@ func (r *processREST) Create(ctx context.Context, object runtime.Object, validat
 	if err != nil {
 		return nil, apierrors.NewServiceUnavailable("asking which APIs the cluster serves: " + err.Error())
 	}
-	var served []string
+	cluster := migrate.Cluster{Namespace: genericrequest.NamespaceValue(ctx), Routes: r.routes}
+	cluster.Routes.Gateway.Listeners = route.UsualListeners("", "")
 	for _, group := range groups.Groups {
-		served = append(served, group.Name)
+		cluster.Groups = append(cluster.Groups, group.Name)
 	}
-	processed, notes, errs := migrate.Process(template, served, cryptorand.Reader)
+	processed, notes, errs := migrate.Process(template, cluster, cryptorand.Reader)
 	if len(errs) > 0 {
 		return nil, invalid(errs)
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"regexp"
 	"strconv"
 	"strings"
@@ -36,10 +37,10 @@ const (
 
 var parameterName = regexp.MustCompile(`^[a-zA-Z0-9_]+$`)
 
-// Routes opens the store, and maps the group's resources to what serves them.
-func Routes(options generic.RESTOptionsGetter, host discovery.DiscoveryInterface) (map[string]rest.Storage, error) {
+// Resources opens the store, and maps the group's resources to what serves them.
+func Resources(options generic.RESTOptionsGetter, host discovery.DiscoveryInterface, routes route.Settings) (map[string]rest.Storage, error) {
 	store, err := base.NewStore(optional.Templates, options, strategy{base.NewStrategy(optional.Scheme)}, table)
-	return map[string]rest.Storage{"templates": store, "processedtemplates": &processREST{base.View{Singular: "processedtemplate"}, host}}, err
+	return map[string]rest.Storage{"templates": store, "processedtemplates": &processREST{base.View{Singular: "processedtemplate"}, host, routes}}, err
 }
 
 type strategy struct{ base.Strategy }

@@ -3,6 +3,8 @@ package traffic
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 )
@@ -21,7 +23,16 @@ func AccessOf(config *appsv1.DeploymentConfig, namedRoute string) Access {
 	return Access{HTTPRoute.Info().Kind: {namedRoute}}
 }
 
-// Allows reports whether this route is listed.
-func (a Access) Allows(kind Kind, name string) bool {
-	return slices.ContainsFunc(a[kind.Info().Kind], func(allowed string) bool { return allowed == name || allowed == AllRoutes })
+// RouteKind is the key for OpenShift's Routes. Whoever may update one may have the HTTPRoute steered that was made for it.
+const RouteKind = "Route"
+
+// Allows reports whether the route of this kind and name is listed.
+func (a Access) Allows(kind, name string) bool {
+	return slices.ContainsFunc(a[kind], func(allowed string) bool { return allowed == name || allowed == AllRoutes })
+}
+
+// AllowsObject is Allows for an object, or for the Route that it was made for.
+func (a Access) AllowsObject(object *unstructured.Unstructured) bool {
+	madeFor := object.GetAnnotations()[extension.RouteLabel]
+	return a.Allows(object.GetKind(), object.GetName()) || madeFor != "" && a.Allows(RouteKind, madeFor)
 }

@@ -19,11 +19,25 @@ type gatewayRoute struct {
 	Status            gatewayv1.RouteStatus     `json:"status"`
 }
 
-// Accepted needs one parent to confirm the route, and none to object. A parent that reports nothing takes no requests, and is left out.
-func (g *gatewayRouter) Accepted(object *unstructured.Unstructured) error {
+// ObjectionError is a condition by which a gateway turns an object down.
+type ObjectionError struct {
+	Gateway, Kind, Name string
+	Condition           metav1.Condition
+}
+
+func (e ObjectionError) Error() string {
+	return fmt.Sprintf("the gateway %s says %s=%s of the %s %s (%s): %s", e.Gateway, e.Condition.Type, e.Condition.Status, e.Kind, e.Name, e.Condition.Reason, e.Condition.Message)
+}
+
+func (*gatewayRouter) Accepted(object *unstructured.Unstructured) error {
+	return GatewayAccepts(object)
+}
+
+// GatewayAccepts takes any kind of route. It needs one parent to confirm the route, and none to object. A parent that reports nothing takes no requests, and is left out.
+func GatewayAccepts(object *unstructured.Unstructured) error {
 	var route gatewayRoute
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &route); err != nil {
-		return fmt.Errorf("the %s %s cannot be read: %w", g.kind, object.GetName(), err)
+		return fmt.Errorf("the %s %s cannot be read: %w", object.GetKind(), object.GetName(), err)
 	}
 	confirmed := false
 	for _, parent := range route.Status.Parents {
@@ -33,16 +47,15 @@ func (g *gatewayRouter) Accepted(object *unstructured.Unstructured) error {
 		}
 		// Linkerd gives no generation. The plan's drain has to cover its lag.
 		if accepted.ObservedGeneration != 0 && accepted.ObservedGeneration < route.Generation {
-			return fmt.Errorf("the gateway %s has yet to confirm the %s %s", parent.ParentRef.Name, g.kind, route.Name)
+			return fmt.Errorf("the gateway %s has yet to confirm the %s %s", parent.ParentRef.Name, object.GetKind(), route.Name)
 		}
 		if at := slices.IndexFunc(parent.Conditions, objects); at >= 0 {
-			objection := parent.Conditions[at]
-			return fmt.Errorf("the gateway %s says %s=%s of the %s %s (%s): %s", parent.ParentRef.Name, objection.Type, objection.Status, g.kind, route.Name, objection.Reason, objection.Message)
+			return ObjectionError{string(parent.ParentRef.Name), object.GetKind(), route.Name, parent.Conditions[at]}
 		}
 		confirmed = true
 	}
 	if !confirmed {
-		return fmt.Errorf("no gateway has accepted the %s %s", g.kind, route.Name)
+		return fmt.Errorf("no gateway has accepted the %s %s", object.GetKind(), route.Name)
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ func NewOwnService(r *revision.Revision, users *corev1.Service, routed bool) *co
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
 		ObjectMeta: metav1.ObjectMeta{
 			Name: r.Name, Namespace: r.Namespace, Labels: labels.Set{ConfigLabel: r.ConfigName}, OwnerReferences: []metav1.OwnerReference{OwnerOfService(r)},
+			Annotations: map[string]string{extension.MirrorsAnnotation: users.Name},
 		},
 		Spec: corev1.ServiceSpec{IPFamilies: users.Spec.IPFamilies, IPFamilyPolicy: users.Spec.IPFamilyPolicy},
 	}

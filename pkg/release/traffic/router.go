@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -61,13 +62,13 @@ func Kinds() []Kind {
 	return kinds
 }
 
-// RouteKinds names all kinds of route, for messages.
-func RouteKinds() string {
+// Missing is the error for a plan's route that is not there.
+func Missing(name string) error {
 	var kinds []string
 	for _, router := range Routers {
 		kinds = append(kinds, router.Info().Kind)
 	}
-	return strings.Join(kinds, " or ")
+	return fmt.Errorf("the %s %s does not exist, and no Route of that name is served through a Gateway", strings.Join(kinds, " or "), name)
 }
 
 // FieldOf returns the field that is steered in an object of this kind.

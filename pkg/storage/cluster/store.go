@@ -62,7 +62,7 @@ func internConfig(object runtime.Object) {
 	intern.ManagedFields(config.ManagedFields)
 }
 
-// Optional opens the image streams and Templates.
+// Optional opens the image streams, Templates and Routes.
 func (s *Store) Optional(backend configstore.Backend) configstore.Optional {
 	return configstore.OptionalRecords(backend, s.definition)
 }

@@ -28,10 +28,10 @@ type Object interface {
 	metav1.Object
 }
 
-// Objects are image streams and Templates, by resource. Moves and backups include them even while they are not served.
+// Objects are image streams, Templates and Routes, by resource. Moves and backups include them even while they are not served.
 type Objects map[schema.GroupResource][]Object
 
-// Optional gives direct access to the stored image streams and Templates. It opens the storage anew for each call.
+// Optional gives direct access to the stored image streams, Templates and Routes. It opens the storage anew for each call.
 type Optional struct {
 	Backend Backend
 	// Open must add no watch cache.

@@ -79,14 +79,14 @@ func (s *Store) optionalDeletions(namespace string) (deletions []clientv3.Op) {
 	return deletions
 }
 
-// dropOptionalIfRecreated removes a namespace's image streams and Templates if its UID is not the remembered one.
+// dropOptionalIfRecreated removes a namespace's image streams, Templates and Routes if its UID is not the remembered one.
 func (s *Store) dropOptionalIfRecreated(ctx context.Context, name string, uid types.UID) error {
 	remembered := clientv3.Value(s.key("namespaces", name))
 	_, err := s.client.Txn(ctx).If(clientv3.Compare(remembered, "!=", string(uid)), clientv3.Compare(remembered, "!=", "")).Then(s.optionalDeletions(name)...).Commit()
 	return err
 }
 
-// dropOptionalOfDeleted removes the image streams and Templates of all deleted namespaces, and adds the others' UIDs to current.
+// dropOptionalOfDeleted removes the image streams, Templates and Routes of all deleted namespaces, and adds the others' UIDs to current.
 func (s *Store) dropOptionalOfDeleted(ctx context.Context, sameCluster bool, remembered, current recovery.NamespaceUIDs) error {
 	names := sets.New[string]()
 	for _, stored := range optional.AllStored {

@@ -103,7 +103,7 @@ func dial(to storagebackend.TransportConfig) (_ *clientv3.Client, err error) {
 	return clientv3.New(config)
 }
 
-// Optional opens the image streams and Templates.
+// Optional opens the image streams, Templates and Routes.
 func (s *Store) Optional(backend configstore.Backend) configstore.Optional {
 	backend.Transport = s.Transport
 	return configstore.Optional{Backend: backend, Open: s.Decorate(generic.UndecoratedStorage)}

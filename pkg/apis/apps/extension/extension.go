@@ -48,6 +48,10 @@ const (
 	HistoryAnnotation = Prefix + "history"
 	// RouteAccessAnnotation lists the routes that the author of the release plan may update.
 	RouteAccessAnnotation = Prefix + "route-access"
+	// RouteLabel marks an object that the server has made for a Route. An annotation with this key has the Route's whole name.
+	RouteLabel = Prefix + "route"
+	// MirrorsAnnotation is on a revision's own Service, and names the user's Service that it is modelled on.
+	MirrorsAnnotation = Prefix + "mirrors"
 	// PolicyPlanAnnotation is only in a revision's copy of its config. It is the release plan with the steps and checks of ReleasePolicies.
 	PolicyPlanAnnotation = Prefix + "policy-plan"
 	// AuthorsAnnotation lists who has changed a config that a ReleasePolicy selects.
