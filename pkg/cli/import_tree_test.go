@@ -44,8 +44,7 @@ func TestImportMirrorsATreeAndCarriesOn(t *testing.T) {
 	}
 
 	report, _ := run()
-	harness.Contains(t, report, "Wrote 6 files", "1 failed missing parameter", "1 failed unrendered Helm template", "2 to supply host name", "2 files were not imported")
-	harness.Contains(t, read("a/route.yml")+read("b/route.yml")+read("b/service.json"), "number: 81", "number: 82", `"port": 82`)
+	harness.Contains(t, report, "Wrote 4 files", "1 failed missing parameter", "1 failed unrendered Helm template", "2 to supply host name", "2 files were not imported")
 	first := read("a/db.yaml")
 	if first == read("b/db.yaml") {
 		t.Errorf("two applications share a password:\n%s", first)
@@ -55,10 +54,11 @@ func TestImportMirrorsATreeAndCarriesOn(t *testing.T) {
 		t.Fatal(err)
 	}
 	report, _ = run("--strict")
-	harness.Contains(t, report, "Wrote 6 files", "--strict is set")
+	harness.Contains(t, report, "Wrote 4 files", "--strict is set")
 	if report, err := run("--strict", "-n=shop", "--domain=apps.example"); err != nil {
 		t.Error(report)
 	}
+	harness.Contains(t, read("a/route.yml")+read("b/route.yml")+read("b/service.json"), "number: 81", "number: 82", `"port": 82`)
 	_, password, _ := strings.Cut(first, "password:")
 	harness.Contains(t, read("a/db.yaml"), "password:"+password)
 	streams, _, alone, _ := genericiooptions.NewTestIOStreams()

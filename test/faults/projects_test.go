@@ -51,9 +51,7 @@ func requestedProject(r rig) {
 	r.UntilSucceeds("the binding applies", request+name)
 	harness.Contains(r, r.Fails(request+name), "already exists")
 	harness.Contains(r, r.Fails(request+"kube-mine"), "reserved")
-	project := *r.Case
-	project.Namespace = name
-	project.Run("kubectl create rolebinding viewers --clusterrole=view --user=viewer --as=requester")
+	r.In(name).Run("kubectl create rolebinding viewers --clusterrole=view --user=viewer --as=requester")
 	r.Run("oc annotate project " + name + " openshift.io/description=Sells --overwrite --as=requester")
 	harness.Contains(r, r.Fails("oc label project "+name+" pod-security.kubernetes.io/enforce=privileged --as=requester"), "may not update the namespace")
 	harness.Contains(r, r.Run("oc describe project "+name), "openshift.io/requester=requester", "Shop", "Sells")

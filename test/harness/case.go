@@ -57,12 +57,8 @@ func (cluster Cluster) Parallel(t *testing.T) *Case {
 // Case makes a namespace, and deletes it when the test ends.
 func (cluster Cluster) Case(t *testing.T) *Case {
 	t.Helper()
-	c := &Case{
-		T: t, Cluster: cluster, Namespace: "test-" + utilrand.String(8),
-		Kube: kubernetes.NewForConfigOrDie(cluster.Config), Apps: versioned.NewForConfigOrDie(cluster.Config),
-	}
+	c := (&Case{T: t, Cluster: cluster, Kube: kubernetes.NewForConfigOrDie(cluster.Config), Apps: versioned.NewForConfigOrDie(cluster.Config)}).In("test-" + utilrand.String(8))
 	core := c.Kube.CoreV1()
-	c.Configs, c.Pods, c.RCs = c.Apps.AppsV1().DeploymentConfigs(c.Namespace), core.Pods(c.Namespace), core.ReplicationControllers(c.Namespace)
 	c.OK(core.Namespaces().Create(c.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.Namespace}}, metav1.CreateOptions{}))
 	t.Cleanup(func() {
 		ctx := context.WithoutCancel(t.Context())
@@ -76,6 +72,13 @@ func (cluster Cluster) Case(t *testing.T) *Case {
 		return err == nil
 	})
 	return c
+}
+
+// In is the same test in a namespace that it neither makes nor deletes.
+func (c *Case) In(namespace string) *Case {
+	other, core := *c, c.Kube.CoreV1()
+	other.Namespace, other.Configs, other.Pods, other.RCs = namespace, c.Apps.AppsV1().DeploymentConfigs(namespace), core.Pods(namespace), core.ReplicationControllers(namespace)
+	return &other
 }
 
 func (c *Case) describe(ctx context.Context) {

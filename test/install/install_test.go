@@ -13,6 +13,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
+	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
 )
 
 // installedCluster also returns the values with which the chart is installed.
@@ -31,8 +32,7 @@ func TestUpgradeAndUninstall(t *testing.T) {
 		return fixture.Config("web", append(edits, fixture.Image(os.Getenv("E2E_IMAGE")))...)
 	}
 	c := cluster.Case(t)
-	system := *c
-	system.Namespace = "dc-system"
+	system := c.In(localcluster.Namespace)
 	const bundle = "kubectl get apiservice v1.apps.openshift.io -o jsonpath={.spec.caBundle}"
 	served := func() { c.UntilSucceeds("the API is served", "kubectl get dc") }
 	before, pods, published := c.Deploy(app()), c.PodUIDs(""), c.Run(bundle)

@@ -86,9 +86,7 @@ const asPipeline = " --as=pipeline"
 func TestPipelineFromNewProjectToDeleteProject(t *testing.T) {
 	cluster, values := installedCluster(t)
 	infra := cluster.Case(t)
-	system, project := *infra, *infra
-	system.Namespace, project.Namespace = localcluster.Namespace, "shop"
-	c, gateway := &project, startEdge(infra)
+	c, system, gateway := infra.In("shop"), infra.In(localcluster.Namespace), startEdge(infra)
 	startRegistry(infra)
 	install := func() {
 		system.Run(fmt.Sprintf("helm upgrade --install dc-apiserver ../../artifacts/chart --wait --set %s,apis.all=true,routes.domain=%s,routes.gateway=%s/edge,registries.allowed={%s}",

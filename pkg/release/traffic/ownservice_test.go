@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 )
@@ -20,12 +21,12 @@ func TestOwnServiceCopiesWhatDescribesTheUsers(t *testing.T) {
 		"kustomize.toolkit.fluxcd.io/name": "shop", "argocd.argoproj.io/tracking-id": "shop", "meta.helm.sh/release-name": "shop",
 	}
 	users := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(described, claimed), Annotations: labels.Merge(described, claimed)},
+		ObjectMeta: metav1.ObjectMeta{Name: "shop", Labels: labels.Merge(described, claimed), Annotations: labels.Merge(described, claimed)},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeNodePort, Ports: []corev1.ServicePort{{Name: "http", Port: 80, NodePort: 30080}}},
 	}
 	own := NewOwnService(fixture.Revision(fixture.Config("web"), 2, revision.Running, 1), users, false)
 	Mirror(own, users)
-	if !maps.Equal(own.Annotations, described) || !maps.Equal(own.Labels, labels.Merge(described, labels.Set{ConfigLabel: "web"})) {
+	if !maps.Equal(own.Annotations, labels.Merge(described, labels.Set{extension.MirrorsAnnotation: "shop"})) || !maps.Equal(own.Labels, labels.Merge(described, labels.Set{ConfigLabel: "web"})) {
 		t.Errorf("got the labels %v and the annotations %v", own.Labels, own.Annotations)
 	}
 	if own.Spec.Type != corev1.ServiceTypeNodePort || !slices.Equal(own.Spec.Ports, []corev1.ServicePort{{Name: "http", Port: 80}}) {
