@@ -82,6 +82,12 @@ prometheus:
   # The label that has a series' namespace. Each query is confined to its config's namespace by it.
   namespaceLabel: namespace
 
+notifications:
+  # The hosts that a team's Secret may name, as HOST, HOST:PORT, *.DOMAIN or *. A ReleasePolicy may name any.
+  allowed: [hooks.slack.com, "*.api.powerplatform.com", "*.logic.azure.com", "*.webhook.office.com"]
+  # A Secret with ca.crt.
+  caSecret: ""
+
 # The kubelet has 10250 on the node, so hostNetwork needs another port.
 port: 10250
 hostNetwork: false

@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"fmt"
-	policycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/policy"
 	"time"
 
 	genericapiserver "k8s.io/apiserver/pkg/server"
@@ -10,11 +9,14 @@ import (
 	"k8s.io/component-base/metrics/legacyregistry"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
+	"github.com/dc-apiserver/dc-apiserver/pkg/cabundle"
 	checkcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/check"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/manager"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/metrics"
+	policycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/policy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 )
 
 func (o *Options) controllers(host *hostCluster, config *genericapiserver.RecommendedConfig, identity string) (*manager.Manager, error) {
@@ -33,8 +35,13 @@ func (o *Options) controllers(host *hostCluster, config *genericapiserver.Recomm
 	if err != nil {
 		return nil, err
 	}
+	receiverCAs, err := cabundle.SystemAnd(o.NotificationsCAFile)
+	if err != nil {
+		return nil, fmt.Errorf("--notifications-ca-file: %w", err)
+	}
 	return &manager.Manager{
-		Dynamic: host.dynamic, Prometheus: prometheus, Policies: policycontroller.NewSource(host.dynamic, namespaces.Lister()),
+		Notifications: notify.NewSender(o.NotificationsAllowed, receiverCAs),
+		Dynamic:       host.dynamic, Prometheus: prometheus, Policies: policycontroller.NewSource(host.dynamic, namespaces.Lister()),
 		Host: host.client, Metadata: host.metadata, Configs: configs, Key: host.key, Namespace: o.Namespace, Identity: identity,
 		DefaultExecutor: extension.Executor(o.DefaultExecutor), Deployer: o.deployerSettings(),
 		Metrics: observer, Health: leaderelection.NewLeaderHealthzAdaptor(time.Minute),

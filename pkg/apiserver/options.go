@@ -3,6 +3,7 @@ package apiserver
 import (
 	"errors"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"slices"
 	"strings"
@@ -61,6 +62,9 @@ type Options struct {
 
 	Prometheus checkcontroller.Options
 
+	NotificationsAllowed []string
+	NotificationsCAFile  string
+
 	ServeImageStreams, ServeTemplates, ServeRoutes, ServeProjects bool
 
 	// Routes lacks the Gateway, which is RouteGateway.
@@ -82,7 +86,8 @@ func NewOptions() *Options {
 		Recommended: recommended, Logging: logsapi.NewLoggingConfiguration(),
 		Namespace: "dc-system", ServiceName: defaultName, StorageType: string(handover.Embedded),
 		CertificateLifetime: 365 * 24 * time.Hour, DefaultExecutor: string(extension.Controller), PollInterval: time.Minute,
-		Prometheus: checkcontroller.Options{NamespaceLabel: checkcontroller.DefaultNamespaceLabel},
+		NotificationsAllowed: notify.DefaultAllowed,
+		Prometheus:           checkcontroller.Options{NamespaceLabel: checkcontroller.DefaultNamespaceLabel},
 	}
 }
 
@@ -123,6 +128,9 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Routes.Domain, "route-domain", "", "Give Routes without a host the host NAME-NAMESPACE.DOMAIN.")
 	flags.StringVar(&o.RouteGateway, "route-gateway", "", "The Gateway, as NAMESPACE/NAME, through which Routes are served. Without it, they become Ingresses.")
 	flags.StringVar(&o.Routes.IngressClass, "route-ingress-class", "", "The class of those Ingresses. The default is the cluster's default class.")
+	flags.StringSliceVar(&o.NotificationsAllowed, "notifications-allowed", o.NotificationsAllowed,
+		"The hosts to which teams may have notifications sent, as HOST, HOST:PORT, *.DOMAIN or *. A ReleasePolicy may name any.")
+	flags.StringVar(&o.NotificationsCAFile, "notifications-ca-file", "", "CAs of the receivers of notifications, to trust beside the system's.")
 	flags.StringVar(&o.Prometheus.URL, "prometheus-url", "", "The Prometheus that the checks of release plans ask, unless a namespace names another.")
 	flags.StringVar(&o.Prometheus.NamespaceLabel, "prometheus-namespace-label", o.Prometheus.NamespaceLabel, "The label that has a series' namespace. Every query is confined by it.")
 	flags.StringVar(&o.Prometheus.TokenFile, "prometheus-token-file", "", "A bearer token for --prometheus-url, and no other address. It is used if the file exists.")
@@ -172,6 +180,11 @@ func (o *Options) Validate() error {
 	for flag, name := range map[string]string{"route-domain": o.Routes.Domain, "route-ingress-class": o.Routes.IngressClass} {
 		if name != "" && len(utilvalidation.IsDNS1123Subdomain(name)) > 0 {
 			errs = append(errs, fmt.Errorf("--%s must be a DNS name in lower case, not %q", flag, name))
+		}
+	}
+	for _, entry := range o.NotificationsAllowed {
+		if err := notify.ValidateAllowed(entry); err != nil {
+			errs = append(errs, fmt.Errorf("--notifications-allowed %w", err))
 		}
 	}
 	if o.CertificateLifetime < certificate.MinLifetime {

@@ -134,6 +134,7 @@ func (o *Options) api(host *hostCluster, config *genericapiserver.RecommendedCon
 	cluster := deploymentconfig.Host{
 		Client: host.client, Metadata: host.metadata, Namespace: o.Namespace, Key: host.key,
 		Authorizer: config.Authorization.Authorizer, Configs: host.configs.AppsV1(), User: host.user, Prometheus: controllers.Prometheus, Policies: controllers.Policies.Selecting,
+		Notifications: controllers.Notifications,
 	}
 	storage, err := deploymentconfig.NewStorage(storeRESTOptions{config.RESTOptionsGetter, store}, cluster, controllers.Images, store.Intact)
 	if err != nil {

@@ -5,13 +5,12 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/approval"
-	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 )
 
 func (p *plugin) approve() *cobra.Command {
@@ -48,10 +47,7 @@ func (p *plugin) override() *cobra.Command {
 	return command
 }
 
-// decision is a function of package approval.
-type decision func(context.Context, appsclient.AppsV1Interface, string, *appsv1.DeploymentApproval, metav1.CreateOptions) (*appsv1.DeploymentConfig, error)
-
-func (p *plugin) decide(command *cobra.Command, request *appsv1.DeploymentApproval, call decision, outcome string) *cobra.Command {
+func (p *plugin) decide(command *cobra.Command, request *appsv1.DeploymentApproval, call userclient.Decision, outcome string) *cobra.Command {
 	flags := addChange(command)
 	command.Flags().Int64Var(&request.Revision, "revision", 0, "Do so only if this is the latest revision")
 	command.Flags().Int32Var(&request.Step, "step", 0, "Do so only if the rollout is at this step")
@@ -70,9 +66,9 @@ func (p *plugin) decide(command *cobra.Command, request *appsv1.DeploymentApprov
 			}
 			request.Revision = config.Status.LatestVersion
 		}
-		config, err := call(ctx, p.apps.AppsV1(), p.namespace, request, metav1.CreateOptions{DryRun: flags.option()})
+		config, err := p.client().Decide(ctx, call, p.namespace, request, flags.option())
 		if err != nil {
-			return refusal(err)
+			return err
 		}
 		return p.report(flags, config, fmt.Sprintf("%s revision %d", outcome, request.Revision))
 	})

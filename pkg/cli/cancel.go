@@ -5,10 +5,9 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 )
 
 func (p *plugin) cancel() *cobra.Command {
@@ -19,19 +18,16 @@ func (p *plugin) cancel() *cobra.Command {
 	}
 	request := &appsv1.DeploymentRequest{}
 	addReason(command, &request.Reason)
-	return p.onLatest(command, request, appsclient.DeploymentConfigInterface.Cancel, "cancelled revision %d")
+	return p.onLatest(command, request, userclient.Cancel, "cancelled revision %d")
 }
 
-// subresourceCall is Cancel or Retry.
-type subresourceCall func(appsclient.DeploymentConfigInterface, context.Context, string, *appsv1.DeploymentRequest, metav1.CreateOptions) (*appsv1.DeploymentConfig, error)
-
-func (p *plugin) onLatest(command *cobra.Command, request *appsv1.DeploymentRequest, call subresourceCall, outcome string) *cobra.Command {
+func (p *plugin) onLatest(command *cobra.Command, request *appsv1.DeploymentRequest, call userclient.Subresource, outcome string) *cobra.Command {
 	flags := addChange(command)
 	return p.forEach(command, func(ctx context.Context, config *appsv1.DeploymentConfig) error {
 		request.Name = config.Name
-		result, err := call(p.configs(config.Namespace), ctx, config.Name, request, metav1.CreateOptions{DryRun: flags.option()})
+		result, err := p.client().OnLatest(ctx, call, config.Namespace, request, flags.option())
 		if err != nil {
-			return refusal(err)
+			return err
 		}
 		if result.Status.Condition(appsv1.DeploymentProgressing).Reason == appsv1.ReasonRevisionCreateError {
 			return p.report(flags, result, "cancelled the rollout that ran while the latest revision cannot be created")

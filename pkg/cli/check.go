@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/printable"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -161,7 +162,7 @@ func (p *plugin) printVerdicts(verdicts []verdict, output string) error {
 		text = append(text, '\n')
 	case "yaml":
 		if text, err = json.Marshal(verdicts); err == nil {
-			text, err = escapedYAML(text)
+			text, err = printable.YAML(text)
 		}
 	default:
 		for _, v := range verdicts {

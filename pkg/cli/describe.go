@@ -175,7 +175,7 @@ func revisionRows(config *appsv1.DeploymentConfig, revisions revision.List) (row
 		}
 		rows = append(rows, []string{
 			r.Name, phase, fmt.Sprint(r.Size()), fmt.Sprint(r.Status.Replicas), fmt.Sprint(r.Status.ReadyReplicas),
-			fmt.Sprint(r.Status.AvailableReplicas), age(r.CreationTimestamp), b.author(), b.story(),
+			fmt.Sprint(r.Status.AvailableReplicas), age(r.CreationTimestamp), b.Author(), b.Story(),
 		})
 	}
 	return rows

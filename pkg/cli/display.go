@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 	"io"
 	"os"
 	"strings"
@@ -46,7 +47,7 @@ func (d *lineDisplay) show(m moment) {
 		if old := m.config.Status.Replicas - m.config.Status.UpdatedReplicas; old > 0 {
 			line += fmt.Sprintf(", %d old", old)
 		}
-		if percent, steered := m.trafficOf(m.target); steered {
+		if percent, steered := status.TrafficOf(m.revisions, m.target); steered {
 			line += fmt.Sprintf(", %d%% of the traffic", percent)
 		}
 	}

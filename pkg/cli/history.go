@@ -7,14 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/status"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 )
 
 func (p *plugin) history() *cobra.Command {
@@ -53,7 +54,7 @@ func (p *plugin) history() *cobra.Command {
 	})
 }
 
-func printHistory(out io.Writer, revisions revision.List, describe func(*revision.Revision) biography) error {
+func printHistory(out io.Writer, revisions revision.List, describe func(*revision.Revision) status.Biography) error {
 	table := newColumns(out)
 	table.row("REVISION", "PHASE", "SERVING", "AGE", "DURATION", "IMAGES", "BY", "CAUSE")
 	for _, r := range revisions {
@@ -61,21 +62,13 @@ func printHistory(out io.Writer, revisions revision.List, describe func(*revisio
 		if b.Serving {
 			mark = "*"
 		}
-		table.row(fmt.Sprint(r.Number), string(r.Phase()), mark, age(r.CreationTimestamp), timeTaken(r), imagesOf(r.Spec.Template), b.author(), b.story())
+		table.row(fmt.Sprint(r.Number), string(r.Phase()), mark, age(r.CreationTimestamp), status.TimeTaken(r), status.Images(r.Spec.Template), b.Author(), b.Story())
 	}
 	return table.Flush()
 }
 
-func timeTaken(r *revision.Revision) string {
-	state, _ := r.State()
-	if state.StartedAt.IsZero() || r.Phase() == revision.New {
-		return "-"
-	}
-	return duration.HumanDuration(cmp.Or(state.EndedAt, time.Now()).Sub(state.StartedAt))
-}
-
-func printRevision(out io.Writer, revisions revision.List, chosen *revision.Revision, describe func(*revision.Revision) biography) error {
-	template, err := templateOf(chosen)
+func printRevision(out io.Writer, revisions revision.List, chosen *revision.Revision, describe func(*revision.Revision) status.Biography) error {
+	template, err := userclient.TemplateOf(chosen)
 	if err = errors.Join(err, printHistory(out, revision.List{chosen}, describe)); err != nil {
 		return err
 	}
@@ -84,7 +77,7 @@ func printRevision(out io.Writer, revisions revision.List, chosen *revision.Revi
 	if before == nil {
 		return nil
 	}
-	earlier, err := templateOf(before)
+	earlier, err := userclient.TemplateOf(before)
 	if err != nil {
 		return err
 	}
@@ -93,5 +86,11 @@ func printRevision(out io.Writer, revisions revision.List, chosen *revision.Revi
 		return err
 	}
 	fmt.Fprintf(out, "\nChanges since revision %d:\n", before.Number)
-	return writeDiff(out, before.Name, chosen.Name, earlier, template)
+	return userclient.WriteDiff(out, before.Name, chosen.Name, earlier, template)
+}
+
+// biographies returns a function that describes each of the config's revisions.
+func biographies(config *appsv1.DeploymentConfig, revisions revision.List) func(*revision.Revision) status.Biography {
+	h := history.Of(config, revisions)
+	return func(r *revision.Revision) status.Biography { return status.BiographyOf(h, revisions, r) }
 }

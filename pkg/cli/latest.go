@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -24,7 +25,7 @@ func (p *plugin) latest() *cobra.Command {
 	return p.forEach(command, func(ctx context.Context, config *appsv1.DeploymentConfig) error {
 		result, started, err := p.start(ctx, config, flags.option())
 		if err != nil {
-			return refusal(err)
+			return userclient.Refusal(err)
 		}
 		outcome := "revision %d is already under way"
 		if started {

@@ -23,16 +23,16 @@ var hookMarks = map[status.HookPhase]span{
 func picture(m moment, waitsFor string, width int) [][]span {
 	lines := [][]span{{{bold, m.headline()}}}
 	if m.target != nil {
-		lines[0] = append(lines[0], span{faint, "  " + timeTaken(m.target)})
+		lines[0] = append(lines[0], span{faint, "  " + status.TimeTaken(m.target)})
 	}
 	serving := m.revisions.Serving()
 	for _, r := range slices.Backward(m.revisions) {
 		if r == m.target || r == serving || !r.Idle() {
 			line := barLine(r, max(int(m.config.Spec.Replicas), 1), len(fmt.Sprint(m.revisions.Newest().Number)), width)
-			if percent, steered := m.trafficOf(r); steered {
+			if percent, steered := status.TrafficOf(m.revisions, r); steered {
 				line = append(line, span{bold, fmt.Sprintf("  %3d%% of the traffic", percent)})
 			}
-			lines = append(lines, append(line, span{faint, "  " + imagesOf(r.Spec.Template)}))
+			lines = append(lines, append(line, span{faint, "  " + status.Images(r.Spec.Template)}))
 		}
 	}
 	if m.target != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	appsscheme "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/scheme"
 )
 
 func (p *plugin) logs() *cobra.Command {
@@ -39,8 +38,7 @@ func (p *plugin) logs() *cobra.Command {
 		if *since != 0 {
 			options.SinceSeconds = new(int64(math.Ceil(since.Seconds())))
 		}
-		stream, err := p.apps.AppsV1().RESTClient().Get().Namespace(config.Namespace).Resource("deploymentconfigs").Name(config.Name).
-			SubResource("log").VersionedParams(&options, appsscheme.ParameterCodec).Stream(ctx)
+		stream, err := p.client().Log(ctx, config, &options)
 		if err != nil {
 			return err
 		}

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/pflag"
 	kubeappsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -23,10 +22,10 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/printers"
-	"k8s.io/utils/ptr"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 )
 
 // dryRun is kubectl's flag. Both of its modes ask the server, since only the server knows the answer.
@@ -111,10 +110,10 @@ func printList[T any](printer printers.ResourcePrinter, out io.Writer, items []T
 type revisionItem struct {
 	metav1.TypeMeta
 	*corev1.ReplicationController
-	History *biography `json:"history,omitempty"`
+	History *status.Biography `json:"history,omitempty"`
 }
 
-func itemOf(r *revision.Revision, history *biography) revisionItem {
+func itemOf(r *revision.Revision, history *status.Biography) revisionItem {
 	return revisionItem{metav1.TypeMeta{APIVersion: "v1", Kind: "ReplicationController"}, r.ReplicationController, history}
 }
 
@@ -139,14 +138,6 @@ func (p *plugin) report(c *changeFlags, config *appsv1.DeploymentConfig, outcome
 	return err
 }
 
-// refusal reduces the server's error to the message of its Forbidden cause, which says what to do.
-func refusal(err error) error {
-	if cause, found := apierrors.StatusCause(err, metav1.CauseTypeForbidden); found {
-		return errors.New(strings.TrimPrefix(cause.Message, "Forbidden: "))
-	}
-	return err
-}
-
 // columns prints aligned rows.
 type columns struct{ *tabwriter.Writer }
 
@@ -162,15 +153,3 @@ func writeRow(table io.Writer, cells []string) {
 }
 
 func age(since metav1.Time) string { return duration.HumanDuration(time.Since(since.Time)) }
-
-func imagesOf(template *corev1.PodTemplateSpec) string {
-	var images []string
-	for _, container := range ptr.Deref(template, corev1.PodTemplateSpec{}).Spec.Containers {
-		name, digest, pinned := strings.Cut(container.Image, "@sha256:")
-		if pinned {
-			name += "@" + digest[:min(len(digest), 12)]
-		}
-		images = append(images, name)
-	}
-	return strings.Join(images, ",")
-}

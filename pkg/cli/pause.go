@@ -2,11 +2,8 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 )
@@ -34,8 +31,7 @@ func (p *plugin) setPaused(command *cobra.Command, paused bool, outcome string) 
 		if config.Spec.Paused == paused {
 			return p.report(flags, config, "already "+outcome)
 		}
-		result, err := p.configs(config.Namespace).Patch(ctx, config.Name, types.MergePatchType,
-			fmt.Appendf(nil, `{"spec":{"paused":%t}}`, paused), metav1.PatchOptions{DryRun: flags.option()})
+		result, err := p.client().SetPaused(ctx, config, paused, "", flags.option())
 		if err != nil {
 			return err
 		}

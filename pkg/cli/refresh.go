@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 	"slices"
 	"strings"
 
@@ -111,7 +112,7 @@ func (p *plugin) refreshConfig(ctx context.Context, config *appsv1.DeploymentCon
 	request := &appsv1.DeploymentRequest{Name: config.Name, Latest: true, ExcludeTriggers: []appsv1.DeploymentTriggerType{appsv1.DeploymentTriggerOnConfigChange}}
 	err := p.apps.AppsV1().RESTClient().Post().Namespace(config.Namespace).Resource("deploymentconfigs").Name(config.Name).SubResource("instantiate").
 		VersionedParams(&metav1.CreateOptions{DryRun: dry.option()}, appsscheme.ParameterCodec).Body(request).WarningHandler(&unanswered).Do(ctx).Into(started)
-	if err = cmp.Or(refusal(err), errors.Join(unanswered...)); err != nil {
+	if err = cmp.Or(userclient.Refusal(err), errors.Join(unanswered...)); err != nil {
 		return fmt.Errorf("%s: %w", config.Name, err)
 	}
 	outcome := "it has its triggers' latest images"

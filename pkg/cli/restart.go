@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,7 +33,7 @@ func (p *plugin) restart() *cobra.Command {
 			config, err = p.configs(config.Namespace).Instantiate(ctx, config.Name, &appsv1.DeploymentRequest{Name: config.Name, Force: true}, metav1.CreateOptions{DryRun: flags.option()})
 		}
 		if err != nil {
-			return refusal(err)
+			return userclient.Refusal(err)
 		}
 		return p.report(flags, config, "restarted")
 	})

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 )
 
 func (p *plugin) retry() *cobra.Command {
@@ -13,5 +13,5 @@ func (p *plugin) retry() *cobra.Command {
 		Short:   "Run a failed or cancelled rollout again, hooks included",
 		Example: "  kubectl dc retry web\n  kubectl dc retry web api",
 	}
-	return p.onLatest(command, &appsv1.DeploymentRequest{}, appsclient.DeploymentConfigInterface.Retry, "retrying revision %d")
+	return p.onLatest(command, &appsv1.DeploymentRequest{}, userclient.Retry, "retrying revision %d")
 }

@@ -4,6 +4,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/printable"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 	"io"
 	"strings"
 	"time"
@@ -37,7 +39,7 @@ type plugin struct {
 
 // NewCommand returns the plugin's root command.
 func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
-	escaping := genericiooptions.IOStreams{In: streams.In, Out: &controlEscaper{out: streams.Out}, ErrOut: &controlEscaper{out: streams.ErrOut}}
+	escaping := genericiooptions.IOStreams{In: streams.In, Out: printable.Writer(streams.Out), ErrOut: printable.Writer(streams.ErrOut)}
 	p := &plugin{IOStreams: escaping, raw: streams, flags: genericclioptions.NewConfigFlags(true)}
 	warnings := restclient.NewWarningWriter(p.ErrOut, restclient.WarningWriterOptions{Deduplicate: true})
 	p.flags.WrapConfigFn = func(config *restclient.Config) *restclient.Config {
@@ -63,10 +65,10 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Daily work:", p.list(), p.latest(), p.status(), p.diff(), p.approve(), p.reject(), p.override(), p.history(), p.undo(), p.cancel(), p.retry(), p.pause(), p.resume(), p.logs(), p.describe())
+	group("Daily work:", p.list(), p.dashboard(), p.latest(), p.status(), p.diff(), p.approve(), p.reject(), p.override(), p.history(), p.undo(), p.cancel(), p.retry(), p.pause(), p.resume(), p.logs(), p.describe())
 	group("Changing and entering pods:", p.set(), p.restart(), p.exec(), p.portForward())
 	group("Images:", p.refresh(), p.tag())
-	group("Housekeeping:", p.prune(), p.delete())
+	group("Housekeeping:", p.prune(), p.delete(), p.notify())
 	group("Moving in and out:", p.importManifests(), p.check(), p.adopt(), p.export())
 	return root
 }
@@ -104,6 +106,10 @@ func (p *plugin) online(work func(ctx context.Context, args []string) error) fun
 		}
 		return work(command.Context(), args)
 	}
+}
+
+func (p *plugin) client() userclient.Client {
+	return userclient.Client{Kube: p.kube, Apps: p.apps.AppsV1()}
 }
 
 func (p *plugin) configs(namespace string) appsclient.DeploymentConfigInterface {

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"github.com/dc-apiserver/dc-apiserver/pkg/printable"
 	"io"
 	"strings"
 	"testing"
@@ -20,7 +21,7 @@ const steering = "a\x1b[2J\a\r\x7f\u009b1m\u0085é"
 
 func TestEscaperJoinsCharactersAcrossWrites(t *testing.T) {
 	var out strings.Builder
-	if _, err := io.Copy(&controlEscaper{out: &out}, iotest.OneByteReader(strings.NewReader(steering+"\x9b\t\n"))); err != nil {
+	if _, err := io.Copy(printable.Writer(&out), iotest.OneByteReader(strings.NewReader(steering+"\x9b\t\n"))); err != nil {
 		t.Fatal(err)
 	}
 	if want := `a\u001b[2J\u0007\u000d\u007f\u009b1m\u0085é` + "\ufffd\t\n"; out.String() != want {

@@ -2,19 +2,14 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 )
 
 func (p *plugin) undo() *cobra.Command {
@@ -32,36 +27,13 @@ func (p *plugin) undo() *cobra.Command {
 	var reason string
 	addReason(command, &reason)
 	return p.forOne(command, func(ctx context.Context, config *appsv1.DeploymentConfig) error {
-		if config.Spec.Paused && !*now {
-			return fmt.Errorf("%s is paused, so an undo would not roll out; end its rollout with 'kubectl dc cancel', resume it first, or add --now", config.Name)
-		}
-		configs, version := p.configs(config.Namespace), config.Status.LatestVersion
-		var undo change.Change
-		err := retry.RetryOnConflict(wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Jitter: 1}, func() error {
-			proposed, err := configs.Rollback(ctx, config.Name, &appsv1.DeploymentConfigRollback{
-				Name: config.Name, Spec: appsv1.DeploymentConfigRollbackSpec{Revision: *to, IncludeTemplate: true},
-			}, metav1.CreateOptions{})
-			if err != nil {
-				return err
-			}
-			if proposed.Status.LatestVersion != version+1 {
-				return errors.New("another rollout has started meanwhile; look at 'kubectl dc history' and try again")
-			}
-			undo = change.Of(proposed)
-			undo.Now, undo.Reason, proposed.Spec.Paused = *now, reason, proposed.Spec.Paused && !*now
-			undo.NoteOn(proposed)
-			stored, err := configs.Update(ctx, proposed, metav1.UpdateOptions{DryRun: flags.option()})
-			if err == nil {
-				config = stored
-			}
-			return err
-		})
+		config, backTo, err := p.client().Undo(ctx, config, userclient.Undo{To: *to, Now: *now, Reason: reason}, flags.option())
 		if err != nil {
 			return err
 		}
 		if tags := trigger.Suspended(config); len(tags) > 0 {
 			fmt.Fprintf(p.ErrOut, "The image trigger on %s is now manual; %s.\n", plain(strings.Join(tags, ", ")), plain(trigger.HowToResume(config)))
 		}
-		return p.report(flags, config, fmt.Sprintf("started revision %d with the template of revision %d", config.Status.LatestVersion, undo.BackTo))
+		return p.report(flags, config, fmt.Sprintf("started revision %d with the template of revision %d", config.Status.LatestVersion, backTo))
 	})
 }

@@ -2,6 +2,7 @@ package image
 
 import (
 	"errors"
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/localaddress"
 	"net/netip"
 	"slices"
 	"strings"
@@ -18,9 +19,6 @@ type policyError string
 
 func (e policyError) Error() string { return string(e) }
 
-// cloudMetadata has the metadata services that are not at a link-local address.
-var cloudMetadata = []netip.Addr{netip.MustParseAddr("fd00:ec2::254"), netip.MustParseAddr("100.100.100.200")}
-
 func (p Policy) checkRegistry(registry string) error {
 	if len(p.Allowed) == 0 || slices.Contains(p.Allowed, "*") || p.lists(registry) {
 		return nil
@@ -34,7 +32,7 @@ func (p Policy) checkAddress(host string, address netip.Addr, encrypted bool) er
 	switch {
 	case p.lists(host):
 		return nil
-	case !address.IsGlobalUnicast() || slices.Contains(cloudMetadata, address):
+	case localaddress.Is(address):
 		return policyError(host + " is a loopback or link-local address, and is not among the server's --allowed-registries")
 	case !encrypted && !address.IsPrivate():
 		return errPlainHTTP

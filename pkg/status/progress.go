@@ -174,6 +174,14 @@ func CauseOf(condition appsv1.DeploymentCondition) string {
 	return cause
 }
 
+// WithoutSubject drops the words about the ReplicationController that oc expects at the start of a message, if a cause follows them.
+func WithoutSubject(message string) string {
+	if start, _, _ := strings.Cut(subject(""), `"`); strings.HasPrefix(message, start) {
+		return cmp.Or(CauseOf(appsv1.DeploymentCondition{Message: message}), message)
+	}
+	return message
+}
+
 // reportProgress writes Progressing for oc, and Reconciling and Stalled for Helm and Flux.
 func reportProgress(status *appsv1.DeploymentConfigStatus, now time.Time, p progress) {
 	if p.status == "" {

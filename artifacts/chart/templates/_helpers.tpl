@@ -35,7 +35,7 @@ subjects:
 
 {{/* The Secrets to mount, by the name of their folder. */}}
 {{- define "secrets" -}}
-{{- range $name, $secret := dict "etcd" .Values.etcd.tlsSecret "tls" .Values.tls.secret "registry-ca" .Values.registries.caSecret "registry-config" .Values.registries.credentialsSecret "prometheus" (.Values.prometheus).secret }}
+{{- range $name, $secret := dict "etcd" .Values.etcd.tlsSecret "tls" .Values.tls.secret "registry-ca" .Values.registries.caSecret "registry-config" .Values.registries.credentialsSecret "prometheus" (.Values.prometheus).secret "notifications-ca" (.Values.notifications).caSecret }}
 {{- with $secret }}
 {{ $name }}: {{ quote . }}
 {{- end }}

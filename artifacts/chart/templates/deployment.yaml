@@ -113,6 +113,12 @@ spec:
             - {{ printf "--route-%s=%s" $flag . | quote }}
             {{- end }}
             {{- end }}
+            {{- if hasKey (.Values.notifications | default dict) "allowed" }}
+            - {{ printf "--notifications-allowed=%s" (join "," .Values.notifications.allowed) | quote }}
+            {{- end }}
+            {{- if (.Values.notifications).caSecret }}
+            - --notifications-ca-file=/etc/dc-apiserver/notifications-ca/ca.crt
+            {{- end }}
             {{- with (.Values.prometheus).url }}
             - {{ printf "--prometheus-url=%s" . | quote }}
             {{- end }}

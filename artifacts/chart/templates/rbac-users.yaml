@@ -30,7 +30,7 @@ rules:
     resources: [deploymentconfigs/scale]
     verbs: [update, patch]
   - apiGroups: [apps.openshift.io]
-    resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry, deploymentconfigs/queries]
+    resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry, deploymentconfigs/queries, deploymentconfigs/notify]
     verbs: [create]
 ---
 # To approve is apart from edit, so that a change can need a second person. Bind this role to those who approve.

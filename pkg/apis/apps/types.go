@@ -179,6 +179,7 @@ type DeploymentRequest struct {
 	Force           bool
 	ExcludeTriggers []DeploymentTriggerType
 	Reason          string
+	Revision        int64
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object

@@ -5,6 +5,7 @@ import (
 	"context"
 	policycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/policy"
 	routecontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/route"
+	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -57,8 +58,9 @@ type Manager struct {
 	// Health fails if this server holds the lease and has long stopped renewing it.
 	Health *leaderelection.HealthzAdaptor
 
-	Dynamic    dynamic.Interface
-	Prometheus *checkcontroller.Client
+	Dynamic       dynamic.Interface
+	Prometheus    *checkcontroller.Client
+	Notifications *notify.Sender
 	// Policies has been started. It keeps running when the lease is lost.
 	Policies *policycontroller.Source
 

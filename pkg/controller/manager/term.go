@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	notifycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/notify"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -61,6 +62,10 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	configs, others := t.rolloutLoops()
 	rollouts := slices.Concat([]*controller.Loop{configs}, others, t.releaseLoops(ctx))
 	outside, startSources := t.triggerLoops(ctx, configs)
+	notifications := &notifycontroller.Controller{
+		Cache: t.cache, Host: m.Host, Sender: m.Notifications, Recorder: t.recorder, Budget: t.budget, Namespace: m.Namespace, Observe: m.Metrics.CountNotification,
+	}
+	notifications.Listen(t.watcher)
 	rollouts = append(rollouts, t.policyLoop(ctx))
 
 	// Run the loops even if Start fails because the context has ended: Run then returns at once, and shuts the queue down.
@@ -76,6 +81,7 @@ func (m *Manager) lead(ctx context.Context, afterOutage bool) {
 	for _, loop := range rollouts {
 		running.Go(func() { loop.Run(ctx, workers) })
 	}
+	running.Go(func() { notifications.Run(ctx, workers) })
 	if t.Routes != nil {
 		running.Go(func() { t.Routes.Run(ctx, t.budget, workers) })
 	}

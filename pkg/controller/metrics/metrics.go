@@ -4,6 +4,8 @@ package metrics
 import (
 	"cmp"
 	"fmt"
+	policyv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/policy/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"maps"
 	"slices"
 	"strings"
@@ -44,12 +46,13 @@ var (
 
 // Observer counts what happens, and reports on the cache while this server leads.
 type Observer struct {
-	cache     atomic.Pointer[cache.Cache]
-	durations *prometheus.HistogramVec
-	hooks     *prometheus.CounterVec
-	checks    *prometheus.CounterVec
-	requests  *prometheus.CounterVec
-	deferred  prometheus.Counter
+	cache         atomic.Pointer[cache.Cache]
+	durations     *prometheus.HistogramVec
+	hooks         *prometheus.CounterVec
+	checks        *prometheus.CounterVec
+	requests      *prometheus.CounterVec
+	notifications *prometheus.CounterVec
+	deferred      prometheus.Counter
 }
 
 // Register returns an Observer whose metrics the registry has.
@@ -67,11 +70,14 @@ func Register(registry prometheus.Registerer) *Observer {
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "dc_apiserver_registry_results_total", Help: "Operations on image registries.",
 		}, []string{"operation", "result"}),
+		notifications: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "dc_apiserver_notification_results_total", Help: "Attempts to deliver a notification, and notifications that were given up.",
+		}, []string{"format", "result"}),
 		deferred: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "dc_apiserver_deferred_writes_total", Help: "Writes that had to wait for their namespace's budget.",
 		}),
 	}
-	registry.MustRegister(o, o.durations, o.hooks, o.checks, o.requests, o.deferred)
+	registry.MustRegister(o, o.durations, o.hooks, o.checks, o.requests, o.notifications, o.deferred)
 	return o
 }
 
@@ -81,6 +87,14 @@ func (o *Observer) Lead(cache *cache.Cache) { o.cache.Store(cache) }
 // RegistryRequest counts an operation. An empty reason is success.
 func (o *Observer) RegistryRequest(operation string, reason image.Reason) {
 	o.requests.WithLabelValues(operation, cmp.Or(string(reason), "Success")).Inc()
+}
+
+// CountNotification counts one result. A team chooses the format, and a label must not take any value.
+func (o *Observer) CountNotification(format policyv1.NotificationFormat, result string) {
+	if !notify.IsFormat(format) {
+		format = "unknown"
+	}
+	o.notifications.WithLabelValues(string(format), result).Inc()
 }
 
 // WriteDeferred counts a write that has to wait.

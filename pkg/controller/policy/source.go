@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -126,7 +127,7 @@ func read(object *unstructured.Unstructured) (p *policy.Policy) {
 	} else {
 		p = policy.New(typed.Name, typed.Spec)
 	}
-	p.UID, p.Generation = object.GetUID(), object.GetGeneration()
+	p.UID, p.Generation, p.ChangedAt = object.GetUID(), object.GetGeneration(), notify.LastWrite(object)
 	return p
 }
 

@@ -1318,6 +1318,13 @@ func schema_pkg_apis_apps_v1_DeploymentRequest(ref common.ReferenceCallback) com
 							Format:      "",
 						},
 					},
+					"revision": {
+						SchemaProps: spec.SchemaProps{
+							Description: "revision, if set, has cancel and retry refused unless it is the number of the revision that they would act on.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
 				},
 				Required: []string{"name"},
 			},

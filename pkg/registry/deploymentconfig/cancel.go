@@ -28,7 +28,7 @@ func (r *cancelREST) Create(ctx context.Context, name string, body runtime.Objec
 	var latest *revision.Revision
 	config, err := r.storage.editHistory(ctx, name, options, func(h history.History, config *appsv1.DeploymentConfig, revisions revision.List) error {
 		latest = latestOf(config, revisions)
-		if err := checkCancellable(config, latest); err != nil || latest.Cancelled() {
+		if err := cmp.Or(checkRevision(request, latest), checkCancellable(config, latest)); err != nil || latest.Cancelled() {
 			return err
 		}
 		h.End(latest, history.Ending{By: userName(ctx), At: time.Now(), Reason: request.Reason})

@@ -18,7 +18,8 @@ var _ rest.NamedCreater = (*retryREST)(nil)
 
 // Create starts a failed rollout afresh. The deployment controller first removes the pods of the earlier try.
 func (r *retryREST) Create(ctx context.Context, name string, body runtime.Object, validate rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
-	if err := admit(ctx, name, body.(*apps.DeploymentRequest).Name, body, validate); err != nil {
+	request := body.(*apps.DeploymentRequest)
+	if err := admit(ctx, name, request.Name, body, validate); err != nil {
 		return nil, err
 	}
 	config, err := r.storage.config(ctx, name)
@@ -26,7 +27,9 @@ func (r *retryREST) Create(ctx context.Context, name string, body runtime.Object
 		return nil, err
 	}
 	return asInternal(config), r.storage.editRevision(ctx, config, config.Status.LatestVersion, options, func(latest *revision.Revision) error {
-		switch {
+		switch other := checkRevision(request, latest); {
+		case other != nil:
+			return other
 		case config.Spec.Paused:
 			return stateError(name, field.NewPath("spec", "paused"), "it is paused; resume it, and then retry")
 		case config.Status.LatestVersion == 0:

@@ -4,6 +4,7 @@ package deploymentconfig
 import (
 	"cmp"
 	"context"
+	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,7 +42,8 @@ type Host struct {
 	Configs appsclient.DeploymentConfigsGetter
 	User    string
 
-	Prometheus checks.Querier
+	Prometheus    checks.Querier
+	Notifications *notify.Sender
 	// Policies returns the ReleasePolicies that select a namespace.
 	Policies func(namespace string) policy.Set
 }
@@ -135,6 +137,7 @@ func (s *Storage) Resources() map[string]rest.Storage {
 		name + "/override":    &overrideREST{approveREST{action{subresource{s}}}},
 		name + "/diff":        &diffREST{subresource{s}},
 		name + "/queries":     &queriesREST{subresource{s}},
+		name + "/notify":      &notifyREST{subresource{s}, tenantlimit.NewSemaphores[string](1)},
 		name + "/rollback":    &rollbackREST{subresource{s}},
 		name + "/log":         &logREST{subresource{s}, tenantlimit.NewSemaphores[string](maxLogStreams)},
 	}

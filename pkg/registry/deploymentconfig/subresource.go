@@ -47,6 +47,14 @@ func stateError(name string, at *field.Path, format string, args ...any) error {
 	return apierrors.NewInvalid(appsv1.ConfigKind.GroupKind(), name, field.ErrorList{field.Forbidden(at, fmt.Sprintf(format, args...))})
 }
 
+// checkRevision refuses a request that names another revision than the one that it would act on.
+func checkRevision(request *apps.DeploymentRequest, latest *revision.Revision) error {
+	if request.Revision == 0 || latest == nil || request.Revision == latest.Number {
+		return nil
+	}
+	return stateError(request.Name, field.NewPath("revision"), "revision %d is not the latest, which is %d", request.Revision, latest.Number)
+}
+
 var latestVersionPath = field.NewPath("status", "latestVersion")
 
 // revisionRetries retries conflicts for longer than the burst of writes that a rollout makes to a revision.

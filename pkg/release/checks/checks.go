@@ -72,6 +72,8 @@ type Result struct {
 	Detail string
 	// Evidence, unless it is zero, replaces that of the last verdict.
 	Evidence revision.Evidence
+	// Value and Serving are for the plot, if the check has numbers.
+	Value, Serving *float64
 }
 
 func result(outcome revision.CheckOutcome, format string, args ...any) Result {
@@ -84,6 +86,16 @@ type Query interface {
 	Lint() error
 	// Try runs it against the serving revision, which is the subject. The Finding is zero if all is well.
 	Try(context.Context, Sources, Subject) Finding
+}
+
+// Plotted is a Metric whose results have a Value.
+type Plotted interface{ Axis() Axis }
+
+// Axis says how to read a check's values.
+type Axis struct {
+	Unit string
+	// Min and Max are its limits, if it has any.
+	Min, Max *float64
 }
 
 // Finding is what a Query's trial has found.

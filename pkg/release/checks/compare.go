@@ -141,18 +141,29 @@ func (c *Compare) Measure(ctx context.Context, sources Sources, s Subject) Resul
 	case err != nil:
 		return result(revision.CheckError, "%v", err)
 	case c.fails(e):
-		return Result{revision.CheckFailed, shares, e}
+		return withEvidence(revision.CheckFailed, shares, e)
 	case lacks != "":
-		return Result{revision.CheckNoData, lacks, e}
+		return withEvidence(revision.CheckNoData, lacks, e)
 	case !e.Measured:
-		return Result{revision.CheckNoData, "it has yet to see requests to both revisions in this step", e}
+		return withEvidence(revision.CheckNoData, "it has yet to see requests to both revisions in this step", e)
 	case e.New.Total < c.MinRequests:
-		return Result{revision.CheckNoData, fmt.Sprintf("%s has had %.0f of the %.0f requests that it needs", s.Revision.Name, e.New.Total, c.MinRequests), e}
+		return withEvidence(revision.CheckNoData, fmt.Sprintf("%s has had %.0f of the %.0f requests that it needs", s.Revision.Name, e.New.Total, c.MinRequests), e)
 	case c.CountsGood && e.Serving.Bad == e.Serving.Total && e.New.Bad == e.New.Total:
-		return Result{revision.CheckNoData, c.Counted + " counts no request of either revision", e}
+		return withEvidence(revision.CheckNoData, c.Counted+" counts no request of either revision", e)
 	}
-	return Result{revision.CheckPassed, shares, e}
+	return withEvidence(revision.CheckPassed, shares, e)
 }
+
+func withEvidence(outcome revision.CheckOutcome, detail string, e revision.Evidence) Result {
+	found := Result{Outcome: outcome, Detail: detail, Evidence: e}
+	if e.New.Total > 0 && e.Serving.Total > 0 {
+		found.Value, found.Serving = new(100*e.New.Bad/e.New.Total), new(100*e.Serving.Bad/e.Serving.Total)
+	}
+	return found
+}
+
+// Axis is for the shares of bad requests so far.
+func (*Compare) Axis() Axis { return Axis{Unit: "%"} }
 
 func percent(counts revision.Counts) string {
 	return strconv.FormatFloat(math.Round(1e4*counts.Bad/max(counts.Total, 1))/100, 'f', -1, 64) + "%"

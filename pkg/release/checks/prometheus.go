@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/prometheus/prometheus/promql/parser"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/fields"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -93,8 +95,19 @@ func (q *Prometheus) Measure(ctx context.Context, sources Sources, s Subject) Re
 	if err != nil {
 		return result(revision.CheckError, "%v", err)
 	}
-	return q.judge(values)
+	verdict := q.judge(values)
+	if len(values) > 0 {
+		verdict.Value = new(slices.MaxFunc(values, func(a, b float64) int { return cmp.Compare(q.excess(a), q.excess(b)) }))
+	}
+	return verdict
 }
+
+// excess is highest for the value that is closest to a limit, or furthest beyond it.
+func (q *Prometheus) excess(value float64) float64 {
+	return max(value-ptr.Deref(q.Max, math.Inf(1)), ptr.Deref(q.Min, math.Inf(-1))-value)
+}
+
+func (q *Prometheus) Axis() Axis { return Axis{Min: q.Min, Max: q.Max} }
 
 func (q *Prometheus) Lint() error {
 	expression, err := ParseQuery(withVariables(q.Query, "namespace", "revision", "previous"))

@@ -26,7 +26,9 @@ type Policy struct {
 	Name       string
 	UID        types.UID
 	Generation int64
-	Spec       policyv1.ReleasePolicySpec
+	// ChangedAt is when a user last wrote it.
+	ChangedAt time.Time
+	Spec      policyv1.ReleasePolicySpec
 	// Invalid says what is wrong with it, or is nil. An invalid policy holds the rollouts that it selects.
 	Invalid error
 

@@ -160,5 +160,8 @@ func (m *Measurement) Answered(reading Reading) *revision.Revision {
 	verdict.Evidence = cmp.Or(reading.Evidence, verdict.Evidence)
 	state.Step.Record(verdict)
 	r.SetState(state)
+	if failed := reading.Outcome == revision.CheckFailed; failed || reading.Outcome == revision.CheckPassed || reading.Value != nil {
+		r.AddPoint(m.Check.Name, reading.At, revision.Point{Value: reading.Value, Serving: reading.Serving, Failed: failed})
+	}
 	return r
 }

@@ -29,7 +29,7 @@ func (b Builder) Hook(name, point string, action *appsv1.ExecNewPodHook, retries
 // Check builds the pod of a check's command, with env before the check's own variables.
 // An image of the check's own gets the application's variables only if the check names their container.
 func (b Builder) Check(name, stage string, check checks.Pod, env []corev1.EnvVar) (*corev1.Pod, error) {
-	action := check.ExecNewPodHook.DeepCopy()
+	action := check.DeepCopy()
 	if template := b.Revision.Spec.Template; action.ContainerName == "" && template != nil && len(template.Spec.Containers) > 0 {
 		action.ContainerName = template.Spec.Containers[0].Name
 	}

@@ -50,6 +50,8 @@ const (
 	RouteAccessAnnotation = Prefix + "route-access"
 	// RouteLabel marks an object that the server has made for a Route. An annotation with this key has the Route's whole name.
 	RouteLabel = Prefix + "route"
+	// NotifyLabel is on a team's Secret that has the address of a receiver of notifications. Its value is the format.
+	NotifyLabel = Prefix + "notify"
 	// MirrorsAnnotation is on a revision's own Service, and names the user's Service that it is modelled on.
 	MirrorsAnnotation = Prefix + "mirrors"
 	// PolicyPlanAnnotation is only in a revision's copy of its config. It is the release plan with the steps and checks of ReleasePolicies.

@@ -26,6 +26,9 @@ type DeploymentRequest struct {
 	// reason says why a rollout is cancelled, for the config's history.
 	// +optional
 	Reason string `json:"reason,omitempty" protobuf:"bytes,100,opt,name=reason"`
+	// revision, if set, has cancel and retry refused unless it is the number of the revision that they would act on.
+	// +optional
+	Revision int64 `json:"revision,omitempty" protobuf:"varint,101,opt,name=revision"`
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object

@@ -682,6 +682,7 @@ func autoConvert_v1_DeploymentRequest_To_apps_DeploymentRequest(in *DeploymentRe
 	out.Force = in.Force
 	out.ExcludeTriggers = *(*[]apps.DeploymentTriggerType)(unsafe.Pointer(&in.ExcludeTriggers))
 	out.Reason = in.Reason
+	out.Revision = in.Revision
 	return nil
 }
 
@@ -696,6 +697,7 @@ func autoConvert_apps_DeploymentRequest_To_v1_DeploymentRequest(in *apps.Deploym
 	out.Force = in.Force
 	out.ExcludeTriggers = *(*[]DeploymentTriggerType)(unsafe.Pointer(&in.ExcludeTriggers))
 	out.Reason = in.Reason
+	out.Revision = in.Revision
 	return nil
 }
 

@@ -516,6 +516,53 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              notify:
+                description: notify lists who hears of the rollouts. A receiver that
+                  fails holds none of them.
+                items:
+                  description: Notification is one receiver of the events of rollouts.
+                  properties:
+                    events:
+                      description: events replaces those of the Secret. The default
+                        is all for cloudevents, and for chat those that need a person
+                        and the outcome.
+                      items:
+                        description: RolloutEvent is something that happens to a rollout.
+                        enum:
+                        - started
+                        - step
+                        - awaiting-approval
+                        - approved
+                        - frozen
+                        - overridden
+                        - held
+                        - completed
+                        - failed
+                        - cancelled
+                        type: string
+                      maxItems: 10
+                      type: array
+                      x-kubernetes-list-type: set
+                    format:
+                      description: format is that of the messages.
+                      enum:
+                      - cloudevents
+                      - slack
+                      - teams
+                      type: string
+                    secret:
+                      description: secret names a Secret in the server's namespace.
+                        It has url, and optionally key and events.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - format
+                  - secret
+                  type: object
+                maxItems: 5
+                type: array
+                x-kubernetes-list-type: atomic
               steps:
                 description: steps replace those of a config with the Rolling strategy.
                   Of several policies, the first by name gives the steps.

@@ -51,7 +51,54 @@ type ReleasePolicySpec struct {
 	// +kubebuilder:validation:MaxItems=50
 	// +listType=atomic
 	Freezes []Freeze `json:"freezes,omitempty"`
+	// notify lists who hears of the rollouts. A receiver that fails holds none of them.
+	// +kubebuilder:validation:MaxItems=5
+	// +listType=atomic
+	Notify []Notification `json:"notify,omitempty"`
 }
+
+// Notification is one receiver of the events of rollouts.
+type Notification struct {
+	// format is that of the messages.
+	Format NotificationFormat `json:"format"`
+	// secret names a Secret in the server's namespace. It has url, and optionally key and events.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	Secret string `json:"secret"`
+	// events replaces those of the Secret. The default is all for cloudevents, and for chat those that need a person and the outcome.
+	// +kubebuilder:validation:MaxItems=10
+	// +listType=set
+	Events []RolloutEvent `json:"events,omitempty"`
+}
+
+// NotificationFormat is how an event is written.
+// +kubebuilder:validation:Enum=cloudevents;slack;teams
+type NotificationFormat string
+
+// The formats.
+const (
+	FormatCloudEvents NotificationFormat = "cloudevents"
+	FormatSlack       NotificationFormat = "slack"
+	FormatTeams       NotificationFormat = "teams"
+)
+
+// RolloutEvent is something that happens to a rollout.
+// +kubebuilder:validation:Enum=started;step;awaiting-approval;approved;frozen;overridden;held;completed;failed;cancelled
+type RolloutEvent string
+
+// The events.
+const (
+	EventStarted          RolloutEvent = "started"
+	EventStep             RolloutEvent = "step"
+	EventAwaitingApproval RolloutEvent = "awaiting-approval"
+	EventApproved         RolloutEvent = "approved"
+	EventFrozen           RolloutEvent = "frozen"
+	EventOverridden       RolloutEvent = "overridden"
+	EventHeld             RolloutEvent = "held"
+	EventCompleted        RolloutEvent = "completed"
+	EventFailed           RolloutEvent = "failed"
+	EventCancelled        RolloutEvent = "cancelled"
+)
 
 // Duration is written like 90s, 10m or 1h30m.
 // +kubebuilder:validation:MaxLength=32

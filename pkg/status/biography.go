@@ -1,10 +1,15 @@
-package cli
+package status
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/utils/ptr"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
@@ -12,8 +17,8 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
-// biography is what history and describe say of a revision. Names come from the config's history, which only the server writes.
-type biography struct {
+// Biography is what people are told of a revision. Names come from the config's history, which only the server writes.
+type Biography struct {
 	Revision  int64          `json:"revision"`
 	Phase     revision.Phase `json:"phase"`
 	Serving   bool           `json:"serving"`
@@ -37,46 +42,43 @@ type biography struct {
 	Unverified bool `json:"unverified,omitempty"`
 }
 
-// biographies returns a function that describes each of the config's revisions.
-func biographies(config *appsv1.DeploymentConfig, revisions revision.List) func(*revision.Revision) biography {
-	h := history.Of(config, revisions)
-	return func(r *revision.Revision) biography {
-		entry := h.Get(r.Number)
-		if entry == nil { // It is too old for the history.
-			entry = history.Of(&appsv1.DeploymentConfig{}, revision.List{r}).Get(r.Number)
-		}
-		b := biography{
-			Revision: r.Number, Phase: r.Phase(), Serving: r == revisions.Serving(), Withdrawn: h.IsWithdrawn(r.Number, revisions),
-			By: entry.By, Unverified: entry.Adopted && entry.By != "", Cause: cmp.Or(r.Annotations[revision.ChangeCauseAnnotation], r.Cause(), r.Reason()),
-			BackTo: entry.BackTo, Undo: entry.Undo, Now: entry.Now, Reason: entry.Reason, Approvals: entry.Approvals, Policies: entry.Policies, Ending: h.EndingOf(r),
-		}
-		if was, err := r.SharedConfig(); err == nil {
-			b.Trigger = trigger.Fired(was)
-		}
-		switch {
-		case b.Ending != nil:
-			b.Outcome = b.Ending.String()
-		case r.Cancelled() && r.Reason() == revision.ReasonSuperseded:
-			b.Outcome = fmt.Sprintf("superseded by revision %d", r.Number+1)
-		case r.Phase() == revision.Failed && r.Reason() != b.Cause:
-			b.Outcome = r.Reason()
-		}
-		return b
+// BiographyOf takes the history and all revisions of the config.
+func BiographyOf(h history.History, revisions revision.List, r *revision.Revision) Biography {
+	entry := h.Get(r.Number)
+	if entry == nil { // It is too old for the history.
+		entry = history.Of(&appsv1.DeploymentConfig{}, revision.List{r}).Get(r.Number)
 	}
+	b := Biography{
+		Revision: r.Number, Phase: r.Phase(), Serving: r == revisions.Serving(), Withdrawn: h.IsWithdrawn(r.Number, revisions),
+		By: entry.By, Unverified: entry.Adopted && entry.By != "", Cause: cmp.Or(r.Annotations[revision.ChangeCauseAnnotation], r.Cause(), r.Reason()),
+		BackTo: entry.BackTo, Undo: entry.Undo, Now: entry.Now, Reason: entry.Reason, Approvals: entry.Approvals, Policies: entry.Policies, Ending: h.EndingOf(r),
+	}
+	if was, err := r.SharedConfig(); err == nil {
+		b.Trigger = trigger.Fired(was)
+	}
+	switch {
+	case b.Ending != nil:
+		b.Outcome = b.Ending.String()
+	case r.Cancelled() && r.Reason() == revision.ReasonSuperseded:
+		b.Outcome = fmt.Sprintf("superseded by revision %d", r.Number+1)
+	case r.Phase() == revision.Failed && r.Reason() != b.Cause:
+		b.Outcome = r.Reason()
+	}
+	return b
 }
 
 const unverifiedMark = " (unverified)"
 
-// author is the user behind the revision, or else the trigger.
-func (b biography) author() string {
+// Author is the user behind the revision, or else the trigger.
+func (b Biography) Author() string {
 	if b.Unverified {
 		return b.By + unverifiedMark
 	}
 	return cmp.Or(b.By, b.Trigger, "-")
 }
 
-// story says what caused the revision, who approved it, and how it ended.
-func (b biography) story() string {
+// Story says what caused the revision, who approved it, and how it ended.
+func (b Biography) Story() string {
 	parts := []string{b.Cause}
 	if b.By != "" && b.Trigger != "" {
 		parts = append(parts, b.Trigger)
@@ -106,4 +108,26 @@ func (b biography) story() string {
 		parts[i] = revision.OneLine(part)
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}
+
+// TimeTaken is how long the revision's rollout took, or has taken so far.
+func TimeTaken(r *revision.Revision) string {
+	state, _ := r.State()
+	if state.StartedAt.IsZero() || r.Phase() == revision.New {
+		return "-"
+	}
+	return duration.HumanDuration(cmp.Or(state.EndedAt, time.Now()).Sub(state.StartedAt))
+}
+
+// Images lists the images of a template, with short digests.
+func Images(template *corev1.PodTemplateSpec) string {
+	var images []string
+	for _, container := range ptr.Deref(template, corev1.PodTemplateSpec{}).Spec.Containers {
+		name, digest, pinned := strings.Cut(container.Image, "@sha256:")
+		if pinned {
+			name += "@" + digest[:min(len(digest), 12)]
+		}
+		images = append(images, name)
+	}
+	return strings.Join(images, ",")
 }
