@@ -6,7 +6,7 @@ IMAGE ?= dc-apiserver:$(VERSION)
 CLUSTER_TESTS := test/faults test/integration test/chart test/stored test/pipelines
 RACE_PACKAGES := ./pkg/controller/... ./pkg/limits/... ./pkg/intern ./pkg/release/... ./pkg/rollout/... ./pkg/storage/... ./pkg/apiserver/...
 
-.PHONY: help build demo dev test race race-build e2e e2e-install bench verify generate record image dist
+.PHONY: help build demo dev test race race-build browser e2e e2e-install bench verify generate record image dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -17,7 +17,7 @@ build: ## Build the commands into bin/
 demo: ## Show rollouts that succeed and fail, on a local cluster with simulated pods
 	go run ./hack/cluster demo
 
-dev: ## Keep that cluster up and print its KUBECONFIG
+dev: ## Keep such a cluster up with a small fleet, and print how to open its dashboard
 	go build -buildvcs=false -o bin/ ./hack/cluster
 	exec bin/cluster dev
 
@@ -35,6 +35,9 @@ race: ## Run the tests of the controllers and the store under the race detector
 race-build: ## Compile for the race detector, which takes most of the first make race
 	CGO_ENABLED=1 go list -race -export -deps -test $(RACE_PACKAGES) ./cmd/... ./test/simulation ./test/integration >/dev/null
 
+browser: ## Test the dashboard in Chromium; SCREENSHOTS=FOLDER keeps pictures of its pages
+	go test -vet=off -count=1 -parallel 3 -timeout 20m -tags browser ./test/browser -screenshots="$(abspath $(SCREENSHOTS))"
+
 e2e: ## Run the tests with real containers on the cluster of KUBECONFIG
 	go test -vet=off -count=1 -parallel 5 -timeout 20m -tags e2e ./test/e2e
 
@@ -48,7 +51,7 @@ verify: ## Check generated files, compatibility with the last release, go vet, g
 	hack/verify-codegen.sh
 	go mod tidy -diff
 	go run ./hack/compat
-	go vet -tags e2e ./...
+	go vet -tags e2e,browser ./...
 	linter=$$(go run ./hack/tool golangci-lint) && "$$linter" run
 	linter=$$(go run ./hack/tool actionlint) && "$$linter" .github/workflows/*.yaml
 

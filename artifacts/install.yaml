@@ -224,7 +224,7 @@ rules:
     resources: [deploymentconfigs/scale]
     verbs: [update, patch]
   - apiGroups: [apps.openshift.io]
-    resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry, deploymentconfigs/queries]
+    resources: [deploymentconfigs/instantiate, deploymentconfigs/rollback, deploymentconfigs/cancel, deploymentconfigs/retry, deploymentconfigs/queries, deploymentconfigs/notify]
     verbs: [create]
 ---
 # Source: dc-apiserver/templates/rbac-users.yaml
@@ -538,6 +538,7 @@ spec:
             - "--deployer-image=dc-apiserver:v0.3.0"
             - --deployer-pull-policy=IfNotPresent
             - --image-poll-interval=60s
+            - "--notifications-allowed=hooks.slack.com,*.api.powerplatform.com,*.logic.azure.com,*.webhook.office.com"
             - "--prometheus-namespace-label=namespace"
             - --shutdown-delay-duration=10s
             # The host cannot retry a write that is in flight when an HTTP/2 connection closes. HTTP/1.1 closes between requests.

@@ -25,10 +25,11 @@ import (
 
 // bench is the cluster under test.
 type bench struct {
-	ctx    context.Context
-	config *restclient.Config
-	kube   kubernetes.Interface
-	apps   versioned.Interface
+	ctx        context.Context
+	kubeconfig string
+	config     *restclient.Config
+	kube       kubernetes.Interface
+	apps       versioned.Interface
 	// address is the server's own, where its metrics are.
 	address     string
 	chartFile   string
@@ -39,8 +40,8 @@ type bench struct {
 }
 
 func (b *bench) connect() {
-	if kubeconfig := os.Getenv("KUBECONFIG"); kubeconfig != "" {
-		b.use(must(clientcmd.BuildConfigFromFlags("", kubeconfig)))
+	if b.kubeconfig = os.Getenv("KUBECONFIG"); b.kubeconfig != "" {
+		b.use(must(clientcmd.BuildConfigFromFlags("", b.kubeconfig)))
 	} else {
 		b.startLocal()
 	}
@@ -57,6 +58,7 @@ func (b *bench) startLocal() *localcluster.Cluster {
 	cluster, server, err := localcluster.StartWithServer(b.ctx, localcluster.Options{})
 	check(err)
 	b.local, b.address, b.cleanups = server, fmt.Sprint("127.0.0.1:", server.Port), []func(){cluster.Stop}
+	b.kubeconfig = cluster.Kubeconfig
 	b.use(cluster.Config)
 	b.await("the host admits revisions", func() bool { return cluster.AdmitsRevisions(b.ctx) == nil })
 	return cluster

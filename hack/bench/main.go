@@ -29,7 +29,7 @@ type part struct {
 var parts = []part{
 	{"empty", (*bench).emptyServer}, {"api", (*bench).latency}, {"rollouts", (*bench).rollouts},
 	{"plan", (*bench).plan}, {"detection", (*bench).detection}, {"host", (*bench).hostCost},
-	{"fairness", (*bench).fairness}, {"churn", (*bench).churn}, {"history", (*bench).history}, {"growth", (*bench).growth},
+	{"fairness", (*bench).fairness}, {"churn", (*bench).churn}, {"history", (*bench).history}, {"dashboard", (*bench).dashboard}, {"growth", (*bench).growth},
 }
 
 func main() {
@@ -38,7 +38,7 @@ func main() {
 	flag.StringVar(&b.chartFile, "chart", "", "an SVG file to draw the rollouts in")
 	flag.IntVar(&b.mostConfigs, "configs", 10_000, "how many configs the part growth ends with")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [flags] [empty] [api] [rollouts] [plan] [detection] [host] [fairness] [churn] [history] [growth]")
+		fmt.Fprintln(os.Stderr, "usage: bench [flags] [empty] [api] [rollouts] [plan] [detection] [host] [fairness] [churn] [history] [dashboard] [growth]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

@@ -1,7 +1,7 @@
 // Command cluster runs the project on a local cluster.
 //
 //	cluster demo             show three rollouts, with simulated pods, and stop
-//	cluster dev              stay up, with simulated pods, until interrupted
+//	cluster dev              stay up, with a small fleet of simulated pods, until interrupted
 //	cluster real COMMAND...  run a command against real containers; hack/with-cluster.sh prepares for this
 package main
 
@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/test/showcase"
 	"log"
 	"os"
 	"os/signal"
@@ -51,8 +52,12 @@ func run(ctx context.Context, args []string) error {
 }
 
 func dev(ctx context.Context, s *shell) error {
+	fmt.Println("Filling the namespaces shop, billing and internal with a small fleet.")
+	if err := showcase.Fill(ctx, s.cluster); err != nil {
+		return err
+	}
 	fmt.Printf("\nThe cluster is up, and its logs are in %s. In another terminal:\n\n", s.cluster.Dir)
-	fmt.Printf("  export KUBECONFIG=%s\n  export PATH=%s:$PATH\n  kubectl apply -f artifacts/examples/web.yaml\n\n", s.cluster.Kubeconfig, s.path)
+	fmt.Printf("  export KUBECONFIG=%s\n  export PATH=%s:$PATH\n  kubectl dc dashboard\n\n", s.cluster.Kubeconfig, s.path)
 	fmt.Println(`An image with "broken" in its name never becomes ready. Ctrl-C stops the cluster and deletes its data.`)
 	<-ctx.Done()
 	return nil

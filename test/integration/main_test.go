@@ -47,7 +47,7 @@ func TestMain(m *testing.M) {
 		allowed = append(allowed, (*registry).Host)
 	}
 	local, started, err := localcluster.StartWithServer(context.Background(), localcluster.Options{}, "--allowed-registries="+strings.Join(allowed, ","),
-		"--audit-policy-file=testdata/audit-policy.yaml", "--audit-log-path="+auditLog,
+		"--notifications-allowed=127.0.0.1", "--audit-policy-file=testdata/audit-policy.yaml", "--audit-log-path="+auditLog,
 		"--deployer-env=HTTP_PROXY=http://proxy.example.com", "--deployer-pull-secret=mirror", "--deployer-pull-policy=Never")
 	if err != nil {
 		log.Panic(err)

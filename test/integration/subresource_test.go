@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 	"strings"
 	"testing"
 
@@ -180,4 +181,14 @@ func TestLogOptions(t *testing.T) {
 		_, err := logOf(query)
 		harness.Refused(t, err, code)
 	}
+}
+
+func TestCancelAndRetryCanNameTheirRevision(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.Create(fixture.Config("web", fixture.Image(fixture.ImageBroken)))
+	c.Phase("web-1", revision.Running)
+	for _, call := range []userclient.Subresource{userclient.Cancel, userclient.Retry} {
+		harness.Refused(t, errorOf(call(c.Configs, t.Context(), "web", &appsv1.DeploymentRequest{Name: "web", Revision: 2}, metav1.CreateOptions{})), 422, "revision 2 is not the latest")
+	}
+	c.OK(c.Configs.Cancel(t.Context(), "web", &appsv1.DeploymentRequest{Name: "web", Revision: 1}, metav1.CreateOptions{}))
 }
