@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"strconv"
 	"time"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
@@ -41,6 +42,9 @@ func checksOf(o observed, r *revision.Revision) (views []checkView) {
 			axis = plotted.Axis()
 		}
 		view.Plot = plotOf(series[check.Name], axis, end)
+		if _, err := strconv.ParseFloat(view.Detail, 64); err == nil && view.Plot != nil {
+			view.Detail = "" // The legend has that value.
+		}
 		views = append(views, view)
 	}
 	return views

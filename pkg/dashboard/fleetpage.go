@@ -101,7 +101,7 @@ func (d *Dashboard) viewFleet(ctx context.Context, chosen filter, number int) *f
 	if view.Last < len(rows) {
 		view.Next = d.fleetLink(chosen, strconv.Itoa(number+1))
 	}
-	urgent, others := group{ID: attention, Title: "Needs a person"}, group{ID: "others", Title: "Needs nobody"}
+	urgent, others := group{ID: attention, Title: "Needs a person"}, group{ID: "others", Title: "Everything else"}
 	for _, r := range rows[view.First-1 : view.Last] {
 		if r.State.NeedsPerson {
 			urgent.Rows = append(urgent.Rows, r)

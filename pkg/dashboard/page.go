@@ -85,6 +85,23 @@ const (
 	longestRest = 30 * time.Second
 )
 
+// update is one event of a stream.
+type update struct {
+	// HTML is empty if the page is to keep what it has.
+	HTML string `json:"html"`
+	Lost string `json:"lost"`
+}
+
+func (d *Dashboard) updateOf(shown content) (next update) {
+	if shown.Lost != nil {
+		next.Lost = shown.Lost.Error()
+	}
+	if shown.Lost == nil || shown.Problem == nil {
+		next.HTML = d.execute("content", shown)
+	}
+	return next
+}
+
 // stream sends the page's content as a server-sent event whenever it differs.
 func (d *Dashboard) stream(w http.ResponseWriter, r *http.Request, p page) {
 	ctx, changes := r.Context(), make(chan struct{}, 1)
@@ -95,14 +112,14 @@ func (d *Dashboard) stream(w http.ResponseWriter, r *http.Request, p page) {
 		}
 	})
 	w.Header().Set("Content-Type", eventStream)
-	for sent := ""; ctx.Err() == nil; time.Sleep(pace) {
+	for sent := (update{}); ctx.Err() == nil; time.Sleep(pace) {
 		shown := p.load(ctx)
-		if html := d.execute("content", shown); html != sent {
-			encoded, _ := json.Marshal(html) // A string encodes.
+		if next := d.updateOf(shown); next != sent {
+			encoded, _ := json.Marshal(next) // Strings encode.
 			if _, err := fmt.Fprintf(w, "retry: 1000\ndata: %s\n\n", encoded); err != nil || http.NewResponseController(w).Flush() != nil {
 				return
 			}
-			sent = html
+			sent = next
 		}
 		select {
 		case <-ctx.Done():

@@ -41,7 +41,14 @@ func plotOf(points []revision.Point, axis checks.Axis, seconds int64) *plot {
 	low, high := bounds(points, axis)
 	x := func(second int64) float64 { return tenths(1 + 98*float64(second-start)/float64(end-start)) }
 	y := func(value float64) float64 { return tenths(96 - 92*(value/2-low/2)/(high/2-low/2)) } // Halves cannot overflow.
-	label := func(value float64) string { return strconv.FormatFloat(value, 'g', 4, 64) + axis.Unit }
+	digits := 4
+	if axis.Min == nil && axis.Max == nil {
+		digits = 2 // No limit makes the last digits matter.
+	}
+	label := func(value float64) string {
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', digits, 64), 64) // It has just been written as a number.
+		return fmt.Sprint(rounded, axis.Unit)
+	}
 	p := &plot{Span: duration.HumanDuration(time.Duration(end-start) * time.Second)}
 	extend := func(path *string, second int64, value *float64) {
 		switch {

@@ -106,7 +106,6 @@ type releaseLoader struct {
 	key types.NamespacedName
 	// number is 0 for the latest revision.
 	number int64
-	last   content
 
 	rights    map[right]bool
 	approval  remembered[error]
@@ -145,7 +144,6 @@ func (d *Dashboard) releasePage(r *http.Request, key types.NamespacedName) page 
 	}}
 }
 
-// load keeps the last content, without its actions, while the cluster does not answer.
 func (l *releaseLoader) load(ctx context.Context) content {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
@@ -154,23 +152,17 @@ func (l *releaseLoader) load(ctx context.Context) content {
 	case err == nil && l.number != 0 && o.revisions.Get(l.number) == nil:
 		return notFound(fmt.Sprintf("%s has no revision %d. It may have been pruned.", l.key, l.number))
 	case err == nil:
-		l.last = content{Title: l.key.String(), Release: l.view(ctx, o), Lost: l.fleet.problem()}
+		shown := content{Title: l.key.String(), Release: l.view(ctx, o), Lost: l.fleet.problem()}
 		if latest := o.latest(); latest != nil && latest.Phase().Active() {
-			l.last.refresh = activeRefresh
+			shown.refresh = activeRefresh
 		}
+		return shown
 	case apierrors.IsNotFound(err) && !apierror.IsUnserved(err):
 		return notFound(fmt.Sprintf("There is no config %s. It may have been deleted.", l.key))
 	case apierrors.IsForbidden(err):
 		return content{Title: "Not allowed", Problem: &problem{"You may not see this config", err.Error(), http.StatusForbidden}}
-	case l.last.Release == nil:
-		return content{Title: "No answer", Problem: &problem{"The cluster does not answer", err.Error() + ". This page tries again by itself.", http.StatusBadGateway}, refresh: activeRefresh}
-	default:
-		l.last.Lost, l.last.refresh, l.last.Release.Offers = err, activeRefresh, nil
-		for _, r := range l.last.Release.History {
-			r.Undo = nil
-		}
 	}
-	return l.last
+	return content{Title: "No answer", Problem: &problem{"The cluster does not answer", "This page tries again by itself.", http.StatusBadGateway}, Lost: err, refresh: activeRefresh}
 }
 
 func (l *releaseLoader) view(ctx context.Context, o observed) *releaseView {

@@ -159,12 +159,12 @@ func (d *deriver) wait() {
 		d.add(kind, fmt.Sprint(kind, d.state.StartedAt.UnixNano(), d.state.EndedAt.UnixNano(), step, " ", identity), d.in.Now, step, "", reason)
 	}
 	switch hold, before := d.in.PolicyHold(), d.in.WaitBeforeStart(); {
+	case progress.HeldBy() != "" && !progress.Overruled():
+		add(policyv1.EventHeld, "", progress.HeldBy())
 	case hold.Reason == appsv1.ReasonFrozen:
 		add(policyv1.EventFrozen, hold.Message, hold.Message)
 	case hold.Reason != "":
 		add(policyv1.EventHeld, hold.Message, hold.Message)
-	case progress.HeldBy() != "" && !progress.Overruled():
-		add(policyv1.EventHeld, "", progress.HeldBy())
 	case before.AwaitsApproval():
 		add(policyv1.EventAwaitingApproval, strconv.Itoa(len(d.entry.Valid())), before.Approval)
 	case progress.Step != nil && progress.Step.AwaitsApproval:

@@ -32,10 +32,8 @@ func TestFiltersAreInTheAddress(t *testing.T) {
 	p := open(cluster.Parallel(t), "/", showcaseOnly)
 	p.click("#chip-AwaitingApproval")
 	p.awaitText(names, "checkout portal")
-	p.Until("the search has the focus", func() bool {
-		p.do(chromedp.KeyEvent("/"))
-		return p.eval("document.activeElement.id") == "search"
-	})
+	p.Until("the scripts have run", func() bool { return p.eval("document.readyState") == "complete" })
+	p.do(chromedp.KeyEvent("/"))
 	p.do(chromedp.KeyEvent("PORT"))
 	p.awaitText(names, "portal")
 	harness.Contains(t, p.eval("location.search"), "status=AwaitingApproval", "q=PORT")

@@ -54,7 +54,6 @@ func TestEveryEventArrivesInOrder(t *testing.T) {
 	c.Edit("web", fixture.Image(fixture.ImageBroken), fixture.Timeout(2))
 	then("3 started", "3 step", "3 held")
 	c.ApplyPolicy(notify + ", freezes: [{schedule: '0 * * * *', duration: 2h}]")
-	then("3 frozen")
 	c.Run("kubectl dc cancel web")
 	then("3 cancelled")
 	c.Edit("web", fixture.Version(4), fixture.Release("{steps: [{pods: 1}]}"))

@@ -3,6 +3,7 @@
 
 const content = document.getElementById("content");
 const disconnected = document.getElementById("disconnected");
+const lost = document.getElementById("lost");
 let source;
 
 function updateAttributes(current, wanted) {
@@ -26,7 +27,7 @@ function updateChildren(parent, wantedParent) {
   let next = parent.firstChild;
   for (const node of wanted) {
     const match = node.id ? byId.get(node.id) : next && !next.id && next.nodeName === node.nodeName && next;
-    if (match === next) next = next.nextSibling;
+    if (match && match === next) next = next.nextSibling;
     else parent.insertBefore(match || node, next);
     if (match) update(match, node);
   }
@@ -70,8 +71,11 @@ function connect() {
   if (document.hidden) return;
   source = new EventSource(location.pathname + location.search);
   source.onmessage = (event) => {
+    const next = JSON.parse(event.data);
     disconnected.hidden = true;
-    show(JSON.parse(event.data));
+    lost.hidden = !next.lost;
+    lost.querySelector("small").textContent = next.lost;
+    if (next.html) show(next.html);
   };
   source.onerror = () => (disconnected.hidden = false);
 }
@@ -86,7 +90,7 @@ function applyFilter(event) {
 
 content.addEventListener("input", applyFilter);
 content.addEventListener("submit", applyFilter);
-document.addEventListener("keydown", (event) => {
+document.addEventListener("keypress", (event) => {
   const search = document.getElementById("search");
   if (event.key === "/" && search && !event.target.matches("input")) {
     event.preventDefault();
