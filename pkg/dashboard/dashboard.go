@@ -50,13 +50,18 @@ func Listen(ctx context.Context, options Options, port int) (_ *Dashboard, err e
 	if err != nil {
 		return nil, err
 	}
+	if len(scope.namespaces) == 0 {
+		return nil, errors.New("no namespace was found in which you may list DeploymentConfigs; name yours with -n, or several with -n one,two")
+	}
 	if review, err := d.Client.Kube.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{}); err == nil {
 		d.user = review.Status.UserInfo.Username
 	}
 	if d.listener, err = net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port))); err != nil {
 		return nil, fmt.Errorf("%w; choose another --port", err)
 	}
-	d.port, d.pages, d.fleet = d.listener.Addr().(*net.TCPAddr).Port, d.parsePages(), watchFleet(ctx, d.Client, scope)
+	d.port, d.pages, d.fleet = d.listener.Addr().(*net.TCPAddr).Port, d.parsePages(), newFleet(d.Client)
+	d.fleet.setScope(ctx, scope)
+	go d.followScope(ctx)
 	return d, nil
 }
 
@@ -72,7 +77,7 @@ func (d *Dashboard) Serve(ctx context.Context) error {
 		d.show(w, r, d.releasePage(r, key))
 	}))
 	routes.HandleFunc("POST /configs/{namespace}/{name}", d.forConfig(d.act))
-	routes.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
+	routes.HandleFunc("GET /", func(w http.ResponseWriter, _ *http.Request) {
 		d.render(w, http.StatusNotFound, "page", notFound("There is no such page."))
 	})
 	server := &http.Server{Handler: d.guard(routes), ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}

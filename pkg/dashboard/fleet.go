@@ -3,6 +3,8 @@ package dashboard
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,72 +41,111 @@ func rowOf(config *appsv1.DeploymentConfig) *row {
 
 // fleet follows the configs of a scope.
 type fleet struct {
-	scope
-	informers []cache.SharedIndexInformer
+	client userclient.Client
 
-	lock sync.Mutex
-	// lost has the error of each namespace whose watch cannot be started again.
-	lost map[string]error
-	// listeners get the key of each config that changes, and the zero key when a watch is lost or back.
+	lock    sync.Mutex
+	guessed bool
+	// watches has one for each namespace of the scope.
+	watches map[string]*namespaceWatch
+	// listeners get the key of each config that changes, and the zero key when a watch is started, stopped, lost or back.
 	listeners map[*func(types.NamespacedName)]bool
 }
 
-func watchFleet(ctx context.Context, client userclient.Client, within scope) *fleet {
-	f := &fleet{scope: within, lost: map[string]error{}, listeners: map[*func(types.NamespacedName)]bool{}}
-	for _, namespace := range within.namespaces {
-		configs := client.Apps.DeploymentConfigs(namespace)
-		informer := cache.NewSharedIndexInformer(&cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				list, err := configs.List(ctx, options)
-				f.noteWatch(namespace, err)
-				return list, err
-			},
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				changes, err := configs.Watch(ctx, options)
-				// A cluster that cannot start a watch with the existing objects is asked for a list next.
-				if err == nil || options.SendInitialEvents == nil || !apierrors.IsInvalid(err) {
-					f.noteWatch(namespace, err)
-				}
-				return changes, err
-			},
-		}, &appsv1.DeploymentConfig{}, 0, nil)
-		tell := func(object any) {
-			if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
-				f.tell(name.AsNamespacedName())
-			}
-		}
-		_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: tell, DeleteFunc: tell, UpdateFunc: func(_, object any) { tell(object) }})
-		utilruntime.Must(errors.Join(err, informer.SetTransform(func(object any) (any, error) { // Only an informer that has started refuses.
-			if config, isConfig := object.(*appsv1.DeploymentConfig); isConfig {
-				return rowOf(config), nil
-			}
-			return object, nil
-		})))
-		f.informers = append(f.informers, informer)
-		go informer.RunWithContext(ctx)
-		go func() {
-			cache.WaitFor(ctx, "", informer.HasSyncedChecker())
-			f.tell(types.NamespacedName{})
-		}()
-	}
-	return f
+type namespaceWatch struct {
+	informer cache.SharedIndexInformer
+	stop     context.CancelFunc
+	// lost is why it cannot be started again.
+	lost error
 }
 
-func (f *fleet) noteWatch(namespace string, err error) {
-	f.lock.Lock()
-	if delete(f.lost, namespace); err != nil {
-		f.lost[namespace] = err
-	}
-	f.lock.Unlock()
-	f.tell(types.NamespacedName{})
+func newFleet(client userclient.Client) *fleet {
+	return &fleet{client: client, watches: map[string]*namespaceWatch{}, listeners: map[*func(types.NamespacedName)]bool{}}
 }
 
-// problem is why the fleet may be out of date, or nil.
-func (f *fleet) problem() error {
+// setScope starts and stops watches.
+func (f *fleet) setScope(ctx context.Context, within scope) {
+	defer f.tell(types.NamespacedName{})
 	f.lock.Lock()
 	defer f.lock.Unlock()
-	for _, namespace := range f.namespaces {
-		if err := f.lost[namespace]; err != nil {
+	for namespace, w := range f.watches {
+		if !slices.Contains(within.namespaces, namespace) {
+			w.stop()
+			delete(f.watches, namespace)
+		}
+	}
+	for _, namespace := range within.namespaces {
+		if f.watches[namespace] == nil {
+			f.watches[namespace] = f.watch(ctx, namespace)
+		}
+	}
+	f.guessed = within.guessed
+}
+
+// scope returns what is watched now.
+func (f *fleet) scope() scope {
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	return scope{slices.Sorted(maps.Keys(f.watches)), f.guessed}
+}
+
+// probeTimeout is how long the cluster has to answer before a watch counts as lost.
+const probeTimeout = 5 * time.Second
+
+func (f *fleet) watch(ctx context.Context, namespace string) *namespaceWatch {
+	ctx, stop := context.WithCancel(ctx)
+	w, configs := &namespaceWatch{stop: stop}, f.client.Apps.DeploymentConfigs(namespace)
+	note := func(err error) error {
+		f.lock.Lock()
+		w.lost = err
+		f.lock.Unlock()
+		f.tell(types.NamespacedName{})
+		return err
+	}
+	w.informer = cache.NewSharedIndexInformer(&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			list, err := configs.List(ctx, options)
+			return list, note(err)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			// The client reports no error for a watch that times out, so a list finds out first whether the cluster answers.
+			probing, cancel := context.WithTimeout(ctx, probeTimeout)
+			defer cancel()
+			if _, err := configs.List(probing, metav1.ListOptions{Limit: 1}); err != nil {
+				return nil, note(err)
+			}
+			changes, err := configs.Watch(ctx, options)
+			if options.SendInitialEvents != nil && apierrors.IsInvalid(err) {
+				return nil, err // The informer asks this cluster for a list instead.
+			}
+			return changes, note(err)
+		},
+	}, &appsv1.DeploymentConfig{}, 0, nil)
+	tell := func(object any) {
+		if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
+			f.tell(name.AsNamespacedName())
+		}
+	}
+	_, err := w.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: tell, DeleteFunc: tell, UpdateFunc: func(_, object any) { tell(object) }})
+	utilruntime.Must(errors.Join(err, w.informer.SetTransform(func(object any) (any, error) { // Only an informer that has started refuses.
+		if config, isConfig := object.(*appsv1.DeploymentConfig); isConfig {
+			return rowOf(config), nil
+		}
+		return object, nil
+	})))
+	go w.informer.RunWithContext(ctx)
+	go func() {
+		cache.WaitFor(ctx, "", w.informer.HasSyncedChecker())
+		f.tell(types.NamespacedName{})
+	}()
+	return w
+}
+
+// problem is why the configs of a namespace, or of any if it is empty, may be out of date.
+func (f *fleet) problem(namespace string) error {
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	for _, watched := range slices.Sorted(maps.Keys(f.watches)) {
+		if err := f.watches[watched].lost; err != nil && (namespace == "" || watched == "" || watched == namespace) {
 			return err
 		}
 	}
@@ -135,8 +176,11 @@ func (f *fleet) tell(config types.NamespacedName) {
 func (f *fleet) rows(ctx context.Context) (rows []*row, complete bool) {
 	ctx, cancel := context.WithTimeout(ctx, 1500*time.Millisecond)
 	defer cancel()
-	complete = true
-	for _, informer := range f.informers {
+	f.lock.Lock()
+	watches, complete := slices.Collect(maps.Values(f.watches)), true
+	f.lock.Unlock()
+	for _, w := range watches {
+		informer := w.informer
 		complete = (informer.HasSynced() || cache.WaitFor(ctx, "", informer.HasSyncedChecker())) && complete
 		for _, object := range informer.GetStore().List() {
 			rows = append(rows, object.(*row))

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
@@ -65,7 +66,7 @@ func (d *Dashboard) fleetPage(r *http.Request) page {
 			d.fleet.listen(ctx, func(types.NamespacedName) { changed() })
 		},
 		load: func(ctx context.Context) content {
-			return content{Title: "Fleet", Fleet: d.viewFleet(ctx, chosen, number), Lost: d.fleet.problem()}
+			return content{Title: "Fleet", Fleet: d.viewFleet(ctx, chosen, number), Lost: d.fleet.problem(metav1.NamespaceAll)}
 		},
 	}
 }
@@ -73,8 +74,8 @@ func (d *Dashboard) fleetPage(r *http.Request) page {
 func (d *Dashboard) viewFleet(ctx context.Context, chosen filter, number int) *fleetView {
 	rows, complete := d.fleet.rows(ctx)
 	view, namespaces := &fleetView{Filter: chosen, Total: len(rows), Loading: !complete}, sets.New(chosen.Namespace)
-	if d.fleet.guessed {
-		view.Guessed = d.fleet.namespaces
+	if within := d.fleet.scope(); within.guessed {
+		view.Guessed = within.namespaces
 	}
 	for _, r := range rows {
 		namespaces.Insert(r.Namespace)

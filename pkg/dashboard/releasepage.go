@@ -152,7 +152,7 @@ func (l *releaseLoader) load(ctx context.Context) content {
 	case err == nil && l.number != 0 && o.revisions.Get(l.number) == nil:
 		return notFound(fmt.Sprintf("%s has no revision %d. It may have been pruned.", l.key, l.number))
 	case err == nil:
-		shown := content{Title: l.key.String(), Release: l.view(ctx, o), Lost: l.fleet.problem()}
+		shown := content{Title: l.key.String(), Release: l.view(ctx, o), Lost: l.fleet.problem(l.key.Namespace)}
 		if latest := o.latest(); latest != nil && latest.Phase().Active() {
 			shown.refresh = activeRefresh
 		}

@@ -3,8 +3,9 @@ package dashboard
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,10 +46,22 @@ func (d *Dashboard) findScope(ctx context.Context) (found scope, _ error) {
 			return scope{}, err
 		}
 	}
-	if len(found.namespaces) == 0 {
-		return scope{}, errors.New("no namespace was found in which you may list DeploymentConfigs; name yours with -n, or several with -n one,two")
-	}
 	return found, ctx.Err()
+}
+
+// followScope finds the namespaces that a user gains and loses. No watch tells of those. It asks less often where each look takes many requests.
+func (d *Dashboard) followScope(ctx context.Context) {
+	for len(d.Namespaces) == 0 && !slices.Contains(d.fleet.scope().namespaces, metav1.NamespaceAll) {
+		started := time.Now()
+		if found, err := d.findScope(ctx); err == nil {
+			d.fleet.setScope(ctx, found)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(max(10*time.Second, 100*time.Since(started))):
+		}
+	}
 }
 
 func (d *Dashboard) mayList(ctx context.Context, namespace string) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	projectv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/project/v1"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"io"
 	"maps"
@@ -66,6 +67,8 @@ type importer struct {
 	// inServer says that the notes go to users of `oc process`, which has none of import's flags. appliedIn is their namespace.
 	inServer  bool
 	appliedIn string
+	// routes are those of the Template that the server processes.
+	routes []*routev1.Route
 	// maxAddedBytes bounds what one Template's parameters and labels add to its objects.
 	maxAddedBytes int
 }

@@ -54,6 +54,7 @@ func Process(template *templatev1.Template, cluster Cluster, random io.Reader) (
 	// Drop the notes on the Template itself: users of oc process expect generated values.
 	im.notes = slices.DeleteFunc(im.notes, func(note Note) bool { return note.Object == source.String() })
 
+	im.noteRoutes(expanded)
 	var objects []Object
 	for _, o := range im.wanted(expanded) {
 		converted, err := im.convert(o)

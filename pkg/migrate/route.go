@@ -3,6 +3,7 @@ package migrate
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,17 +18,19 @@ func (im *importer) convertRoute(o Object) (objects []Object, _ error) {
 		im.setVersion(o, routev1.SchemeGroupVersion.String())
 		return []Object{o}, nil
 	}
-	o.fields["apiVersion"] = routev1.SchemeGroupVersion.String()
 	r, err := im.typedRoute(o)
 	if err != nil || !im.chooseHost(o, r) {
 		return nil, err
 	}
-	conversion := route.Convert(r, im.Routes, route.Surroundings{Service: func(name string) *corev1.Service { return im.service(o, name) }, Partial: true})
+	conversion := route.Convert(r, im.Routes, route.Surroundings{
+		Service: func(name string) *corev1.Service { return im.service(o, name) }, Partial: true,
+		Siblings: slices.DeleteFunc(slices.Clone(im.routes), func(other *routev1.Route) bool { return other.Name == r.Name }),
+	})
 	for _, finding := range conversion.Findings {
 		im.report(o, finding)
 		// Nobody reviews what `oc process` prints before it is applied.
 		if im.inServer && finding.Reason == route.UnsupportedAllowList {
-			conversion.Objects = nil
+			conversion.Objects = conversion.ForCluster()
 		}
 	}
 	if len(conversion.Objects) == 0 {
@@ -58,6 +61,7 @@ func (im *importer) convertRoute(o Object) (objects []Object, _ error) {
 
 // typedRoute has the namespace that the Route is meant for, which may be unknown.
 func (im *importer) typedRoute(o Object) (*routev1.Route, error) {
+	o.fields["apiVersion"] = routev1.SchemeGroupVersion.String()
 	// A parameter without a value leaves these blank.
 	for _, backend := range append(o.at("spec").each("alternateBackends"), o.at("spec", "to")) {
 		if backend["weight"] == "" {
@@ -74,6 +78,21 @@ func (im *importer) typedRoute(o Object) (*routev1.Route, error) {
 	r.Namespace = cmp.Or(im.Namespace, r.Namespace, im.appliedIn)
 	route.SetDefaults(r)
 	return r, nil
+}
+
+// noteRoutes remembers a Template's Routes, of which one may serve the path that another limits to an allow-list.
+func (im *importer) noteRoutes(objects []Object) {
+	quiet := *im
+	quiet.notes = nil
+	for _, o := range objects {
+		if !o.is("Route") {
+			continue
+		}
+		o = o.derived(runtime.DeepCopyJSON(o.fields))
+		if r, err := quiet.typedRoute(o); err == nil && quiet.chooseHost(o, r) {
+			im.routes = append(im.routes, r)
+		}
+	}
 }
 
 // chooseHost replaces a host that the old cluster has generated. It reports false if the Route has to be left out.

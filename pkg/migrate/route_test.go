@@ -90,7 +90,8 @@ func TestImagesOnTheOldClustersRegistryAreToSupply(t *testing.T) {
 func TestProcessRecommendsNoFlagOfImport(t *testing.T) {
 	var source templatev1.Template
 	manifests := strings.ReplaceAll(routed("@rewrite-target: /", "host: a.example, tls: {}, to: {name: blue}, alternateBackends: [{name: green}]"), "name: web", "name: split") + "\n---\n" +
-		strings.ReplaceAll(routed("@ip_whitelist: 10.0.0.1", "host: private.example, to: {name: blue}"), "name: web", "name: private") + "\n---\n" + routed("", "to: {name: blue}") + "\n---\n" +
+		strings.ReplaceAll(routed("@ip_whitelist: 10.0.0.1", "host: private.example, path: /admin, to: {name: blue}"), "name: web", "name: private") + "\n---\n" +
+		strings.ReplaceAll(routed("", "host: private.example, to: {name: blue}"), "name: web", "name: public") + "\n---\n" + routed("", "to: {name: blue}") + "\n---\n" +
 		config(following("unknown:1", ""), "image: ' '}, {name: side, image: 'docker-registry.default.svc:5000/shop/app'}], volumes: [{name: data, persistentVolumeClaim: {claimName: data}") +
 		config(following("app:1", ""), "image: ' '") + "{kind: ImageStream, metadata: {name: app}, spec: {dockerImageRepository: vendor.example/app}}\n---\n" +
 		"{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: own}, spec: {ingressClassName: openshift-default}}"

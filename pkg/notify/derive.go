@@ -92,7 +92,7 @@ func (d *deriver) attempt() {
 		d.add(policyv1.EventFailed, d.endIdentity(), d.state.EndedAt, 0, "", d.state.Failure)
 	}
 	started := !isNew && !d.state.StartedAt.IsZero()
-	approvals := slices.DeleteFunc(slices.Clone(d.entry.Approvals), func(a history.Approval) bool { return a.Adopted || a.Expired && d.r.Phase().Active() })
+	approvals := slices.DeleteFunc(slices.Clone(d.entry.Approvals), func(a history.Approval) bool { return a.Adopted || a.Expired && d.r.Phase() != revision.Failed })
 	approvals = d.approvals(approvals, func(a history.Approval) bool { return !started || !a.At.After(d.state.StartedAt) })
 	if started {
 		d.add(policyv1.EventStarted, fmt.Sprint("started ", d.state.StartedAt.UnixNano()), d.state.StartedAt, 0, "", "")

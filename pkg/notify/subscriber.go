@@ -67,8 +67,7 @@ func Subscriptions(policies policy.Set, labelled []*corev1.Secret) (all []Subscr
 	}
 	labelled = slices.SortedFunc(slices.Values(labelled), func(a, b *corev1.Secret) int { return cmp.Compare(a.Name, b.Name) })
 	for _, secret := range labelled[:min(len(labelled), MaxTeamSecrets)] {
-		format := policyv1.NotificationFormat(strings.ToLower(secret.Labels[extension.NotifyLabel]))
-		all = append(all, Subscription{Receiver: Receiver{Format: format, Secret: secret.Name}, Since: LastWrite(secret)})
+		all = append(all, Subscription{Receiver: Receiver{Format: FormatOf(secret), Secret: secret.Name}, Since: LastWrite(secret)})
 	}
 	return all
 }
@@ -84,16 +83,23 @@ func LastWrite(object metav1.Object) time.Time {
 	return last
 }
 
+// Covers reports whether the event's rollout had yet to end when the subscription was made.
+func (s Subscription) Covers(event Derived) bool {
+	return event.RolloutEnd.IsZero() || !event.RolloutEnd.Before(s.Since)
+}
+
+// FormatOf reads the label of a team's Secret.
+func FormatOf(secret *corev1.Secret) policyv1.NotificationFormat {
+	return policyv1.NotificationFormat(strings.ToLower(secret.Labels[extension.NotifyLabel]))
+}
+
 // Wants reports whether the subscriber gets the event. While its Secret is missing or has a mistake, the format's default applies, and sending reports the mistake.
-func (s Subscription) Wants(event Derived, secret *corev1.Secret) bool {
+func (s Subscription) Wants(event Event, secret *corev1.Secret) bool {
 	chosen := s.Events
 	if endpoint, _ := ReadEndpoint(secret); len(chosen) == 0 {
 		chosen = endpoint.events
 	}
-	switch {
-	case !event.RolloutEnd.IsZero() && event.RolloutEnd.Before(s.Since):
-		return false
-	case len(chosen) > 0:
+	if len(chosen) > 0 {
 		return slices.Contains(chosen, event.Type)
 	}
 	return !formats[s.Format].isChat || wording[event.Type].inChat

@@ -28,7 +28,7 @@ func Overlap(a, b string) bool { return a == b || a == WildcardOf(b) || b == Wil
 // and the order in which Routes are restored does not matter.
 func (c HostClaim) Beats(other HostClaim) bool {
 	switch {
-	case !Overlap(c.Host, other.Host), c.Namespace == other.Namespace && (c.Host != other.Host || c.Prefix != other.Prefix):
+	case c.NamespacedName == other.NamespacedName, !Overlap(c.Host, other.Host), c.Namespace == other.Namespace && (c.Host != other.Host || c.Prefix != other.Prefix):
 		return false
 	case c.Served != other.Served:
 		return c.Served

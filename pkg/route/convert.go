@@ -79,6 +79,17 @@ func (c Conversion) Serves() bool {
 	return len(c.Objects) > 0 && !slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Reason.Blocks() })
 }
 
+// ForCluster returns the objects that a cluster is to have, which are none of Objects unless the Route is served.
+func (c Conversion) ForCluster() []Object {
+	switch {
+	case c.Serves():
+		return c.Objects
+	case c.Closed != nil:
+		return []Object{c.Closed}
+	}
+	return nil
+}
+
 func (c *converter) metadata(suffix string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: c.route.Name + suffix, Namespace: c.route.Namespace}
 }

@@ -2,11 +2,13 @@ package route
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
-	networkingv1 "k8s.io/api/networking/v1"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -48,11 +50,36 @@ func KindOf(object runtime.Object) Kind {
 	return Kinds[slices.IndexFunc(Kinds, func(kind Kind) bool { return kind.Name == object.GetObjectKind().GroupVersionKind().Kind })]
 }
 
+// protectionsAnnotation has a digest of the protections that the Route asked for when the object was written.
+const protectionsAnnotation = extension.Prefix + "route-protections"
+
 // Claim marks an object as made for a Route. An owner reference would not do: if the server's store were lost or the API
 // turned off, the garbage collector would take the site down. Nor does it get the Route's labels, by which a GitOps tool would prune it.
-func Claim(object metav1.Object, routeName string) {
-	object.SetLabels(labels.Merge(object.GetLabels(), Selector(routeName)))
-	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{extension.RouteLabel: routeName}))
+func Claim(object metav1.Object, r *routev1.Route) {
+	annotations := labels.Merge(object.GetAnnotations(), labels.Set{extension.RouteLabel: r.Name, protectionsAnnotation: protectionsOf(r)})
+	if protectionsOf(r) == "" {
+		delete(annotations, protectionsAnnotation)
+	}
+	object.SetAnnotations(annotations)
+	object.SetLabels(labels.Merge(object.GetLabels(), Selector(r.Name)))
+}
+
+// LacksProtections reports whether the Route asks for others than the object was made with. Such an object must not serve while it is out of date.
+func LacksProtections(object metav1.Object, r *routev1.Route) bool {
+	asked := protectionsOf(r)
+	return asked != "" && asked != object.GetAnnotations()[protectionsAnnotation]
+}
+
+// protectionsOf is empty for a Route that asks for none.
+func protectionsOf(r *routev1.Route) string {
+	c := converter{route: r}
+	guards := maps.Clone(r.Annotations)
+	maps.DeleteFunc(guards, func(key, value string) bool { return !Protects(key, value) })
+	if len(guards) == 0 && r.Spec.HTTPHeaders == nil && c.plainHTTP() == routev1.InsecureEdgeTerminationPolicyAllow && c.termination() != routev1.TLSTerminationReencrypt {
+		return ""
+	}
+	headers, _ := json.Marshal(r.Spec.HTTPHeaders) // It has only strings.
+	return shortHash(fmt.Sprint(guards, c.termination(), c.plainHTTP() == routev1.InsecureEdgeTerminationPolicyAllow, headers))
 }
 
 // Selector finds the objects that were made for a Route.

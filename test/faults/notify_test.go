@@ -28,7 +28,7 @@ func TestNotificationsOutlastTheServerAndTheConfig(t *testing.T) {
 	healthy.AwaitEvents(events...)
 	r.Until("the outbox is stored", func() bool {
 		stored := r.In(localcluster.Namespace).Run("kubectl get configmaps -l dc-apiserver.io/outbox -o jsonpath={.items[*].data.*}")
-		return strings.Contains(stored, "awaiting-approval") && !strings.Contains(stored, "healthy")
+		return strings.Contains(stored, "awaiting-approval") && strings.Count(stored, "healthy") == 1
 	})
 
 	// The server dies before it has stored the events of the approval.

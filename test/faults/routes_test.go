@@ -133,6 +133,9 @@ func hostClaims(r rig) {
 		other.Admitted("web", "False HostAlreadyClaimed")
 		other.awaitMade()
 	}
+	r.ApplyRoute("api", "host: www.claims.example.com, path: /api, to: {name: web}")
+	r.Admitted("api", "Unknown Pending")
+	r.Run("oc delete route api")
 	r.awaitMade(webIngress)
 	r.Run("oc delete route web")
 	other.awaitMade(webIngress)
@@ -202,6 +205,22 @@ func changeToGateway(r rig) {
 	r.awaitMade()
 	r.Run("oc create route edge secure --service=web")
 	harness.Contains(r, r.Admitted("secure", "False UnsupportedProtection"), "no HTTPS listener")
+
+	// An HTTPRoute that cannot be brought up to date serves on, until its Route asks for a protection.
+	allow := r.Deny("gateway.networking.k8s.io", "httproutes", "web", admissionv1.Update)
+	r.Run(`kubectl patch route web -p {"spec":{"path":"/shop"}}`)
+	r.Admitted("web", "False Refused")
+	r.Run("kubectl get httproute web")
+	before := r.Run("kubectl get httproute web -o jsonpath={.metadata.uid}")
+	r.Run(`kubectl patch route web -p {"spec":{"httpHeaders":{"actions":{"request":[{"name":"X-Admin","action":{"type":"Delete"}}]}}}}`)
+	r.Until("the unprotected one is gone", func() bool {
+		return r.Run("kubectl get httproute web --ignore-not-found -o jsonpath={.metadata.uid}") != before
+	})
+	allow()
+	r.Admitted("web", "Unknown Pending")
+	r.Run("kubectl delete gateway edge")
+	r.Admitted("web", "False GatewayNotFound")
+	r.Run("kubectl get httproute web")
 }
 
 func clusterServesRoutes(r rig) {

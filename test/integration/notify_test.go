@@ -81,6 +81,22 @@ func TestChatGetsWhatNeedsAPersonAndTheOutcome(t *testing.T) {
 	c.RolledOut("web", 2)
 }
 
+func TestReceiverThatComesLateHearsOfTheRolloutUnderWay(t *testing.T) {
+	c := cluster.Parallel(t)
+	early, late := c.NewReceiver(), c.NewReceiver()
+	early.Subscribe("early", "cloudevents", "events=awaiting-approval,failed")
+	c.Deploy(fixture.Config("web", fixture.Release("{steps: [{pods: 1, approve: true}]}")))
+	c.Edit("web", fixture.Version(2))
+	early.AwaitEvents("2 awaiting-approval")
+	late.Subscribe("late", "cloudevent", "events=awaiting-approval,cancelled")
+	harness.Contains(t, c.AwaitEvent("NotificationFailed"), "must be one of")
+	c.Run("kubectl label secret late --overwrite " + extension.NotifyLabel + "=cloudevents")
+	c.Run("kubectl dc cancel web")
+	late.AwaitEvents("2 awaiting-approval", "2 cancelled")
+	c.Run("kubectl dc retry web")
+	early.AwaitEvents("2 awaiting-approval", "2 awaiting-approval")
+}
+
 func TestFailingReceiversHoldNothingUpAndShowNoAddress(t *testing.T) {
 	c := cluster.Parallel(t)
 	hanging, busy, moved, elsewhere, foreign, working := c.NewReceiver(), c.NewReceiver(), c.NewReceiver(), c.NewReceiver(), c.NewReceiver(), c.NewReceiver()

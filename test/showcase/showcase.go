@@ -127,8 +127,8 @@ func (e entry) rollOut(ctx context.Context, apps versioned.Interface, unhealthy 
 		if (want != health.Healthy) != unhealthy {
 			continue
 		}
-		config, err := fixture.Config(e.name, edits...), error(nil)
-		if i == 0 {
+		var err error
+		if config := fixture.Config(e.name, edits...); i == 0 {
 			_, err = configs.Create(ctx, config, metav1.CreateOptions{})
 		} else {
 			_, err = configs.Update(ctx, config, metav1.UpdateOptions{})

@@ -47,3 +47,8 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "Requests to registries keep ending in {{ $labels.result }}."
+        - alert: NotificationsDropped
+          expr: sum by (format) (increase(dc_apiserver_notification_results_total{result="dropped"}[15m])) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: "Notifications in the format {{ $labels.format }} were given up; the event NotificationDropped names their receiver."

@@ -131,20 +131,26 @@ func (c *Controller) countPending(namespace string, change int) int {
 // record queues each event that it has not seen, for the receivers that want it.
 func (c *Controller) record(box *outbox, in rollout.Input, subscriptions []notify.Subscription) {
 	room := min(maxPending, len(box.Pending)+maxPendingInNamespace-c.countPending(in.Config.Namespace, 0))
+	byReceiver := map[notify.Receiver][]notify.Subscription{}
+	for _, s := range subscriptions {
+		byReceiver[queuedAs(s.Receiver)] = append(byReceiver[queuedAs(s.Receiver)], s)
+	}
+	box.Seen = slices.DeleteFunc(box.Seen, func(s seen) bool { return byReceiver[s.Receiver] == nil })
 	for _, event := range notify.Derive(in) {
-		if slices.Contains(box.Seen, shortID(event.ID)) {
-			continue
-		}
 		next := pending{Event: event.Event, QueuedAt: in.Now}
-		for _, s := range subscriptions {
-			if s.Wants(event, c.secrets.of(in.Config.Namespace, s.Receiver)) && !slices.Contains(next.To, s.Receiver) {
-				next.To = append(next.To, s.Receiver)
+		for receiver, own := range byReceiver {
+			covers := func(s notify.Subscription) bool { return s.Covers(event) }
+			wants := func(s notify.Subscription) bool {
+				return covers(s) && s.Wants(event.Event, c.secrets.of(in.Config.Namespace, receiver))
+			}
+			// An unwanted event counts as seen too. After a retry, that of a cancellation would be derived as a failure.
+			if slices.ContainsFunc(own, covers) && box.see(receiver, event.ID, in.Now) && slices.ContainsFunc(own, wants) {
+				next.To = append(next.To, receiver)
 			}
 		}
 		if len(next.To) == 0 {
 			continue
 		}
-		box.see(event.ID, in.Now)
 		// The oldest gives way. It waits only for receivers that are behind, whereas the others are yet to get the new one.
 		if box.Pending = append(box.Pending, next); len(box.Pending) > max(room, minPending) {
 			for _, receiver := range box.Pending[0].To {
@@ -153,6 +159,22 @@ func (c *Controller) record(box *outbox, in rollout.Input, subscriptions []notif
 			box.Pending = box.Pending[1:]
 		}
 	}
+}
+
+// queuedAs leaves out the format of a team's Secret. Its label is read at each attempt, so that correcting it loses nothing.
+func queuedAs(receiver notify.Receiver) notify.Receiver {
+	if !receiver.OfPolicy {
+		receiver.Format = ""
+	}
+	return receiver
+}
+
+// withFormat undoes queuedAs.
+func (c *Controller) withFormat(namespace string, receiver notify.Receiver) notify.Receiver {
+	if secret := c.secrets.of(namespace, receiver); secret != nil && !receiver.OfPolicy {
+		receiver.Format = notify.FormatOf(secret)
+	}
+	return receiver
 }
 
 // minPending is what a config may queue in a namespace that is at its limit. One sync can find this many events.

@@ -70,7 +70,7 @@ func (c *Controller) deliver(ctx context.Context, box *outbox) (requeue time.Dur
 		case l.notBefore.After(now):
 			requeue = controller.Soonest(requeue, min(l.notBefore.Sub(now), next.QueuedAt.Add(notify.Horizon+time.Second).Sub(now)))
 		default:
-			l.attempt = c.start(controller.Background(ctx), box.Config, next.Event, receiver, secret)
+			l.attempt = c.start(controller.Background(ctx), box.Config, next.Event, c.withFormat(box.Config.Namespace, receiver), secret)
 		}
 	}
 	box.lanes = lanes
@@ -97,12 +97,12 @@ func (c *Controller) start(ctx context.Context, config types.NamespacedName, eve
 func (c *Controller) finish(box *outbox, receiver notify.Receiver, l *lane, now time.Time) {
 	a := l.attempt
 	if a.err == nil {
-		c.Observe(receiver.Format, resultDelivered)
+		c.Observe(c.withFormat(box.Config.Namespace, receiver).Format, resultDelivered)
 		box.remove(a.eventID, receiver)
 		*l = lane{}
 		return
 	}
-	c.Observe(receiver.Format, resultFailed)
+	c.Observe(c.withFormat(box.Config.Namespace, receiver).Format, resultFailed)
 	if a.err.Error() != l.failure {
 		c.warn(box, "NotificationFailed", "Cannot notify through %s, and will try again: %v", receiver, a.err)
 	}
@@ -111,7 +111,7 @@ func (c *Controller) finish(box *outbox, receiver notify.Receiver, l *lane, now 
 }
 
 func (c *Controller) giveUp(box *outbox, event notify.Event, receiver notify.Receiver, why string) {
-	c.Observe(receiver.Format, resultDropped)
+	c.Observe(c.withFormat(box.Config.Namespace, receiver).Format, resultDropped)
 	c.warn(box, "NotificationDropped", "Gave up on the event %s of revision %d for %s: %s", string(event.Type), event.Data.Revision, receiver, why)
 }
 

@@ -27,7 +27,7 @@ func TestAnEventIsGivenUpAfterAnHour(t *testing.T) {
 	c.Listen(&cache.Watcher{})
 	key, receiver := types.NamespacedName{Namespace: "shop", Name: "web"}, notify.Receiver{Format: policyv1.FormatSlack, Secret: "missing", OfPolicy: true}
 	box := &outbox{Config: key, Pending: []pending{{Event: notify.Event{ID: "first-of-the-events"}, QueuedAt: clock.Now(), To: []notify.Receiver{receiver}}}}
-	box.see(box.Pending[0].ID, clock.Now())
+	box.see(receiver, box.Pending[0].ID, clock.Now())
 	c.outboxes.Set(key, box)
 	start, stored := clock.Now(), false
 	for c.outboxes.Get(key) != nil && clock.Since(start) < 3*time.Hour {

@@ -33,8 +33,8 @@ const (
 // outbox is what a config's receivers have yet to get. It is kept where tenants cannot change it, and outlasts the config.
 type outbox struct {
 	Config types.NamespacedName `json:"config"`
-	// Seen has the start of each ID that has been queued, oldest first, and SeenAt is when the last was.
-	Seen    []string  `json:"seen"`
+	// SeenAt is when the last event was added to Seen.
+	Seen    []seen    `json:"seen"`
 	SeenAt  time.Time `json:"seenAt"`
 	Pending []pending `json:"pending,omitempty"`
 
@@ -50,10 +50,24 @@ type pending struct {
 	To       []notify.Receiver `json:"to"`
 }
 
-func shortID(id string) string { return id[:13] }
+// seen has the start of the ID of each event that was considered for a receiver, oldest first.
+type seen struct {
+	notify.Receiver
+	IDs []string `json:"ids"`
+}
 
-func (o *outbox) see(id string, now time.Time) {
-	o.Seen, o.SeenAt = append(o.Seen[max(len(o.Seen)-maxSeen+1, 0):], shortID(id)), now
+// see reports whether the event is new to the receiver.
+func (o *outbox) see(receiver notify.Receiver, id string, now time.Time) bool {
+	at := slices.IndexFunc(o.Seen, func(s seen) bool { return s.Receiver == receiver })
+	if at < 0 {
+		at, o.Seen = len(o.Seen), append(o.Seen, seen{Receiver: receiver})
+	}
+	ids, short := o.Seen[at].IDs, id[:13]
+	if slices.Contains(ids, short) {
+		return false
+	}
+	o.Seen[at].IDs, o.SeenAt = append(ids[max(len(ids)-maxSeen+1, 0):], short), now
+	return true
 }
 
 func (o *outbox) receivers() (all []notify.Receiver) {
@@ -77,7 +91,7 @@ func (o *outbox) nextFor(receiver notify.Receiver) *pending {
 }
 
 func (o *outbox) remove(id string, receiver notify.Receiver) {
-	if at := slices.IndexFunc(o.Pending, func(p pending) bool { return p.ID == id }); at >= 0 {
+	if at := slices.IndexFunc(o.Pending, func(p pending) bool { return p.ID == id && slices.Contains(p.To, receiver) }); at >= 0 {
 		o.Pending[at].To = slices.DeleteFunc(o.Pending[at].To, func(r notify.Receiver) bool { return r == receiver })
 	}
 	o.Pending = slices.DeleteFunc(o.Pending, func(p pending) bool { return len(p.To) == 0 })
@@ -107,7 +121,7 @@ func (c *Controller) load(ctx context.Context) error {
 // store writes the outbox once it has differed for storeDelay. It deletes one whose events are delivered and can no longer be derived.
 func (c *Controller) store(ctx context.Context, box *outbox) (time.Duration, error) {
 	configMaps, now := c.Host.CoreV1().ConfigMaps(c.Namespace), c.Cache.Now()
-	if len(box.Seen) == 0 {
+	if box.SeenAt.IsZero() {
 		return 0, nil
 	}
 	c.outboxes.Set(box.Config, box)

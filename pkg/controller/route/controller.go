@@ -4,9 +4,11 @@ package route
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -50,66 +52,55 @@ func (s *syncer) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 	if r == nil || r.DeletionTimestamp != nil {
 		return 0, nil
 	}
-	settings, gatewayProblem := s.view.settings()
-	wanted, verdict := s.decide(r, settings)
-	kept, refusal, err := s.keep(ctx, r, wanted)
-	if err != nil {
+	finish := func(current []*unstructured.Unstructured, v verdict, spare func(route.Kind) bool) error {
+		return cmp.Or(s.prune(ctx, r, current, spare), s.writeStatus(ctx, r, v))
+	}
+	siblings, lost := s.claimHost(r)
+	if lost.isSet() {
+		return 0, finish(nil, lost, func(route.Kind) bool { return false })
+	}
+	settings, noGateway := s.view.settings()
+	if noGateway.isSet() {
+		// A mistake in the server's settings takes no site down.
+		return 0, finish(nil, noGateway, func(route.Kind) bool { return true })
+	}
+	conversion := route.Convert(r, settings, route.Surroundings{
+		Service: func(name string) *corev1.Service { return s.view.service(r.Namespace, name) }, RevisionServices: s.view.revisionServices(r), Siblings: siblings,
+	})
+	kept, refusal, err := s.keep(ctx, r, conversion.ForCluster())
+	switch found := verdictOf(conversion.Findings); {
+	case err != nil:
 		return 0, err
-	}
-	switch {
-	case gatewayProblem.isSet():
-		verdict = gatewayProblem
-	case verdict.isSet():
 	case refusal.isSet():
-		verdict = refusal
+		return refusalRecheck, finish(kept, cmp.Or(found, refusal), func(route.Kind) bool { return conversion.Serves() })
 	default:
-		verdict = acceptance(kept)
+		// After a change between Ingress and Gateway, the earlier object serves until its successor does.
+		accepted := acceptance(kept)
+		return 0, finish(kept, cmp.Or(found, accepted), func(kind route.Kind) bool {
+			return conversion.Serves() && accepted.status != corev1.ConditionTrue && (kind == route.Ingress) == (settings.Gateway.Name != "")
+		})
 	}
-	// After a change between Ingress and Gateway, the earlier object serves until its successor does.
-	if !refusal.isSet() || !wanted.serves {
-		err = s.prune(ctx, r, wanted.objects, wanted.serves && verdict.status != corev1.ConditionTrue)
-	}
-	if err = cmp.Or(err, s.writeStatus(ctx, r, verdict)); refusal.isSet() {
-		return refusalRecheck, err
-	}
-	return 0, err
 }
 
 // refusalRecheck is the requeue after a refused write. No event tells that a quota, a policy or another object is out of the way.
 const refusalRecheck = 10 * time.Second
 
-// wanted are the objects that a Route should have.
-type wanted struct {
-	objects []route.Object
-	// serves says that they lead to the Route's Services.
-	serves bool
-}
-
-// decide also returns a verdict, if it is clear without the gateway that the Route is not served as written.
-func (s *syncer) decide(r *routev1.Route, settings route.Settings) (wanted, verdict) {
-	host := route.Host(r, settings.Domain)
-	if route.ClaimsDomain(host, settings.Domain) {
-		return wanted{}, refused("WildcardNotAllowed", "%s would take the hosts that are generated for all namespaces", host)
+// claimHost returns the Route's siblings, or a verdict if it does not get its host.
+func (s *syncer) claimHost(r *routev1.Route) ([]*routev1.Route, verdict) {
+	host := route.Host(r, s.Settings.Domain)
+	if route.ClaimsDomain(host, s.Settings.Domain) {
+		return nil, refused("WildcardNotAllowed", "%s would take the hosts that are generated for all namespaces", host)
 	}
 	own := s.view.claimOf(r)
-	siblings, rivals := s.view.neighbours(r)
-	for _, rival := range rivals {
-		switch {
-		case !rival.Beats(own):
+	for _, rival := range s.view.claimsTo(host) {
+		// A rival that has lost the host itself stands in nobody's way.
+		switch beatsRival := func(other route.HostClaim) bool { return other.Beats(rival) }; {
+		case !rival.Beats(own) || slices.ContainsFunc(s.view.claimsTo(rival.Host), beatsRival):
 		case rival.Namespace == r.Namespace:
-			return wanted{}, refused(route.HostAlreadyClaimed, "the Route %s already serves %s%s", rival.Name, host, r.Spec.Path)
+			return nil, refused(route.HostAlreadyClaimed, "the Route %s already serves %s%s", rival.Name, host, r.Spec.Path)
 		default:
-			return wanted{}, refused(route.HostAlreadyClaimed, "a Route in another namespace already has %s", host)
+			return nil, refused(route.HostAlreadyClaimed, "a Route in another namespace already has %s", host)
 		}
 	}
-	conversion := route.Convert(r, settings, route.Surroundings{
-		Service: func(name string) *corev1.Service { return s.view.service(r.Namespace, name) }, RevisionServices: s.view.revisionServices(r), Siblings: siblings,
-	})
-	switch {
-	case conversion.Serves():
-		return wanted{conversion.Objects, true}, verdictOf(conversion.Findings)
-	case conversion.Closed != nil:
-		return wanted{objects: []route.Object{conversion.Closed}}, verdictOf(conversion.Findings)
-	}
-	return wanted{}, verdictOf(conversion.Findings)
+	return s.view.siblingsOf(r), verdict{}
 }

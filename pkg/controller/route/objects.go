@@ -26,18 +26,18 @@ const fieldManager = "dc-apiserver"
 var contentFields = []string{"spec", "type", "data"}
 
 // keep creates and updates the objects in their order, and returns them as they are stored. It stops at the first that is refused.
-func (s *syncer) keep(ctx context.Context, r *routev1.Route, wanted wanted) (kept []*unstructured.Unstructured, refusal verdict, _ error) {
-	for _, object := range wanted.objects {
+func (s *syncer) keep(ctx context.Context, r *routev1.Route, wanted []route.Object) (kept []*unstructured.Unstructured, refusal verdict, _ error) {
+	for _, object := range wanted {
 		kind := route.KindOf(object)
 		if !s.view.serves(kind) {
-			return nil, refused(reasonNoGateway, "this cluster does not serve %s of %s", kind.Name, route.GatewayAPI), nil
+			return kept, refused(reasonNoGateway, "this cluster does not serve %s of %s", kind.Name, route.GatewayAPI), nil
 		}
 		stored, err := s.keepOne(ctx, r, kind, object)
 		switch {
 		case errors.Is(err, errForeign):
-			return nil, refused("NameInUse", "the %s %s %v; delete it, or rename the Route", kind.Name, object.GetName(), err), nil
+			return kept, refused("NameInUse", "the %s %s %v; delete it, or rename the Route", kind.Name, object.GetName(), err), nil
 		case apierror.IsRefusal(err):
-			return nil, refused("Refused", "the cluster refuses the %s %s: %v", kind.Name, object.GetName(), err), nil
+			return kept, refused("Refused", "the cluster refuses the %s %s: %v", kind.Name, object.GetName(), err), nil
 		case err != nil:
 			return nil, verdict{}, err
 		}
@@ -56,7 +56,7 @@ func (s *syncer) keepOne(ctx context.Context, r *routev1.Route, kind route.Kind,
 	}
 	live := s.view.object(kind, r.Namespace, object.GetName())
 	if live == nil {
-		route.Claim(desired, r.Name)
+		route.Claim(desired, r)
 		created, err := client.Create(ctx, desired, metav1.CreateOptions{FieldManager: fieldManager})
 		if err == nil {
 			return created, s.undoIfDeleted(ctx, r, kind, created)
@@ -87,7 +87,7 @@ func (s *syncer) keepOne(ctx context.Context, r *routev1.Route, kind route.Kind,
 // updated returns the live object with the desired content. It keeps what others have added to the metadata.
 func updated(live, desired *unstructured.Unstructured, r *routev1.Route) *unstructured.Unstructured {
 	next := live.DeepCopy()
-	route.Claim(next, r.Name)
+	route.Claim(next, r)
 	// A deletion of the Route that did not go through has left this reference.
 	if owners := next.GetOwnerReferences(); slices.ContainsFunc(owners, route.IsOwner) {
 		next.SetOwnerReferences(slices.DeleteFunc(owners, route.IsOwner))
@@ -118,17 +118,17 @@ func (s *syncer) undoIfDeleted(ctx context.Context, r *routev1.Route, kind route
 	return cmp.Or[error](s.remove(ctx, kind, created), apierrors.NewConflict(optional.Routes.Resource, r.Name, errors.New("it has been deleted")))
 }
 
-// prune deletes the Route's other objects. With sparePredecessor, it leaves those that the other of Ingress and Gateway needs.
-func (s *syncer) prune(ctx context.Context, r *routev1.Route, wanted []route.Object, sparePredecessor bool) error {
+// prune deletes the Route's objects but those that are current. It leaves one that is out of date if spare says so and it lacks no protection.
+func (s *syncer) prune(ctx context.Context, r *routev1.Route, current []*unstructured.Unstructured, spare func(route.Kind) bool) error {
 	for _, object := range s.view.madeFor(r.Namespace, r.Name) {
-		kind := route.KindOf(object)
-		isWanted := slices.ContainsFunc(wanted, func(w route.Object) bool { return route.KindOf(w) == kind && w.GetName() == object.GetName() })
-		isPredecessor := kind != route.Secret && (kind == route.Ingress) == (s.Settings.Gateway.Name != "")
-		if isWanted || isPredecessor && sparePredecessor {
-			continue
-		}
-		if err := s.remove(ctx, kind, object); err != nil {
-			return err
+		switch kind := route.KindOf(object); {
+		case slices.ContainsFunc(current, func(other *unstructured.Unstructured) bool { return other.GetUID() == object.GetUID() }):
+		case kind == route.Secret && r.Spec.TLS != nil && r.Spec.TLS.Key != "": // A listener of the Gateway may name it.
+		case spare(kind) && !route.LacksProtections(object, r):
+		default:
+			if err := s.remove(ctx, kind, object); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -150,23 +150,25 @@ func (v *view) claimOf(r *routev1.Route) route.HostClaim {
 	}
 }
 
-// neighbours returns the other Routes of the namespace whose hosts overlap with the Route's, and all other claims to such hosts.
-func (v *view) neighbours(r *routev1.Route) (siblings []*routev1.Route, rivals []route.HostClaim) {
-	keys := overlappingKeys(v.claimedHost(r))
-	for _, other := range indexed[*routev1.Route](v.routes, byHost, keys...) {
-		if other.UID == r.UID {
-			continue
-		}
-		if rivals = append(rivals, v.claimOf(other)); other.Namespace == r.Namespace {
-			siblings = append(siblings, other)
-		}
-	}
-	for _, object := range v.made(byHost, keys...) {
-		if key := (types.NamespacedName{Namespace: object.GetNamespace(), Name: route.MadeFor(object)}); v.route(key) == nil && !route.ClaimsDomain(hostOf(object), v.Settings.Domain) {
-			rivals = append(rivals, route.HostClaim{NamespacedName: key, Host: hostOf(object), Created: object.GetCreationTimestamp().Time, Served: true})
-		}
-	}
+// siblingsOf returns the other Routes of the namespace whose hosts overlap with the Route's.
+func (v *view) siblingsOf(r *routev1.Route) []*routev1.Route {
+	siblings := slices.DeleteFunc(indexed[*routev1.Route](v.routes, byHost, overlappingKeys(v.claimedHost(r))...), func(other *routev1.Route) bool {
+		return other.Namespace != r.Namespace || other.UID == r.UID
+	})
 	slices.SortFunc(siblings, func(a, b *routev1.Route) int { return cmp.Compare(a.Name, b.Name) })
-	slices.SortFunc(rivals, func(a, b route.HostClaim) int { return cmp.Compare(a.String(), b.String()) })
-	return siblings, rivals
+	return siblings
+}
+
+// claimsTo returns all claims to hosts that overlap with this one.
+func (v *view) claimsTo(host string) (claims []route.HostClaim) {
+	for _, r := range indexed[*routev1.Route](v.routes, byHost, overlappingKeys(host)...) {
+		claims = append(claims, v.claimOf(r))
+	}
+	for _, object := range v.made(byHost, overlappingKeys(host)...) {
+		if key := (types.NamespacedName{Namespace: object.GetNamespace(), Name: route.MadeFor(object)}); v.route(key) == nil && !route.ClaimsDomain(hostOf(object), v.Settings.Domain) {
+			claims = append(claims, route.HostClaim{NamespacedName: key, Host: hostOf(object), Created: object.GetCreationTimestamp().Time, Served: true})
+		}
+	}
+	slices.SortFunc(claims, func(a, b route.HostClaim) int { return cmp.Compare(a.String(), b.String()) })
+	return claims
 }
