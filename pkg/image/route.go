@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	imagename "github.com/google/go-containerregistry/pkg/name"
 )
 
 // go-containerregistry alone would decode a manifest of 100 MiB, and follow redirects for ever.
@@ -34,6 +36,8 @@ type registryRoute struct {
 }
 
 var realmParameter = regexp.MustCompile(`(?i)\brealm="?(https?://[^",\s]*)`)
+
+var nextPage = regexp.MustCompile(`<([^>]*)>[^<]*\brel="?next`)
 
 func (r *registryRoute) RoundTrip(asked *http.Request) (*http.Response, error) {
 	first, redirects := asked, 0
@@ -61,7 +65,7 @@ func (r *registryRoute) RoundTrip(asked *http.Request) (*http.Response, error) {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxManifestBytes)
 	}
 	response.Request = asked
-	if err := r.rewriteAddresses(response.Header); err != nil {
+	if err := r.rewriteAddresses(asked.URL, response.Header); err != nil {
 		return nil, errors.Join(err, response.Body.Close())
 	}
 	return response, nil
@@ -82,9 +86,21 @@ func (r *registryRoute) isRegistry(address *url.URL) bool {
 	return strings.EqualFold(strings.TrimSuffix(address.Host, standardPort), strings.TrimSuffix(r.registry, standardPort))
 }
 
-func (r *registryRoute) rewriteAddresses(header http.Header) error {
+func (r *registryRoute) rewriteAddresses(asked *url.URL, header http.Header) error {
 	if location, err := url.Parse(header.Get("Location")); err == nil && location.Host != "" {
 		header.Set("Location", r.forLibrary(location))
+	}
+	// The library follows the link to the next page of tags only with the scheme that it would have chosen itself.
+	if found := nextPage.FindStringSubmatch(header.Get("Link")); found != nil {
+		next, linkErr := url.Parse(found[1])
+		registry, err := imagename.NewRegistry(r.registry)
+		if err = cmp.Or(linkErr, err); err != nil {
+			return err
+		}
+		next.Scheme, next.Host, next.Path = registry.Scheme(), r.registry, asked.ResolveReference(next).Path
+		header.Set("Link", "<"+next.String()+">")
+	} else {
+		header.Del("Link")
 	}
 	challenges := header.Values("WWW-Authenticate")
 	for i, challenge := range challenges {

@@ -99,7 +99,7 @@ func TestPipelineFromNewProjectToDeleteProject(t *testing.T) {
 
 	c.UntilSucceeds("the pipeline may request a project", "oc new-project shop --skip-config-write"+asPipeline)
 	apply := func() {
-		c.Feed("oc apply -f -"+asPipeline, c.Run("oc process -f ../../artifacts/examples/openshift/shop.yaml"+asPipeline))
+		c.Feed("oc apply -f -"+asPipeline, c.Run("oc process -f ../../artifacts/examples/pipeline/shop.yaml"+asPipeline))
 	}
 	apply()
 	release(c, "one")

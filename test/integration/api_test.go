@@ -31,7 +31,7 @@ func TestDiscoveryAndOpenAPI(t *testing.T) {
 	harness.Equal(t, "kinds", kinds, map[string]string{
 		"": "DeploymentConfig", "/status": "DeploymentConfig", "/scale": "Scale", "/log": "DeploymentLog", "/rollback": "DeploymentConfigRollback",
 		"/instantiate": "DeploymentRequest", "/cancel": "DeploymentRequest", "/retry": "DeploymentRequest", "/approve": "DeploymentApproval",
-		"/reject": "DeploymentApproval", "/override": "DeploymentApproval", "/diff": "DeploymentConfig", "/queries": "DeploymentConfig",
+		"/reject": "DeploymentApproval", "/override": "DeploymentApproval", "/diff": "DeploymentConfig", "/notify": "DeploymentConfig", "/queries": "DeploymentConfig",
 	})
 	for _, output := range []string{"plaintext", "plaintext-openapiv2"} {
 		c.Until("kubectl explains a field in "+output, func() bool {
