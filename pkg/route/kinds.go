@@ -79,7 +79,7 @@ func protectionsOf(r *routev1.Route) string {
 		return ""
 	}
 	headers, _ := json.Marshal(r.Spec.HTTPHeaders) // It has only strings.
-	return shortHash(fmt.Sprint(guards, c.termination(), c.plainHTTP() == routev1.InsecureEdgeTerminationPolicyAllow, headers))
+	return shortHash(fmt.Sprint(guards, c.termination(), c.plainHTTP() == routev1.InsecureEdgeTerminationPolicyAllow, string(headers)))
 }
 
 // Selector finds the objects that were made for a Route.

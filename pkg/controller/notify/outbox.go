@@ -66,7 +66,8 @@ func (o *outbox) see(receiver notify.Receiver, id string, now time.Time) bool {
 	if slices.Contains(ids, short) {
 		return false
 	}
-	o.Seen[at].IDs, o.SeenAt = append(ids[max(len(ids)-maxSeen+1, 0):], short), now
+	ids = append(ids, short)
+	o.Seen[at].IDs, o.SeenAt = ids[max(len(ids)-maxSeen, 0):], now
 	return true
 }
 
