@@ -78,25 +78,25 @@ func (l *Locator) Ask(ctx context.Context, tag, namespace string, secrets []stri
 	}, fresh)
 }
 
-// Resolve asks the stream or the registry, now, for the image of one of the config's triggers.
-func (l *Locator) Resolve(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference) (string, error) {
+// Resolve returns the image that a trigger's tag points to now. A failure is its error.
+func (l *Locator) Resolve(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference) (Answer, error) {
 	switch answer, answered, err := l.FromStream(ctx, config, from, ""); {
 	case err != nil:
-		return "", err
+		return Answer{}, err
 	case answer.Failure != nil:
-		return "", fmt.Errorf("%s: %w", from.Name, answer.Failure)
+		return Answer{}, fmt.Errorf("%s: %w", from.Name, answer.Failure)
 	case answered:
-		return answer.Image, nil
+		return answer, nil
 	}
 	tag, failure := l.Tag(config, from)
 	if failure != nil {
-		return "", fmt.Errorf("%s: %w", from.Name, failure)
+		return Answer{}, fmt.Errorf("%s: %w", from.Name, failure)
 	}
 	answer := l.Ask(ctx, tag, config.Namespace, l.PullSecrets(config.Namespace, &config.Spec.Template.Spec), time.Now())
 	if answer.Failure != nil {
-		return "", fmt.Errorf("%s: %w", tag, answer.Failure)
+		return Answer{}, fmt.Errorf("%s: %w", tag, answer.Failure)
 	}
-	return answer.Image, nil
+	return answer, nil
 }
 
 // TagImage carries out one entry of a tagImages hook for a revision's pods, and returns the tag that it wrote.

@@ -116,12 +116,20 @@ func strategyOf(r *revision.Revision) (string, error) {
 	return yamlOf(config.Spec.Strategy)
 }
 
+// planOf is the plan that the revision follows, with what policies have given it.
 func planOf(r *revision.Revision) (string, error) {
 	config, err := r.SharedConfig()
-	if err != nil || config.Annotations[extension.ReleaseAnnotation] == "" {
+	if err != nil {
 		return "", err
 	}
-	return strings.TrimSpace(config.Annotations[extension.ReleaseAnnotation]) + "\n", nil
+	if required, set := config.Annotations[extension.PolicyPlanAnnotation]; set {
+		text, err := printable.YAML([]byte(required))
+		return string(text), err
+	}
+	if own := strings.TrimSpace(config.Annotations[extension.ReleaseAnnotation]); own != "" {
+		return own + "\n", nil
+	}
+	return "", nil
 }
 
 func yamlOf[T corev1.PodTemplateSpec | appsv1.DeploymentStrategy](value T) (string, error) {

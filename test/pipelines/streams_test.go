@@ -80,6 +80,42 @@ func TestPromotionAfterAnUndoIsNotSilent(t *testing.T) {
 	c.Run("kubectl dc status web --as=viewer")
 }
 
+func TestWhoMovesATagIsAnAuthor(t *testing.T) {
+	c := cluster.Parallel(t)
+	for _, user := range []string{"ann", "bob"} {
+		c.Grant(user, "admin", "create deploymentconfigs --subresource=approve")
+	}
+	promote := func(tag, user string) string {
+		source, image := push(c, tag)
+		c.Run(fmt.Sprintf("oc import-image app:%s --confirm --from=%s", tag, source))
+		c.Run(fmt.Sprintf("oc tag app:%s app:prod --as=%s", tag, user))
+		return image
+	}
+	c.Create(following("app:prod"))
+	runs(c, 1, promote("1", "ann"))
+	c.ApplyPolicy("approvals: 1")
+
+	c.Edit("web", fixture.Paused(true))
+	for tag, user := range []string{"ann", "bob"} {
+		image := promote(fmt.Sprint(tag+2), user)
+		c.Await("web", "the trigger has the image", func(c *appsv1.DeploymentConfig) bool { return c.Spec.Template.Spec.Containers[0].Image == image })
+	}
+	c.Edit("web", fixture.Paused(false))
+	c.AwaitsApproval("web", 2)
+	harness.Equal(t, "who caused it", c.Run("kubectl dc history web -o jsonpath={.items[1].history.by}"), "bob")
+	for _, user := range []string{"ann", "bob"} {
+		harness.Contains(t, c.Fails("kubectl dc approve web --as="+user), user+" wrote a part of this change")
+	}
+	c.Run("kubectl dc approve web")
+	c.RolledOut("web", 2)
+
+	c.Run("oc set triggers dc/web --manual")
+	promote("4", "ann")
+	c.Run("oc rollout latest dc/web")
+	c.AwaitsApproval("web", 3)
+	harness.Contains(t, c.Fails("kubectl dc approve web --as=ann"), "ann wrote a part of this change")
+}
+
 func TestScheduledImportsAliasesAndFailures(t *testing.T) {
 	c := cluster.Parallel(t)
 	source := public.Host + "/" + c.Namespace + "/app:1"

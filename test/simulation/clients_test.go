@@ -27,6 +27,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/traffic"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 )
 
 // These are the few calls that the controllers make. Any other meets a nil interface and panics.
@@ -256,6 +257,8 @@ func (c configClient) WriteStatus(_ context.Context, config *appsv1.DeploymentCo
 		c.note("%s: status of version %d, %s", c.name, config.Status.LatestVersion, config.Status.Condition(appsv1.DeploymentProgressing).Reason)
 		next.Status, next.Annotations = config.Status, maps.Clone(next.Annotations)
 		history.Keep(next, config)
+		history.KeepAuthors(next, config)
+		change.Keep(next, config)
 	})
 }
 

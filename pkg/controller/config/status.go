@@ -25,7 +25,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/status/health"
 )
 
-// StatusWriter stores a config's status and history, unless the config has changed since it was read.
+// StatusWriter stores a config's status, history and authors, unless the config has changed since it was read.
 type StatusWriter interface {
 	WriteStatus(context.Context, *appsv1.DeploymentConfig) (*appsv1.DeploymentConfig, error)
 }
@@ -53,6 +53,7 @@ func (c *Controller) nextConfig(in rollout.Input) *appsv1.DeploymentConfig {
 		h.Clear(in.Config, in.Revisions.Newest(), in.Policies, in.Now)
 		in.Config = new(*in.Config)
 		h.Store(in.Config)
+		history.Renumber(in.Config, in.Revisions.Newest())
 	}
 	return withStatus(in.Config, status.Next(in, func() []*corev1.Service { return c.Cache.ServicesIn(in.Config.Namespace) }))
 }

@@ -5,6 +5,8 @@ package trigger
 import (
 	"cmp"
 	"context"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"slices"
 	"strings"
 	"time"
@@ -66,7 +68,7 @@ func (c *Images) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 		after := c.poll(ctx, in.Config, findings)
 		record := func(config *appsv1.DeploymentConfig) {
 			reportHeldBack(config, findings, in.Now)
-			apply(config, findings, in.Now)
+			apply(config, findings, in.Policies, in.Now)
 		}
 		retry, err := c.Writer.store(ctx, in, record, func(changed *appsv1.DeploymentConfig) bool {
 			return !equality.Semantic.DeepEqual(changed.Spec, in.Config.Spec)
@@ -193,7 +195,7 @@ func (c *Images) query(config *appsv1.DeploymentConfig, tag string) Query {
 }
 
 // apply writes images only when every trigger has an answer, so that tags that moved together make one revision.
-func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]finding, now time.Time) {
+func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]finding, policies policy.Set, now time.Time) {
 	automatic := automaticTriggers(config)
 	if len(automatic) == 0 {
 		config.Status.RemoveCondition(appsv1.DeploymentImagesResolved)
@@ -218,9 +220,8 @@ func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]
 		if found.outdated() {
 			found.Image = ""
 		}
-		// A user's change that has yet to roll out keeps its author.
-		if next := config.Status.LatestVersion + 1; found.By != "" && cmp.Or(found.Image, found.previous) != found.previous && change.Of(config).Revision < next {
-			change.Change{Revision: next, By: found.By}.NoteOn(config)
+		if found.By != "" && cmp.Or(found.Image, found.previous) != found.previous {
+			noteTagger(config, found.By, policies)
 		}
 		if latest := cmp.Or(found.Image, params.LastTriggeredImage); latest != "" {
 			triggers.SetImage(config, params, latest)
@@ -228,6 +229,16 @@ func apply(config *appsv1.DeploymentConfig, findings map[corev1.ObjectReference]
 	}
 	condition.Message = revision.OneLine(strings.Join(remarks, "; "))
 	config.Status.SetCondition(condition, now)
+}
+
+// noteTagger names the user in the next revision's history, unless a user's edit of the config has yet to roll out.
+func noteTagger(config *appsv1.DeploymentConfig, user string, policies policy.Set) {
+	if next, noted := config.Status.LatestVersion+1, change.Of(config); noted.Revision < next || noted.Tagged {
+		change.Change{Revision: next, By: user, Tagged: true}.NoteOn(config)
+	}
+	if len(policies) > 0 {
+		history.NoteTagger(config, user)
+	}
 }
 
 // reportHeldBack sets the condition ImageHeldBack. It keeps the old one while a suspended trigger has no answer.

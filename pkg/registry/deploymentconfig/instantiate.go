@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"net/http"
 	"slices"
 	"time"
@@ -51,7 +53,10 @@ func (r *instantiateREST) Create(ctx context.Context, name string, body runtime.
 	setImages := func(config *appsv1.DeploymentConfig) {
 		for _, params := range config.Spec.ImageTriggers() {
 			if found, resolved := images[params.From]; resolved {
-				trigger.SetImage(config, params, found)
+				if found.By != "" && found.Image != params.LastTriggeredImage && len(r.storage.host.Policies(config.Namespace)) > 0 {
+					history.NoteTagger(config, found.By)
+				}
+				trigger.SetImage(config, params, found.Image)
 			}
 		}
 	}
@@ -78,7 +83,7 @@ func (r *instantiateREST) Create(ctx context.Context, name string, body runtime.
 }
 
 // resolve looks up the triggers' images. It runs before the write, so that a retried write does not ask the registries again.
-func (r *instantiateREST) resolve(ctx context.Context, request *appsv1.DeploymentRequest) (map[corev1.ObjectReference]string, error) {
+func (r *instantiateREST) resolve(ctx context.Context, request *appsv1.DeploymentRequest) (map[corev1.ObjectReference]image.Answer, error) {
 	if !request.Latest || slices.Contains(request.ExcludeTriggers, appsv1.DeploymentTriggerOnImageChange) {
 		return nil, nil
 	}
@@ -90,7 +95,7 @@ func (r *instantiateREST) resolve(ctx context.Context, request *appsv1.Deploymen
 		return !params.Automatic && !request.Force
 	})
 	type answer struct {
-		image string
+		image image.Answer
 		err   error
 	}
 	answers := make([]chan answer, len(asked))
@@ -107,7 +112,7 @@ func (r *instantiateREST) resolve(ctx context.Context, request *appsv1.Deploymen
 	hurry, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
 
-	images := map[corev1.ObjectReference]string{}
+	images := map[corev1.ObjectReference]image.Answer{}
 	for i, params := range asked {
 		hasFallback, waiting := params.Automatic && params.LastTriggeredImage != "", ctx
 		if hasFallback && len(answers[i]) == 0 {

@@ -2,6 +2,7 @@ package deploymentconfig
 
 import (
 	"context"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -32,13 +33,15 @@ func newStatusREST(storage *Storage) *statusREST {
 	return &statusREST{base.NewStatusREST(store, statusStrategy{storage.serverStore.UpdateStrategy.(serverStrategy)}), table}
 }
 
-// WriteStatus writes the status and the history for the config controller, and fails if the config has changed since it was read.
+// WriteStatus writes the status, the history and the authors for the config controller, and fails if the config has changed since it was read.
 // It bypasses HTTP and managed fields, which cost more than the write itself.
 func (s *Storage) WriteStatus(ctx context.Context, config *appsv1.DeploymentConfig) (*appsv1.DeploymentConfig, error) {
 	update := rest.DefaultUpdatedObjectInfo(nil, func(_ context.Context, _, stored runtime.Object) (runtime.Object, error) {
 		next := asV1(stored).DeepCopy()
 		next.ResourceVersion, next.Status = config.ResourceVersion, *config.Status.DeepCopy()
 		history.Keep(next, config)
+		history.KeepAuthors(next, config)
+		change.Keep(next, config)
 		return asInternal(next), nil
 	})
 	stored, _, err := s.statusStore.Update(genericrequest.WithNamespace(ctx, config.Namespace), config.Name, update, nil, nil, false, &metav1.UpdateOptions{})

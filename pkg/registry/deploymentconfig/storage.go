@@ -4,6 +4,7 @@ package deploymentconfig
 import (
 	"cmp"
 	"context"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 
@@ -50,7 +51,7 @@ type Host struct {
 
 // ImageResolver asks a registry for the image that a trigger's tag points to.
 type ImageResolver interface {
-	Resolve(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference) (string, error)
+	Resolve(ctx context.Context, config *appsv1.DeploymentConfig, from corev1.ObjectReference) (image.Answer, error)
 }
 
 // Storage serves the resource deploymentconfigs.

@@ -3,6 +3,9 @@ package history
 import (
 	"cmp"
 	"encoding/json"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
+	"k8s.io/apimachinery/pkg/labels"
 	"maps"
 	"math"
 	"slices"
@@ -39,19 +42,63 @@ func KeepAuthors(config, old *appsv1.DeploymentConfig) {
 
 // NoteAuthor records a user who changes what the next rollout does. An entry names only the last of them.
 func NoteAuthor(config, old *appsv1.DeploymentConfig, user string) {
-	if revision.SameTemplate(config, old) && equality.Semantic.DeepEqual(config.Spec.Strategy, old.Spec.Strategy) &&
-		equality.Semantic.DeepEqual(config.Spec.Triggers, old.Spec.Triggers) && config.Annotations[extension.ReleaseAnnotation] == old.Annotations[extension.ReleaseAnnotation] {
-		return
+	if !rollOutAlike(config, old) {
+		addAuthor(config, notedAuthors(old), user, old)
 	}
-	noted, serving := notedAuthors(old), stored(old).servingBefore(math.MaxInt64).Revision
+}
+
+// NoteTagger records the user who moved the tag whose image a trigger is putting into the config.
+func NoteTagger(config *appsv1.DeploymentConfig, user string) {
+	addAuthor(config, notedAuthors(config), user, config)
+}
+
+func rollOutAlike(a, b *appsv1.DeploymentConfig) bool {
+	return revision.SameTemplate(a, b) && equality.Semantic.DeepEqual(a.Spec.Strategy, b.Spec.Strategy) &&
+		equality.Semantic.DeepEqual(a.Spec.Triggers, b.Spec.Triggers) && a.Annotations[extension.ReleaseAnnotation] == b.Annotations[extension.ReleaseAnnotation]
+}
+
+func addAuthor(config *appsv1.DeploymentConfig, noted map[string]int64, user string, old *appsv1.DeploymentConfig) {
+	serving := stored(old).servingBefore(math.MaxInt64).Revision
 	maps.DeleteFunc(noted, func(_ string, number int64) bool { return number <= serving })
-	if len(noted) >= maxAuthors {
+	noted[userText(user)] = old.Status.LatestVersion + 1
+	storeAuthors(config, noted)
+}
+
+// storeAuthors replaces the config's annotations, so it is safe on a shallow copy.
+func storeAuthors(config *appsv1.DeploymentConfig, noted map[string]int64) {
+	for len(noted) > maxAuthors {
 		delete(noted, slices.MinFunc(slices.Sorted(maps.Keys(noted)), func(a, b string) int { return cmp.Compare(noted[a], noted[b]) }))
 	}
-	noted[userText(user)] = old.Status.LatestVersion + 1
 	encoded, err := json.Marshal(noted)
 	utilruntime.Must(err) // Strings and numbers encode.
-	metav1.SetMetaDataAnnotation(&config.ObjectMeta, extension.AuthorsAnnotation, string(encoded))
+	config.Annotations = labels.Merge(config.Annotations, labels.Set{extension.AuthorsAnnotation: string(encoded)})
+}
+
+// Renumber is for a new config that has adopted revisions. Who created it was noted for revision 1, but what they
+// have changed rolls out after the newest revision. It replaces the config's annotations, so it is safe on a shallow copy.
+func Renumber(config *appsv1.DeploymentConfig, newest *revision.Revision) {
+	if config.Status.LatestVersion > 0 {
+		return
+	}
+	was, readable := versionOf(newest)
+	if !readable {
+		return
+	}
+	// A blank image is no change, since the trigger may fill in the one that runs.
+	if creation := change.Of(config); !revision.SameTemplate(config, was.config) && trigger.MissingImage(config) == nil {
+		config.Annotations, creation.Revision = maps.Clone(config.Annotations), newest.Number+1
+		creation.NoteOn(config)
+	}
+	creators, noted := notedAuthors(config), notedAuthors(was.config)
+	if len(creators) == 0 {
+		return // No policy selects it.
+	}
+	if !rollOutAlike(config, was.config) {
+		for user := range creators {
+			noted[user] = newest.Number + 1
+		}
+	}
+	storeAuthors(config, noted)
 }
 
 // authors returns everyone who has changed the config, or asked for a revision, since the serving revision.

@@ -122,7 +122,7 @@ func (h History) WaitOf(config *appsv1.DeploymentConfig, revisions revision.List
 	case entry.asksOnce():
 		wait.Approval = entry.AsksOnce
 	}
-	hold, lacking := h.policyWait(config, entry, plan, policies, now)
+	hold, lacking := h.policyWait(config, entry, r, policies, now)
 	wait.Policy, wait.Approval = hold, cmp.Or(lacking, wait.Approval)
 	wait.Unsaved = wait.Unsaved || entry.awaitsPolicies() && lacking == "" && hold == policy.Hold{}
 	return wait

@@ -71,7 +71,7 @@ func (h History) Add(config *appsv1.DeploymentConfig, revisions revision.List, r
 	}).put(entry), nil
 }
 
-// NeedsApprover reports whether an `undo --now` that makes this revision would skip steps or an approval, and so needs the right to approve.
+// NeedsApprover reports whether an `undo --now` that makes this revision would skip steps, checks or an approval, and so needs the right to approve.
 func (h History) NeedsApprover(config *appsv1.DeploymentConfig, revisions revision.List, r *revision.Revision) bool {
 	asked := change.Of(config)
 	asked.Now, asked.MayApprove = true, false
@@ -91,6 +91,9 @@ func (h History) entryFor(config *appsv1.DeploymentConfig, asked change.Change, 
 	}
 	switch good := h.knownGood(made, older); {
 	case entry.First:
+		if standing != nil && h.servingBefore(r.Number).Revision < r.Number {
+			entry.AsksOnce = "the serving revision was deleted, and its release plan had an approval"
+		}
 	case good != nil:
 		// A way back asks nobody, so it cannot lift a guard either.
 		entry.WayBack, entry.BackTo, entry.Guard = true, cmp.Or(entry.BackTo, good.Number), cmp.Or(standing, entry.Guard)
@@ -98,7 +101,7 @@ func (h History) entryFor(config *appsv1.DeploymentConfig, asked change.Change, 
 	default:
 		entry.AsksOnce = standing.whyWeaker(entry.Guard, config)
 	}
-	switch gated := !entry.SkipsSteps() && (len(plan.Steps) > 0 || entry.AsksOnce != ""); {
+	switch gated := !entry.SkipsSteps() && (len(plan.Steps)+len(plan.Checks) > 0 || entry.AsksOnce != ""); {
 	case !asked.Now || !entry.Undo || entry.Required:
 	case !gated:
 		entry.Now = true

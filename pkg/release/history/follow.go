@@ -37,6 +37,10 @@ func (h History) follow(e *Entry, r *revision.Revision, older revision.List) {
 
 func (h History) complete(e *Entry) {
 	e.Completed = true
+	// An undo to a version that failed or was withdrawn is a new try of it, and says nothing against the one that it leaves.
+	if target := h.Get(e.BackTo); !e.WayBack && (target == nil || !target.Completed || target.Withdrawn) {
+		return
+	}
 	for i := range h {
 		h[i].Withdrawn = h[i].Withdrawn || h[i].Completed && e.passesOver(h[i].Revision)
 	}

@@ -102,6 +102,8 @@ func (s *story) fate() string {
 
 func TestWhatMaySkipAPlan(t *testing.T) {
 	noPlan, now := fixture.Release(""), change.Change{Now: true}
+	onlyChecks := fixture.Release("checks: [{name: smoke, run: {command: [probe]}}]")
+	deletesAll := func(s *story) { s.revisions = nil }
 	plans := func(steps string) event {
 		return applies(2, fixture.Release("{service: web, route: web, steps: "+steps+"}"))
 	}
@@ -115,6 +117,9 @@ func TestWhatMaySkipAPlan(t *testing.T) {
 		"a revert, however far":                   {[]event{applies(2), completes, applies(3), completes, applies(4), completes, applies(5), completes, applies(1)}, "skips"},
 		"the version that was undone":             {[]event{applies(2), completes, undoes(1, change.Change{}), completes, applies(2)}, "steps"},
 		"the version that is being undone":        {[]event{applies(2), completes, undoes(1, change.Change{}), applies(2)}, "steps"},
+		"an undo of a redo":                       {[]event{applies(2), completes, undoes(1, change.Change{}), completes, undoes(2, change.Change{}), completes, undoes(3, change.Change{})}, "skips"},
+		"all revisions deleted":                   {[]event{applies(2), deletesAll, applies(3)}, "asks first"},
+		"--now past a failed check":               {[]event{applies(2, onlyChecks), completes, applies(3), fails, applies(2), completes, undoes(3, now)}, "steps"},
 		"a version that a revert passed over":     {[]event{applies(2), completes, applies(3), completes, applies(1), completes, applies(2)}, "steps"},
 		"the serving version after a failed undo": {[]event{applies(2), completes, undoes(1, change.Change{}), fails, applies(2)}, "skips"},
 		"the serving template again":              {[]event{applies(1)}, "steps"},

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
@@ -30,12 +30,17 @@ func (h History) underPolicies(entry Entry, config *appsv1.DeploymentConfig, old
 	}
 	plan, unfit := policies.Plan(config, h.rolloutOf(entry))
 	if plan != "" {
+		keepsOwnSteps := policies.StepsFor(config) == nil || entry.NotRolling
 		config = new(*config)
 		config.Annotations = labels.Merge(config.Annotations, labels.Set{extension.PolicyPlanAnnotation: plan})
 		if err := r.SetConfig(config); err != nil {
 			return entry, err
 		}
-		entry = h.entryFor(config, change.Of(config), older, r, now)
+		own := entry.Guard
+		// A first rollout leaves out the config's own steps, but their approval binds the next one.
+		if entry = h.entryFor(config, change.Of(config), older, r, now); keepsOwnSteps {
+			entry.Guard = cmp.Or(entry.Guard, own)
+		}
 	}
 	if entry.Policies = policies.Names(); unfit != nil {
 		entry.Unfit = revision.OneLine(unfit.Error())
@@ -92,7 +97,7 @@ func (e *Entry) PolicyHold(policies policy.Set, now time.Time) policy.Hold {
 }
 
 // policyWait says what keeps a New revision from starting: lacking describes the approvals that it lacks, and hold all else.
-func (h History) policyWait(config *appsv1.DeploymentConfig, e *Entry, plan *release.Plan, policies policy.Set, now time.Time) (hold policy.Hold, lacking string) {
+func (h History) policyWait(config *appsv1.DeploymentConfig, e *Entry, r *revision.Revision, policies policy.Set, now time.Time) (hold policy.Hold, lacking string) {
 	if e.WayBack || e.overridden() {
 		return policy.Hold{}, ""
 	}
@@ -100,14 +105,31 @@ func (h History) policyWait(config *appsv1.DeploymentConfig, e *Entry, plan *rel
 	if given := len(h.approvers(config, e)); given < needed {
 		lacking = fmt.Sprintf("the ReleasePolicy %s requires approvals by people who did not write the change, and it has %d of %d", name, given, needed)
 	}
+	plan, unfit := steps.PlanOf(r), h.whyUnfit(e, r, policies)
 	switch hold = policies.HoldAt(now); {
 	case hold.Reason == appsv1.ReasonBlockedByPolicy:
-	case e.Unfit != "":
-		hold = policy.Blocked(e.Unfit)
+	case unfit != "":
+		hold = policy.Blocked(unfit)
 	case hold.Reason == "" && e.Required && config.Spec.Replicas == 0 && (len(plan.Checks) > 0 || plan.HasStepWithPods()):
 		hold = policy.Blocked(fmt.Sprintf("the steps and checks of the ReleasePolicy %s need pods, so it starts when the config has replicas", strings.Join(e.Policies, " and ")))
 	}
 	return hold, lacking
+}
+
+// whyUnfit says why a New revision's plan lacks the steps or checks of its policies, or returns "".
+// An adopted revision has lost what was decided for it, so it is held to the present policies.
+func (h History) whyUnfit(e *Entry, r *revision.Revision, policies policy.Set) string {
+	was, readable := versionOf(r)
+	if !e.Adopted || e.Required || e.WayBack || !readable || len(policies) == 0 {
+		return e.Unfit
+	}
+	switch plan, unfit := policies.Plan(was.config, h.rolloutOf(*e)); {
+	case unfit != nil:
+		return revision.OneLine(unfit.Error())
+	case plan != "":
+		return "it was created without the steps and checks of the ReleasePolicy " + strings.Join(policies.Names(), " and ")
+	}
+	return ""
 }
 
 // approvers returns the people whose approvals count for a policy.
@@ -148,7 +170,7 @@ func (h History) clear(config *appsv1.DeploymentConfig, e *Entry, r *revision.Re
 	if !e.awaitsPolicies() {
 		return
 	}
-	if hold, lacking := h.policyWait(config, e, steps.PlanOf(r), policies, now); lacking == "" && hold.Reason == "" {
+	if hold, lacking := h.policyWait(config, e, r, policies, now); lacking == "" && hold.Reason == "" {
 		e.ClearedAt = after(r, now)
 	}
 }
@@ -160,7 +182,7 @@ func (h History) FitsNow(config *appsv1.DeploymentConfig, newest *revision.Revis
 		return false
 	}
 	e := h.Get(newest.Number)
-	if e == nil || e.Unfit == "" || !e.awaitsPolicies() || e.overridden() {
+	if e == nil || e.overridden() || h.whyUnfit(e, newest, policies) == "" {
 		return false
 	}
 	was, readable := versionOf(newest)

@@ -20,6 +20,8 @@ type Change struct {
 	Revision int64 `json:"revision"`
 	// By is the authenticated user.
 	By string `json:"by,omitempty"`
+	// Tagged says that By has only moved the tag of an image trigger.
+	Tagged bool `json:"tagged,omitempty"`
 	// BackTo is the number of the revision that an undo returns to, and Now says that it skips all it can.
 	BackTo int64 `json:"backTo,omitempty"`
 	Now    bool  `json:"now,omitempty"`
