@@ -12,7 +12,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 )
 
-// queries has the server run the plan's queries against the serving revision. If it will not, they are only parsed.
+// queries has the server run the queries of the plan and of its policies against the serving revision. If it will not, they are only parsed.
 func (i *inspection) queries(ctx context.Context) {
 	plan, _ := release.Of(i.config)
 	var (
@@ -26,9 +26,6 @@ func (i *inspection) queries(ctx context.Context) {
 			}
 		}
 	}
-	if !hasQueries {
-		return
-	}
 	text, err := json.Marshal(i.config.Annotations[extension.ReleaseAnnotation])
 	utilruntime.Must(err) // A string encodes.
 	result := i.apps.AppsV1().RESTClient().Post().Namespace(i.Namespace).Resource("deploymentconfigs").Name(i.Name).SubResource("queries").
@@ -38,7 +35,7 @@ func (i *inspection) queries(ctx context.Context) {
 		findings = nil
 		err = json.Unmarshal(answer, &findings)
 	}
-	if err != nil {
+	if err != nil && hasQueries {
 		i.found("checks", doubt, "the queries cannot be run: %v", err)
 	}
 	for _, finding := range findings {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
 	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
@@ -62,8 +63,11 @@ func (i *inspection) route(ctx context.Context, plan *release.Plan) {
 				unrelated = err
 			} else if found = true; err != nil {
 				i.found("traffic", problem, "%v", err)
+			} else if err := router.Accepted(object); err != nil && object.GetUID() != "" {
+				i.found("traffic", doubt, "the rollout will wait: %v", err)
 			}
 		}
+		i.otherRoutes(ctx, router, split, plan.Route)
 	}
 	switch manifest := i.findBeside(traffic.RouteKind, plan.Route); {
 	case found:
@@ -76,12 +80,33 @@ func (i *inspection) route(ctx context.Context, plan *release.Plan) {
 	}
 }
 
+// otherRoutes checks the routes that lead to the Service without being named. It is silent if the user may not list them.
+func (i *inspection) otherRoutes(ctx context.Context, router traffic.Router, split traffic.Split, named string) {
+	var list unstructured.UnstructuredList
+	if body, err := i.routesOf(router.Info()).DoRaw(ctx); err != nil || list.UnmarshalJSON(body) != nil {
+		return
+	}
+	for _, object := range list.Items {
+		rules := traffic.FieldOf(router, &object)
+		if object.GetName() == named || object.GetLabels()[traffic.ConfigLabel] != "" || !router.LeadsTo(split, rules) {
+			continue
+		}
+		if err := router.Check(split, object.GetName(), rules); err != nil {
+			i.found("traffic", doubt, "the new revision will get no share of a route: %v", err)
+		}
+	}
+}
+
+func (i *inspection) routesOf(kind traffic.Info) *rest.Request {
+	return i.kube.CoreV1().RESTClient().Get().AbsPath("/apis", kind.Resource.Group, kind.Resource.Version).
+		Namespace(i.Namespace).Resource(kind.Resource.Resource).SetHeader("Accept", runtime.ContentTypeJSON)
+}
+
 func (i *inspection) fetchRoute(ctx context.Context, kind traffic.Info, name string) (*unstructured.Unstructured, error) {
 	if manifest := i.findBeside(kind.Kind, name); manifest != nil {
 		return &unstructured.Unstructured{Object: manifest.Object}, nil
 	}
-	result := i.kube.CoreV1().RESTClient().Get().AbsPath("/apis", kind.Resource.Group, kind.Resource.Version).
-		Namespace(i.Namespace).Resource(kind.Resource.Resource).Name(name).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
+	result := i.routesOf(kind).Name(name).Do(ctx)
 	if err := result.Error(); err != nil {
 		return nil, err
 	}

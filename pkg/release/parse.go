@@ -104,7 +104,11 @@ func (p *parser) plan(document []byte) *Plan {
 	}
 	p.Require(plan.Route == "" || plan.Service != "", Path.Child("service"), "a route is steered through the backends that name this Service")
 	p.Require(plan.Header == "" || plan.Route != "", Path.Child("route"), "only a route can match a header")
-	p.Require(plan.Route == "" || plan.SteersTraffic() || len(p.Errors) > 0, Path.Child("steps"), "a route is steered only by steps that set traffic")
+	// A plan without steps may name the route for those of a policy.
+	p.Require(plan.Route == "" || plan.SteersTraffic() || len(plan.Steps) == 0 || len(p.Errors) > 0, Path.Child("steps"), "a route is steered only by steps that set traffic")
+	if last := len(plan.Steps) - 1; plan.HasStepWithPods() && ptr.Deref(plan.Steps[last].Traffic, 1) == 0 && slices.ContainsFunc(plan.Checks, needsRequests) {
+		plan.Steps = append(plan.Steps, Step{Pods: Pods{Percent: 100}, Traffic: new(100)}) // No written step could give that check a verdict.
+	}
 	return plan
 }
 

@@ -86,17 +86,19 @@ func (p *Plan) StepName(number int) string {
 	return fmt.Sprintf("step %d of %d", number, len(p.Steps))
 }
 
-// ChecksAt returns the checks that run in a step. One that needs requests sits out a step at 0%, if a later step gives it some.
+// ChecksAt returns the checks that run in a step. One that needs requests sits out a step at 0%.
 func (p *Plan) ChecksAt(number int) []checks.Check {
 	step, _ := p.StepAt(number)
 	switch {
 	case step.Pods == Pods{}:
 		return nil
-	case ptr.Deref(step.Traffic, 1) == 0 && *p.Steps[len(p.Steps)-1].Traffic > 0:
-		return slices.DeleteFunc(slices.Clone(p.Checks), func(check checks.Check) bool { return check.NeedsRequests })
+	case ptr.Deref(step.Traffic, 1) == 0:
+		return slices.DeleteFunc(slices.Clone(p.Checks), needsRequests)
 	}
 	return p.Checks
 }
+
+func needsRequests(check checks.Check) bool { return check.NeedsRequests }
 
 // Path is the annotation's place in a config.
 var Path = field.NewPath("metadata", "annotations").Key(extension.ReleaseAnnotation)

@@ -108,7 +108,9 @@ type Verdict struct {
 type Evidence struct {
 	New     Counts `json:"new,omitzero"`
 	Serving Counts `json:"serving,omitzero"`
-	// Logs are the logarithms of the likelihood ratios of the test's alternatives.
+	// Alone is the part of New that came while the serving revision had no requests.
+	Alone Counts `json:"alone,omitzero"`
+	// Logs are the logarithms of the likelihood ratios of the test's alternatives, for the other requests.
 	Logs [4]float64 `json:"logs,omitzero"`
 	// NewUntil and ServingUntil are where the next interval starts, on Prometheus' clock.
 	NewUntil     time.Time `json:"newUntil,omitzero"`
@@ -130,7 +132,7 @@ func (c Counts) Plus(other Counts) Counts { return Counts{c.Total + other.Total,
 func (s *Step) Carried() (verdicts []Verdict) {
 	for _, verdict := range s.Verdicts {
 		if e := verdict.Evidence; e.New.Total > 0 && verdict.Failures == 0 {
-			verdicts = append(verdicts, Verdict{Check: verdict.Check, Evidence: Evidence{New: e.New, Serving: e.Serving, Logs: e.Logs}})
+			verdicts = append(verdicts, Verdict{Check: verdict.Check, Evidence: Evidence{New: e.New, Serving: e.Serving, Alone: e.Alone, Logs: e.Logs}})
 		}
 	}
 	return verdicts

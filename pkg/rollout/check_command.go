@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,12 +23,12 @@ const (
 
 // judgeCommand runs a check's pod until one gives a verdict, and returns the check's failure. A pod that is lost gives none.
 func (s stepStage) judgeCommand(o *observed, d *draft, check checks.Check) string {
-	progress, name := d.state.Step, fmt.Sprintf("%s-check-%d-%s", o.target.Name, s.number, check.Name)
+	progress, name := d.state.Step, s.checkPodName(o, check)
 	verdict, pod := progress.Verdict(check.Name), o.helper(o.target, name)
-	// A failed verdict is replaced only by the outcome of another pod, and a pass stands while the next run is at work.
+	// A failed verdict is replaced only by the outcome of another pod.
 	note := func(outcome revision.CheckOutcome, detail string) {
 		next := verdict.Next(outcome, detail, verdict.At)
-		if verdict.Outcome != revision.CheckFailed && (verdict.Outcome != revision.CheckPassed || outcome != revision.CheckNoData) {
+		if verdict.Outcome != revision.CheckFailed {
 			if outcome != verdict.Outcome {
 				next.At = o.Now
 			}
@@ -68,13 +69,32 @@ func (s stepStage) judgeCommand(o *observed, d *draft, check checks.Check) strin
 		verdict = s.takeVerdict(d, verdict, pod)
 	case o.Diagnosis().WhyPodFails(pod) != "":
 		note(revision.CheckError, o.Diagnosis().WhyPodFails(pod))
-	default:
+	case verdict.Outcome != revision.CheckPassed:
 		note(revision.CheckNoData, "pod "+name+" is at work")
+	case o.timeLeft(pod.CreationTimestamp.Time, o.timeout()) > 0:
+		d.requeueAfter(o.timeLeft(pod.CreationTimestamp.Time, o.timeout()))
+	default:
+		// The step's own timeout does not run while the earlier pass stands.
+		verdict = verdict.Next(revision.CheckFailed, fmt.Sprintf("pod %s has not ended within %s", name, o.timeout()), o.Now)
+		verdict.PodUID = pod.UID
+		progress.Record(verdict)
 	}
 	if verdict.Outcome == revision.CheckFailed {
 		return steps.DescribeVerdict(verdict)
 	}
 	return ""
+}
+
+func (s stepStage) checkPodName(o *observed, check checks.Check) string {
+	return fmt.Sprintf("%s-check-%d-%s", o.target.Name, s.number, check.Name)
+}
+
+// awaitsRun reports whether a check that repeats has started a run that has no verdict yet.
+func (s stepStage) awaitsRun(o *observed, progress *revision.Step) bool {
+	return slices.ContainsFunc(s.plan.ChecksAt(s.number), func(check checks.Check) bool {
+		pod := o.helper(o.target, s.checkPodName(o, check))
+		return pod != nil && check.Command != nil && check.Command.Interval() > 0 && pod.UID != progress.Verdict(check.Name).PodUID
+	})
 }
 
 // createCheckPod returns why there can be no pod, or "".

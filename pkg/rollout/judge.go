@@ -54,7 +54,7 @@ func (s stepStage) judge(o *observed, d *draft) outcome {
 		d.recordProgress()
 		d.log("--> Going on, since the cause of the hold is gone")
 	// Leave the step only in a pass that finds its verdicts already stored.
-	case !progress.EndingAt.IsZero() && s.stuckOn(o, d) == "" && s.mayLeave(o, d) && slices.Equal(before, progress.Verdicts):
+	case !progress.EndingAt.IsZero() && s.stuckOn(o, d) == "" && !s.awaitsRun(o, progress) && s.mayLeave(o, d) && slices.Equal(before, progress.Verdicts):
 		return s.leave(o, d)
 	}
 	return proceed

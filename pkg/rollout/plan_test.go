@@ -25,7 +25,9 @@ type stand struct {
 	Input
 	// broken names the revisions whose pods never become ready.
 	broken map[string]bool
-	lines  []string
+	// hangs says that new hook and check pods never end.
+	hangs bool
+	lines []string
 }
 
 // newStand has web-1 serving and web-2 New, both from a config with these edits.
@@ -97,6 +99,9 @@ func (s *stand) take(action Action) {
 		pod.UID, pod.Status.Phase, pod.Spec.SchedulingGates = types.UID(fmt.Sprint(pod.Name, len(s.lines))), corev1.PodSucceeded, nil
 		if slices.Contains(pod.Spec.Containers[0].Command, "exit 1") {
 			pod.Status.Phase = corev1.PodFailed
+		}
+		if s.hangs {
+			pod.Status.Phase, pod.CreationTimestamp = corev1.PodRunning, metav1.NewTime(s.Now)
 		}
 		s.Helpers, s.lines = append(s.Helpers, pod), append(s.lines, strings.TrimPrefix(pod.Name, "web-2-"))
 	case DeletePod:

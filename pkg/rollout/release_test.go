@@ -172,6 +172,10 @@ func TestChecks(t *testing.T) {
 			"{steps: [{pods: 1, for: 90s}], checks: [{name: smoke, run: {command: [probe], every: 1m}}]}",
 			[]act{idles, passes(59 * time.Second), passes(time.Second), passes(time.Minute)}, reachesFirstStep + " check-1-smoke | | check-1-smoke | " + completes,
 		},
+		"a step waits for a run that has started, and one that hangs fails": {
+			"{steps: [{pods: 1, for: 90s}], checks: [{name: smoke, run: {command: [probe], every: 1m}}]}",
+			[]act{idles, func(s *stand) { s.hangs = true }, passes(time.Minute), passes(599 * time.Second), passes(time.Second)}, reachesFirstStep + " check-1-smoke | | check-1-smoke | | " + goesBack,
+		},
 		"without steps, checks run once with all pods": {
 			"checks: [{name: errors, prometheus: {query: up, max: 1}}]", []act{idles, none, good}, "web-2=1 web-1=1 web-2=2 web-1=0 step1 | | Complete",
 		},
@@ -194,6 +198,10 @@ func TestTraffic(t *testing.T) {
 		"new pods go after the withdrawal and the drain": {
 			plan, atStep(cancels, passes(time.Minute), withdraws, passes(9*time.Second), passes(time.Second)), reachesStep + " | Failed | | | | web-2=0",
 		},
+		"a comparison gets requests after a last step at 0%": {
+			"{service: web, steps: [{pods: 100%, traffic: 0%}], checks: [{name: errors, compare: {bad: b, total: t}}]}",
+			[]act{idles, steers, steers, measures(revision.CheckNoData)}, "0% | web-2=2 step1 100% | step2 |",
+		},
 		"nothing starts unless the route can be steered": {plan, []act{idles, passes(600 * time.Second)}, "| Failed"},
 		"no pod starts unless the gate is set":           {plan, []act{idles, checksRoute, passes(600 * time.Second)}, "| 0% | Failed"},
 		"added replicas go to the old revision":          {plan, atStep(scales(3)), reachesStep + " | web-1=3"},
@@ -208,6 +216,18 @@ func TestChecksUnderRecreate(t *testing.T) {
 		s.Revisions[0] = fixture.Revision(fixture.With(s.Config, fixture.Version(1)), 1, revision.Complete, 2)
 		if got := s.playActs([]act{idles}); got != want {
 			t.Errorf("\n got: %s\nwant: %s", got, want)
+		}
+	}
+}
+
+func TestCanaryIsAloneWhileTheServingRevisionIsDown(t *testing.T) {
+	s := newStand(fixture.Replicas(4), fixture.Release("{steps: [{pods: 1}], checks: [{name: errors, compare: {bad: b, total: t}}]}"))
+	s.Revisions[0] = fixture.Revision(fixture.With(s.Config, fixture.Version(1)), 1, revision.Complete, 4)
+	s.play()
+	for ready, want := range map[int32]bool{0: true, 1: false} {
+		s.Revisions[0].Status.ReadyReplicas = ready
+		if got := steps.NextMeasurement(s.Revisions, s.Pods, 4, &steps.Unstored{}).Subject.Alone; got != want {
+			t.Errorf("with %d ready pods, alone is %t", ready, got)
 		}
 	}
 }

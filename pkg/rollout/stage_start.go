@@ -43,7 +43,7 @@ func (startStage) advance(o *observed, d *draft) outcome {
 		Clocks:   revision.Clocks{ProgressAt: o.Now, Best: marksOf(o, d.fleet)},
 	}
 	if o.options.Steps || o.options.FinalChecks {
-		if d.state.Restarts, _ = restartsOf(o); o.plan.Route != "" {
+		if d.state.Restarts, _ = restartsOf(o); o.plan.Route != "" && o.plan.SteersTraffic() {
 			d.state.Traffic = &revision.Traffic{RouteCheck: revision.RouteCheckAsked}
 		}
 	}

@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,22 +33,14 @@ func unreachable(in rollout.Input, services Services) *fault {
 	if serving == nil || serving.Status.ReadyReplicas == 0 || plan.Service == "" && newest.Phase() != revision.Failed {
 		return nil
 	}
-	var missing *corev1.Service
 	for _, service := range services.usersServices() {
 		selector := traffic.Unpin(service.Spec.Selector, in.Config.Name)
 		reaches := slices.ContainsFunc(in.Revisions, func(r *revision.Revision) bool { return r.Status.ReadyReplicas > 0 && traffic.Selects(selector, r) })
-		switch {
-		case plan.Service != "" && service.Name != plan.Service:
-		case reaches:
-			return nil
-		case plan.Service != "" || traffic.Selects(selector, newest):
-			missing = cmp.Or(missing, service)
+		if !reaches && (service.Name == plan.Service || newest.Phase() == revision.Failed && traffic.Selects(selector, newest)) {
+			return &fault{"SelectorMismatch", fmt.Sprintf("the Service %s reaches no pod: its selector %s does not match those of %s", service.Name, labels.Set(service.Spec.Selector), serving.Name)}
 		}
 	}
-	if missing == nil {
-		return nil
-	}
-	return &fault{"SelectorMismatch", fmt.Sprintf("the Service %s reaches no pod: its selector %s does not match those of %s", missing.Name, labels.Set(missing.Spec.Selector), serving.Name)}
+	return nil
 }
 
 // unsteered reports the exceptions that the traffic controller has recorded, and the Services that get past the readiness gate.

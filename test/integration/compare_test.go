@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"testing"
 
@@ -38,13 +39,20 @@ func countRequests(c *harness.Case, failing map[string]int) *counters {
 			counts = map[int]int{200: counts[200] + 100 - bad, 500: counts[500] + bad}
 			all.counts[pod.Name] = counts
 			for code, count := range counts {
-				if count > 0 {
-					fmt.Fprintf(w, "requests_total{namespace=%q,pod=%q,code=\"%d\"} %d\n", c.Namespace, pod.Name, code, count)
+				for _, service := range servicesOf(pod.Labels[revision.PodRevisionLabel]) {
+					if count > 0 {
+						fmt.Fprintf(w, "requests_total{namespace=%q,service=%q,pod=%q,code=\"%d\"} %d\n", c.Namespace, service, pod.Name, code, count)
+					}
 				}
 			}
 		}
 	})
 	return all
+}
+
+// servicesOf has a ServiceMonitor find web-2 through two Services, and web-3 only through its own.
+func servicesOf(revisionName string) []string {
+	return map[string][]string{"web-1": {"web"}, "web-2": {"web", "web-2"}, "web-3": {"web-3"}}[revisionName]
 }
 
 func (all *counters) change(edit func()) {
@@ -73,7 +81,18 @@ func TestCompareCountsEachRequestOnce(t *testing.T) {
 	c.Deploy(fixture.Config("web", fixture.Replicas(4), comparing("[{pods: 1, approve: true}, {pods: 2, approve: true}]", `bad: 'requests_total{code="500"}'`)))
 	c.Edit("web", fixture.Version(2))
 	c.AwaitsApproval("web", 2)
-	awaitEvidence(c, "web-2", 1000)
+	counted := awaitEvidence(c, "web-2", 1000).New
+	var served float64
+	all.change(func() {
+		for pod, counts := range all.counts {
+			if strings.HasPrefix(pod, "web-2-") {
+				served += float64(counts[200] + counts[500])
+			}
+		}
+	})
+	if counted.Total > served {
+		t.Errorf("it counts %g of %g requests", counted.Total, served)
+	}
 
 	all.change(func() { clear(all.counts) })
 	awaitEvidence(c, "web-2", 200)

@@ -31,6 +31,11 @@ func reconciles(c *harness.Case, text string) {
 	c.Says("web", appsv1.DeploymentReconciling, text)
 }
 
+// replaceConfig deletes a config without its revisions, and creates it again.
+func replaceConfig(c *harness.Case, user string, next *config) {
+	c.Feed("kubectl replace --force --cascade=orphan -f - --as="+user, c.Manifest(next))
+}
+
 func TestPolicySchema(t *testing.T) {
 	c := cluster.Parallel(t)
 	for spec, want := range map[string]string{
@@ -103,6 +108,11 @@ func TestPipelineGetsNothingPastAPolicysSteps(t *testing.T) {
 		"a script":             {with(fixture.Script("true")), "the script in customParams", notStarted},
 		"another program":      {with(fixture.Annotated(revision.IgnoreAnnotation, "")), "another program", notStarted},
 		"the deployer account": {with(func(c *config) { c.Spec.Template.Spec.ServiceAccountName = revision.DeployerAccount }), "the service account deployer", notStarted},
+		"a blocked revision that is orphaned": {func(c *harness.Case) {
+			apply(c, fixture.Script("true"))
+			reconciles(c, "the script in customParams")
+			replaceConfig(c, "pipeline", fixture.Config("web", fixture.Replicas(4), fixture.Version(2)))
+		}, "it is at step 1", atStep},
 		"zero replicas": {func(c *harness.Case) {
 			apply(c, fixture.Replicas(0))
 			reconciles(c, "it starts when the config has replicas")
@@ -210,4 +220,33 @@ func TestPolicyFollowsANamespacesLabels(t *testing.T) {
 	reconciles(c, "Frozen")
 	c.Run("kubectl label namespace " + c.Namespace + " thawed=yes")
 	c.RolledOut("web", 1)
+}
+
+func TestWhoReplacesAConfigIsAnAuthor(t *testing.T) {
+	c := cluster.Parallel(t)
+	grantPolicyRoles(c)
+	c.Deploy(fixture.Config("web"))
+	c.ApplyPolicy("approvals: 1")
+	replaceConfig(c, "ann", fixture.Config("web", fixture.Version(2)))
+	c.AwaitsApproval("web", 2)
+	harness.Contains(t, c.Fails("kubectl dc approve web --as=ann"), "ann wrote a part of this change")
+	harness.Equal(t, "who caused it", c.Run("kubectl dc history web -o jsonpath={.items[1].history.by}"), "ann")
+}
+
+func TestFirstRolloutUnderAPolicyKeepsTheConfigsApproval(t *testing.T) {
+	c := cluster.Parallel(t)
+	c.ApplyPolicy("checks: [{name: smoke, run: {command: ['true']}}]")
+	c.Deploy(fixture.Config("web", fixture.Release("steps: [{pods: 1, approve: true}]")))
+	c.Edit("web", fixture.Version(2), fixture.Release(""))
+	reconciles(c, "has lost the approval")
+}
+
+func TestApproverSeesThePolicysStepsInPlaceOfTheConfigs(t *testing.T) {
+	c := cluster.Parallel(t)
+	own := fixture.Release("steps: [{pods: 0, approve: true}]")
+	c.Deploy(fixture.Config("web", own))
+	c.ApplyPolicy(longStep)
+	harness.Contains(t, c.Feed("kubectl apply -f -", c.Manifest(fixture.Config("web", own, fixture.Version(2)))), "the steps of the ReleasePolicy "+c.Namespace+" replace these")
+	c.AwaitsApproval("web", 2)
+	harness.Contains(t, c.Run("kubectl dc diff web"), "for: 1h")
 }

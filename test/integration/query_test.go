@@ -165,6 +165,9 @@ func TestQueriesAreTriedBeforeARelease(t *testing.T) {
 	says(checking(`errors{deployment="$REVISION"}`, "max: 1"), "warning: checks: errors: web-1 would fail it now: 3 is above the maximum 1")
 	says(checking("erorrs", "max: 1"), "problem: checks: errors: for web-1, the query returns no series")
 	says(fixture.Release("checks: [{name: errors, compare: {bad: errors, total: requests}}]"), "problem: checks: errors: requests has no series whose label pod names a pod of web-1")
+	c.ApplyPolicy("checks: [{name: required, compare: {bad: errors, total: calls}}]")
+	says(fixture.Release(""), "problem: checks: required: calls has no series")
+	c.Edit("web", checking("errors", "max: 1"))
 
 	c.Run("kubectl create role queries --verb=create --resource=deploymentconfigs.apps.openshift.io/queries")
 	c.Run("kubectl create rolebinding queries --role=queries --user=reader")

@@ -54,6 +54,8 @@ func TestGatewayAPIIsPickedUpWhenItIsInstalled(t *testing.T) {
 	c.Feed("kubectl apply -f -", fmt.Sprintf(routeManifest, "HTTPRoute", "web", ruleToWeb))
 	original := rulesOf(c, "httproute/web")
 	c.Says("web", appsv1.DeploymentProgressing, "no gateway has accepted the HTTPRoute web")
+	findings, _ := c.Try("kubectl dc check web", "")
+	harness.Contains(t, findings, "the rollout will wait: no gateway has accepted")
 	acceptRoute(c, "httproute/web")
 	c.AwaitsApproval("web", 2)
 	harness.Contains(t, rulesOf(c, "httproute/web"), `"name":"web","port":80,"weight":90`, weights)
@@ -62,6 +64,7 @@ func TestGatewayAPIIsPickedUpWhenItIsInstalled(t *testing.T) {
 
 	for name, test := range map[string]func(*harness.Case){
 		"every route gets the share": everyRouteGetsTheShare, "only the author's routes": onlyTheAuthorsRoutesAreSteered,
+		"a policy's steps": policySteersTheRouteThatAPlanNames, "another config's route": routeGivesWayToTheConfigThatNamesIt,
 		"too many rules": routeWithTooManyRulesStartsNothing, "refused hand-back": undoGoesOnWhenTheRouteCannotBeHandedBack,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -106,11 +109,37 @@ func onlyTheAuthorsRoutesAreSteered(c *harness.Case) {
 	harness.Equal(c, "rules", rulesOf(c, "httproute/partners"), original)
 }
 
+func policySteersTheRouteThatAPlanNames(c *harness.Case) {
+	manifest := c.Manifest(fixture.Config("web", fixture.Release("{service: web, route: web}")))
+	harness.Contains(c, c.Feed("kubectl apply -f -", manifest), "neither the plan nor a ReleasePolicy has steps")
+	c.RolledOut("web", 1)
+	c.Edit("web", fixture.Version(2))
+	c.RolledOut("web", 2)
+	c.ApplyPolicy("steps: [{pods: 1, traffic: 10%, approve: true}]")
+	c.Edit("web", fixture.Version(3))
+	c.AwaitsApproval("web", 3)
+	harness.Contains(c, rulesOf(c, "httproute/web"), `"name":"web-3","port":80,"weight":10`)
+}
+
+func routeGivesWayToTheConfigThatNamesIt(c *harness.Case) {
+	ofAPI := strings.NewReplacer("web", "api").Replace
+	addRoute(c, "HTTPRoute", "api", ruleToWeb+ofAPI(ruleToWeb))
+	c.Feed("kubectl apply -f -", ofAPI(serviceManifest))
+	c.Deploy(fixture.Config("api", fixture.Release(ofAPI(weighted))))
+	startPreview(c, serviceManifest, fixture.Release(weighted))
+	harness.Contains(c, rulesOf(c, "httproute/api"), weights)
+
+	c.Edit("api", fixture.Version(2))
+	c.AwaitsApproval("api", 2)
+	c.Says("web", appsv1.DeploymentTrafficNotSteered, "the HTTPRoute api is not steered during the rollout of the config api")
+}
+
 func routeWithTooManyRulesStartsNothing(c *harness.Case) {
 	const limit = "steering the HTTPRoute web takes 18 rules, and Gateway API allows 16"
 	addRoute(c, "HTTPRoute", "web", strings.Repeat(ruleToWeb, 9))
 	c.Deploy(fixture.Config("web", fixture.Release(strings.Replace(weighted, "drain: 1s", "header: X-Canary", 1))))
-	harness.Contains(c, c.Fails("kubectl dc check web"), limit)
+	addRoute(c, "HTTPRoute", "second", strings.Repeat(ruleToWeb, 9))
+	harness.Contains(c, c.Fails("kubectl dc check web"), limit, "no share of a route: steering the HTTPRoute second takes 18 rules")
 	c.Edit("web", fixture.Version(2), fixture.Hook("pre", appsv1.LifecycleHookFailurePolicyAbort, "true"))
 	c.Says("web", appsv1.DeploymentProgressing, limit)
 	harness.Equal(c, "pods, hooks included", len(c.PodUIDs("")), 1)

@@ -148,7 +148,9 @@ func TestServiceWithAnotherWorkloadIsNeverNarrowed(t *testing.T) {
 func TestServicesThatPublishUnreadyPods(t *testing.T) {
 	c := cluster.Parallel(t)
 	const headless = "---\n{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {selector: {app: web}, clusterIP: None, publishNotReadyAddresses: true}}\n"
+	c.Run("kubectl run other --image=other --labels=app=web")
 	startPreview(c, fmt.Sprintf(headless+headless, "web", "peers"))
+	c.Says("web", appsv1.DeploymentTrafficNotSteered, "the Service web leads only to web-1 and not to its other workload")
 	harness.Equal(t, "selector", serviceOf(c).Spec.Selector, map[string]string{"app": "web", "deployment": "web-1"})
 	harness.Equal(t, "host", c.Revision("web-2").Traffic().Host, "web-2."+c.Namespace+".svc")
 	c.Says("web", appsv1.DeploymentTrafficNotSteered, "the Service peers also leads to web-2")
@@ -200,6 +202,7 @@ func TestStatusNamesAServiceThatReachesNoPod(t *testing.T) {
 	c := cluster.Parallel(t)
 	c.Deploy(fixture.Config("web"))
 	c.Feed("kubectl apply -f -", strings.Replace(serviceManifest, "app: web", "version: v2", 1))
+	c.Feed("kubectl apply -f -", strings.Replace(serviceManifest, "name: web", "name: metrics", 1))
 	c.Edit("web", fixture.Image(fixture.ImageBroken), func(c *config) { c.Spec.Template.Labels["version"] = "v2" })
 	c.Phase("web-2", revision.Running)
 	c.Run("kubectl dc cancel web")

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"slices"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apierror"
@@ -89,7 +90,9 @@ func (p *pass) routesToSteer(ctx context.Context) (fit []route, _ error) {
 
 func (p *pass) whyUnfit(r route, steered int) error {
 	current, _ := release.Of(p.Config)
-	switch owner := r.record.Config; {
+	switch owner, rival := r.record.Config, p.rivalFor(r); {
+	case rival != "":
+		return fmt.Errorf("the %s is not steered during the rollout of the config %s, whose plan names it", r, rival)
 	case owner != "" && owner != p.key.Name:
 		return fmt.Errorf("the config %s steers the %s", owner, r)
 	case owner == "" && current.Route == "":
@@ -102,6 +105,19 @@ func (p *pass) whyUnfit(r route, steered int) error {
 	split := p.split()
 	split.Header = p.plan.Header
 	return r.router.Check(split, r.GetName(), p.originalRules(r))
+}
+
+// rivalFor returns another config that needs the route for a rollout, or "". A config that names a route comes before one that merely finds it.
+func (p *pass) rivalFor(r route) string {
+	if r.GetName() == p.plan.Route {
+		return ""
+	}
+	for _, other := range p.cache.ConfigsIn(p.key.Namespace) {
+		if plan, _ := release.Of(other); other.Name != p.key.Name && plan.Route == r.GetName() && p.cache.RollsOut(cache.KeyOf(other), func(*revision.Revision) bool { return true }) {
+			return other.Name
+		}
+	}
+	return ""
 }
 
 // originalRules also takes the canary out of a route from which someone has removed only the record.

@@ -74,14 +74,29 @@ func (p *pass) whyNoPin(ctx context.Context, service *userService) (string, erro
 	if !p.mayWrite(service) {
 		return "the config's release plan no longer names it", nil
 	}
-	others, err := labels.Parse(fmt.Sprintf("%s,%s!=%s,!%s", labels.Set(service.unsteered.Spec.Selector), revision.PodConfigLabel, p.key.Name, revision.HelperLabel))
-	if err != nil || !p.answer.UsesGate {
-		return "", err
-	}
-	if shared, err := p.cluster.RunsPods(ctx, p.key.Namespace, others); err != nil || !shared {
+	if shared, err := p.isShared(ctx, service); err != nil || !shared {
 		return "", err
 	}
 	return "it also leads to another workload", nil
+}
+
+// isShared reports whether the Service selects pods of another workload. A rollout of release 0.2.0 pins it whatever it selects.
+func (p *pass) isShared(ctx context.Context, service *userService) (bool, error) {
+	others, err := labels.Parse(fmt.Sprintf("%s,%s!=%s,!%s", labels.Set(service.unsteered.Spec.Selector), revision.PodConfigLabel, p.key.Name, revision.HelperLabel))
+	if err != nil || !p.answer.UsesGate {
+		return false, err
+	}
+	return p.cluster.RunsPods(ctx, p.key.Namespace, others)
+}
+
+// narrow pins the Service to the stable revision. Keeping requests from the canary comes before another workload's share.
+func (p *pass) narrow(ctx context.Context, service *userService, stable *revision.Revision) error {
+	pinErr := p.pin(ctx, service, revision.PodRevisionLabel, stable)
+	shared, err := p.isShared(ctx, service)
+	if shared {
+		p.except(p.canary.Name, "the Service %s leads only to %s and not to its other workload, because nothing else keeps %s out of it", service.GetName(), stable.Name, p.canary.Name)
+	}
+	return cmp.Or(pinErr, err)
 }
 
 func (p *pass) setPin(ctx context.Context, service *userService, label string, to *revision.Revision) error {

@@ -51,7 +51,7 @@ func (p *pass) steer(ctx context.Context, aim traffic.Aim) error {
 // giveShare keeps the canary out of the user's Service, so that only the routes' weights lead to it.
 func (p *pass) giveShare(ctx context.Context, service *userService, split traffic.Split, aim traffic.Aim) (err error) {
 	if p.gateIsNotEnough(service, aim.Stable) {
-		err = p.pin(ctx, service, revision.PodRevisionLabel, aim.Stable)
+		err = p.narrow(ctx, service, aim.Stable)
 	} else {
 		err = p.release(ctx, service.userObject)
 	}

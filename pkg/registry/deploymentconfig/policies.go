@@ -35,12 +35,17 @@ func (h Host) noteForPolicies(ctx context.Context, config, old *appsv1.Deploymen
 // policyWarnings say what the rollout of a change will wait for. The write itself is always accepted, so that Git stays in sync.
 func (h Host) policyWarnings(ctx context.Context, config, old *appsv1.DeploymentConfig) (warnings []string) {
 	policies := h.Policies(genericrequest.NamespaceValue(ctx))
+	own, _ := release.Of(config)
+	giver := policies.StepsFor(config)
+	if giver == nil && own.Route != "" && !own.SteersTraffic() {
+		warnings = append(warnings, fmt.Sprintf("%s: has no effect, because neither the plan nor a ReleasePolicy has steps", release.Path.Child("route")))
+	}
 	if len(policies) == 0 || config.Spec.Template == nil {
-		return nil
+		return warnings
 	}
 	rollsOut := config.Status.LatestVersion > old.Status.LatestVersion || !revision.SameTemplate(config, old)
-	own, _ := release.Of(config)
-	if giver := policies.StepsFor(config); giver != nil && own.HasStepWithPods() && (rollsOut || config.Annotations[extension.ReleaseAnnotation] != old.Annotations[extension.ReleaseAnnotation]) {
+	replaced := giver != nil && len(own.Steps) > 0 && config.Spec.Strategy.Type == appsv1.DeploymentStrategyTypeRolling
+	if replaced && (rollsOut || config.Annotations[extension.ReleaseAnnotation] != old.Annotations[extension.ReleaseAnnotation]) {
 		warnings = append(warnings, fmt.Sprintf("%s: the steps of the ReleasePolicy %s replace these", release.Path.Child("steps"), giver.Name))
 	}
 	if !rollsOut {

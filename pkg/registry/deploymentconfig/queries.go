@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,7 +30,7 @@ import (
 // trialTimeout bounds all queries of one request, within the timeout of the host.
 const trialTimeout = 45 * time.Second
 
-// queriesREST runs the queries of a release plan against the serving revision.
+// queriesREST runs the queries of a release plan, and those of the namespace's policies, against the serving revision.
 type queriesREST struct{ subresource }
 
 var _ rest.Connecter = (*queriesREST)(nil)
@@ -61,10 +62,15 @@ func (r *queriesREST) try(ctx context.Context, name string, body io.Reader) ([]c
 	if err := json.NewDecoder(body).Decode(&text); err != nil {
 		return nil, apierrors.NewBadRequest("the body must be a release plan in a JSON string: " + err.Error())
 	}
-	plan, mistakes := release.Of(&appsv1.DeploymentConfig{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{extension.ReleaseAnnotation: text}}})
+	config := &appsv1.DeploymentConfig{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{}}}
+	if text != "" {
+		config.Annotations[extension.ReleaseAnnotation] = text
+	}
+	plan, mistakes := release.Of(config)
 	if len(mistakes) > 0 {
 		return nil, apierrors.NewInvalid(appsv1.ConfigKind.GroupKind(), name, apierror.First(mistakes))
 	}
+	all := slices.Concat(r.storage.host.Policies(genericrequest.NamespaceValue(ctx)).Checks(), plan.Checks)
 	subject, err := r.serving(ctx, name)
 	if err != nil {
 		return nil, err
@@ -72,7 +78,7 @@ func (r *queriesREST) try(ctx context.Context, name string, body io.Reader) ([]c
 	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
 	findings := []checks.Finding{}
-	for _, check := range plan.Checks {
+	for _, check := range all {
 		query, is := check.Metric.(checks.Query)
 		if !is {
 			continue

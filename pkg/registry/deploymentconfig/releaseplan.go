@@ -40,7 +40,8 @@ func (s *Storage) reviewPlan(ctx context.Context, config, old *appsv1.Deployment
 }
 
 func (s *Storage) refuseRival(ctx context.Context, config *appsv1.DeploymentConfig, plan *release.Plan) error {
-	if !plan.SteersTraffic() {
+	steers := func(plan *release.Plan) bool { return plan.SteersTraffic() || plan.Route != "" }
+	if !steers(plan) {
 		return nil
 	}
 	list, err := s.Store.List(ctx, &metainternalversion.ListOptions{})
@@ -49,7 +50,7 @@ func (s *Storage) refuseRival(ctx context.Context, config *appsv1.DeploymentConf
 	}
 	for _, stored := range list.(*apps.DeploymentConfigList).Items {
 		switch other, _ := release.Of(asV1(&stored)); {
-		case stored.Name == config.Name || stored.DeletionTimestamp != nil || !other.SteersTraffic():
+		case stored.Name == config.Name || stored.DeletionTimestamp != nil || !steers(other):
 		case other.Service == plan.Service:
 			return stateError(config.Name, release.Path.Child("service"), "the config %s already steers the Service %s", stored.Name, plan.Service)
 		case other.Route == plan.Route && plan.Route != "":

@@ -118,7 +118,7 @@ type Subject struct {
 	Revision, Previous *revision.Revision
 	// Pods are those of all revisions.
 	Pods []*corev1.Pod
-	// Alone says that the step leaves the serving revision no requests.
+	// Alone says that the serving revision gets no requests, because of the step or because none of its pods is ready.
 	Alone bool
 	// Last is the check's stored verdict.
 	Last revision.Verdict

@@ -4,19 +4,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
-	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/fields"
@@ -122,8 +118,13 @@ func (c *Compare) weigh(e revision.Evidence, fresh, serving revision.Counts) rev
 }
 
 func (c *Compare) fails(e revision.Evidence) bool {
+	logs := e.Logs
+	if e.Alone.Total > 0 {
+		// The serving revision's past is one fixed sample, so all these requests form one interval with it.
+		logs = c.weigh(e, e.Alone, e.Serving).Logs
+	}
 	var sum float64
-	for _, logarithm := range e.Logs {
+	for _, logarithm := range logs {
 		sum += math.Exp(logarithm)
 	}
 	return sum/float64(len(e.Logs)) >= failAt && e.New.Bad >= c.IgnoreBelow*e.New.Total
@@ -134,7 +135,7 @@ func (c *Compare) Measure(ctx context.Context, sources Sources, s Subject) Resul
 	if s.Last.Failures > 0 {
 		return Result{Outcome: revision.CheckFailed, Detail: s.Last.LastFailure}
 	}
-	e, lacks, err := c.advance(ctx, promCounters{c, sources.Prometheus, s}, s)
+	e, lacks, err := c.advance(ctx, &promCounters{Compare: c, prometheus: sources.Prometheus, Subject: s}, s)
 	shares := fmt.Sprintf("%s of the requests to %s were bad (%.0f of %.0f), and %s of those to %s (%.0f of %.0f)",
 		percent(e.New), s.Revision.Name, e.New.Bad, e.New.Total, percent(e.Serving), s.Previous.Name, e.Serving.Bad, e.Serving.Total)
 	switch {
@@ -212,9 +213,8 @@ func (c *Compare) advance(ctx context.Context, source counters, s Subject) (e re
 		return e, "", nil
 	}
 	ofNew, ofServing, err := source.increase(ctx, fresh, serving)
-	if s.Alone && err == nil && ofNew.Total > 0 {
-		// The serving revision's past is one fixed sample, so all of the new one's requests form one interval with it.
-		ofNew, ofServing, e = e.New.Plus(ofNew), cmp.Or(e.Serving, ofServing), revision.Evidence{NewUntil: e.NewUntil, ServingUntil: e.ServingUntil}
+	if s.Alone {
+		ofServing = cmp.Or(e.Serving, ofServing)
 	}
 	switch {
 	case s.Alone && err == nil && ofNew.Total > 0 && ofServing.Total == 0:
@@ -222,105 +222,20 @@ func (c *Compare) advance(ctx context.Context, source counters, s Subject) (e re
 	case err != nil || ofNew.Total == 0 || ofServing.Total == 0:
 		return e, "", err // The interval stays open until both have had requests.
 	}
-	e.NewUntil, e.ServingUntil = fresh.to, serving.to
+	if e.NewUntil, e.ServingUntil = fresh.to, serving.to; s.Alone {
+		e.New, e.Alone, e.Serving, e.Measured = e.New.Plus(ofNew), e.Alone.Plus(ofNew), ofServing, true
+		return e, "", nil
+	}
 	return c.weigh(e, ofNew, ofServing), "", nil
 }
 
 func earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
 
-// promCounters asks Prometheus. Each answer comes from one query, so that all its numbers are of the same samples.
-type promCounters struct {
-	*Compare
-	prometheus Querier
-	Subject
-}
-
-// of narrows a selector to a revision's pods. The pods of a revision that is compared by its past are gone, and are found by their names' form.
-func (q promCounters) of(selector string, r *revision.Revision) string {
-	var names []string
-	for _, pod := range q.Pods {
-		if r.Runs(pod) {
-			names = append(names, regexp.QuoteMeta(pod.Name))
-		}
-	}
-	pattern := strings.Join(names, "|")
-	if q.Alone && r == q.Previous || len(names) == 0 {
-		prefix := r.Name + "-"
-		pattern = regexp.QuoteMeta(prefix[:min(len(prefix), generatedPrefixLength)]) + "[a-z0-9]{5}"
-	}
-	matchers, err := parser.NewParser(parser.Options{}).ParseMetricSelector(withVariables(selector, r.Namespace, "", ""))
-	utilruntime.Must(err) // The plan's parser has checked it.
-	return (&parser.VectorSelector{LabelMatchers: append(matchers, labels.MustNewMatcher(labels.MatchRegexp, q.PodLabel, pattern))}).String()
-}
-
-// generatedPrefixLength is how much of metadata.generateName a name keeps.
-const generatedPrefixLength = 58
-
-// ask returns one value for each expression, or zero if it has no series.
-func (q promCounters) ask(ctx context.Context, at time.Time, expressions ...string) ([]float64, error) {
-	var parts []string
-	for i, expression := range expressions {
-		parts = append(parts, fmt.Sprintf(`label_replace(%s, %q, "%d", "", "")`, expression, PartLabel, i))
-	}
-	samples, err := q.prometheus.Query(ctx, q.Revision.Namespace, strings.Join(parts, " or "), at)
-	values := make([]float64, len(expressions))
-	for _, sample := range samples {
-		i, unknown := strconv.Atoi(sample.Part)
-		if unknown != nil || i < 0 || i >= len(values) || math.IsNaN(sample.Value) || sample.Value < 0 || sample.Value > 1e15 {
-			return values, errors.New("the selectors must match only counters")
-		}
-		values[i] = sample.Value
-	}
-	return values, err
-}
-
-func (q promCounters) scraped(ctx context.Context) (fresh, serving span, _ error) {
-	var expressions []string
-	for _, r := range []*revision.Revision{q.Revision, q.Previous} {
-		byPod := fmt.Sprintf("(max by (%s) (timestamp(%s)))", q.PodLabel, q.of(q.Total, r))
-		expressions = append(expressions, "min"+byPod, "max"+byPod)
-	}
-	seconds, err := q.ask(ctx, time.Time{}, expressions...)
-	var times [4]time.Time
-	for i, value := range seconds {
-		if value > 0 && value < math.MaxUint32 {
-			times[i] = time.UnixMilli(int64(math.Round(value * 1000))).UTC()
-		}
-	}
-	return span{times[0], times[1]}, span{times[2], times[3]}, err
-}
-
-func (q promCounters) increase(ctx context.Context, fresh, serving span) (_, _ revision.Counts, _ error) {
-	// PromQL's increase() extrapolates, and misses the first sample of a series. A counter that has fallen was reset.
-	exact := func(selector string, r *revision.Revision, within span) string {
-		length, ago := min(within.to.Sub(within.from), longestInterval).Milliseconds(), serving.to.Sub(within.to).Milliseconds()
-		last := fmt.Sprintf("last_over_time(%s[%dms]%s)", q.of(selector, r), length, offset(ago))
-		before := fmt.Sprintf("last_over_time(%s[%dms]%s)", q.of(selector, r), lookback.Milliseconds(), offset(ago+length))
-		return fmt.Sprintf("sum(%s - %s >= 0 or %[1]s)", last, before)
-	}
-	values, err := q.ask(ctx, serving.to,
-		exact(q.Total, q.Revision, fresh), exact(q.Counted, q.Revision, fresh), exact(q.Total, q.Previous, serving), exact(q.Counted, q.Previous, serving))
-	counts := func(total, counted float64) revision.Counts {
-		if q.CountsGood {
-			return revision.Counts{Total: total, Bad: max(total-counted, 0)}
-		}
-		return revision.Counts{Total: total, Bad: min(counted, total)}
-	}
-	return counts(values[0], values[1]), counts(values[2], values[3]), err
-}
-
-func offset(milliseconds int64) string {
-	if milliseconds == 0 {
-		return ""
-	}
-	return fmt.Sprintf(" offset %dms", milliseconds)
-}
-
 // Lint has nothing to find: a plan with a bad selector is refused.
 func (*Compare) Lint() error { return nil }
 
 func (c *Compare) Try(ctx context.Context, sources Sources, s Subject) Finding {
-	q := promCounters{c, sources.Prometheus, s}
+	q := &promCounters{Compare: c, prometheus: sources.Prometheus, Subject: s}
 	series, err := q.ask(ctx, time.Time{}, "count("+q.of(c.Total, s.Revision)+")", "count("+q.of(c.Counted, s.Revision)+")")
 	const noSeries = "%s has no series whose label %s names a pod of %s"
 	switch {

@@ -196,6 +196,19 @@ func TestStaggeredAndLateScrapes(t *testing.T) {
 	}
 }
 
+// The outage hit both alike while they had equal shares, so it is a larger part of the new revision's requests overall.
+func TestSharedOutageDoesNotFailARevisionOnceItIsAlone(t *testing.T) {
+	random, alone := rand.New(rand.NewPCG(7, 8)), subject()
+	alone.Alone = true
+	carried := defaults.weigh(revision.Evidence{}, revision.Counts{Total: 3000}, revision.Counts{Total: 57000})
+	alone.Last.Evidence = defaults.weigh(carried, revision.Counts{Total: 30000, Bad: 1200}, revision.Counts{Total: 30000, Bad: 1200})
+	for share, want := range map[float64]bool{0.001: false, 0.2: true} {
+		if e, failed := newScrapes(random, steady(0, share)).watch(t, alone); failed != want {
+			t.Errorf("%g: got %+v, want a failure: %t", share, e, want)
+		}
+	}
+}
+
 func TestRevisionThatIsAloneIsComparedWithThePast(t *testing.T) {
 	random, alone := rand.New(rand.NewPCG(5, 6)), subject()
 	alone.Alone = true

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"slices"
 	"strings"
 
@@ -89,6 +90,14 @@ func (s Set) Plan(config *appsv1.DeploymentConfig, rollout Rollout) (string, err
 		return "", fmt.Errorf("the ReleasePolicy %s does not fit the config: its plan%s", requires, describe(mistakes[0]))
 	}
 	return text, nil
+}
+
+// Checks returns those that the policies add to every plan.
+func (s Set) Checks() []checks.Check {
+	plan := document{"service": encode("any")} // A check may use the Service of the config's plan.
+	s.addChecks(plan, false)
+	parsed, _ := release.ParseWithPolicies(string(encode(plan))) // An invalid policy says so itself.
+	return parsed.Checks
 }
 
 // evades says how the config could scale its revisions without the planner, or returns "".

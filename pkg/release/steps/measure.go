@@ -66,6 +66,7 @@ func NextMeasurement(revisions revision.List, pods []*corev1.Pod, replicas int, 
 	if step.Traffic != nil {
 		subject.Alone = *step.Traffic == 100
 	}
+	subject.Alone = subject.Alone || subject.Previous.Status.ReadyReplicas == 0
 	if step := fmt.Sprint(target.UID, p.Step.ReachedAt.UnixNano(), p.Step.Number); unstored.step != step {
 		*unstored = Unstored{step: step, readAt: map[string]time.Time{}}
 	}
