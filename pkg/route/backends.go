@@ -96,14 +96,17 @@ func matchPort(ports []corev1.ServicePort, wanted intstr.IntOrString) (corev1.Se
 		return cmp.Or(port.TargetPort, intstr.FromInt32(port.Port))
 	}
 	// Only the pods know the number behind a named targetPort.
-	named := slices.DeleteFunc(slices.Clone(ports), func(port corev1.ServicePort) bool {
-		return target(port).Type == intstr.Int || wanted.Type == intstr.String
-	})
+	mayHaveNumber := func(port corev1.ServicePort) bool {
+		return target(port).Type == intstr.String && wanted.Type == intstr.Int
+	}
+	hasNumber := func(port corev1.ServicePort) bool { return port.Port == wanted.IntVal }
 	for _, matches := range []func(corev1.ServicePort) bool{
 		func(port corev1.ServicePort) bool { return port.Name == wanted.String() },
 		func(port corev1.ServicePort) bool { return target(port) == wanted },
+		func(port corev1.ServicePort) bool { return mayHaveNumber(port) && hasNumber(port) },
+		// A guess must not publish a port such as that of metrics, so it takes only the one that a Route without a port gets.
 		func(port corev1.ServicePort) bool {
-			return slices.Contains(named, port) && (len(named) == 1 || port.Port == wanted.IntVal)
+			return port == ports[0] && mayHaveNumber(port) && !slices.ContainsFunc(ports[1:], mayHaveNumber) && !slices.ContainsFunc(ports, hasNumber)
 		},
 	} {
 		if at := slices.IndexFunc(ports, matches); at >= 0 {

@@ -81,6 +81,8 @@ func TestTargetPortIsThePods(t *testing.T) {
 		{Name: "admin", Port: 8080, TargetPort: intstr.FromInt32(9000)}, {Name: "same", Port: 7000},
 	}
 	named := []corev1.ServicePort{{Name: "http", Port: 80, TargetPort: intstr.FromString("web")}}
+	metrics := corev1.ServicePort{Name: "metrics", Port: 9090, TargetPort: intstr.FromString("metrics")}
+	metricsLast, metricsFirst := []corev1.ServicePort{ports[1], metrics}, []corev1.ServicePort{metrics, ports[1]}
 	for _, test := range []struct {
 		port  string
 		ports []corev1.ServicePort
@@ -88,6 +90,7 @@ func TestTargetPortIsThePods(t *testing.T) {
 	}{
 		{"null", ports, 80}, {"{targetPort: 8080}", ports, 80}, {"{targetPort: '8080'}", ports, 80}, {"{targetPort: admin}", ports, 8080}, {"{targetPort: 7000}", ports, 7000},
 		{"{targetPort: 80}", ports, 0}, {"{targetPort: 53}", ports, 0}, {"{targetPort: 8080}", named, 80}, {"{targetPort: other}", named, 0},
+		{"{targetPort: 8081}", metricsLast, 0}, {"{targetPort: 9090}", metricsLast, 9090}, {"{targetPort: 80}", metricsFirst, 0}, {"{targetPort: 8080}", append(named, ports[3]), 80},
 	} {
 		c := converter{route: parse(t, "", "port: "+test.port), Surroundings: around(test.ports...)}
 		if got, err := c.portOf("web"); got.Port != test.want || (err == nil) != (test.want != 0) {

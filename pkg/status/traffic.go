@@ -26,7 +26,7 @@ func (all Services) usersServices() []*corev1.Service {
 }
 
 // unreachable reports a Service that leads to none of the config's pods, although some are ready. That is the Service of the plan,
-// or one whose selector has changed along with the labels of a release that then failed.
+// or else one whose selector has changed along with the labels of a release that then failed.
 func unreachable(in rollout.Input, services Services) *fault {
 	plan, _ := release.Of(in.Config)
 	serving, newest := in.Revisions.Serving(), in.Revisions.Newest()
@@ -36,7 +36,7 @@ func unreachable(in rollout.Input, services Services) *fault {
 	for _, service := range services.usersServices() {
 		selector := traffic.Unpin(service.Spec.Selector, in.Config.Name)
 		reaches := slices.ContainsFunc(in.Revisions, func(r *revision.Revision) bool { return r.Status.ReadyReplicas > 0 && traffic.Selects(selector, r) })
-		if !reaches && (service.Name == plan.Service || newest.Phase() == revision.Failed && traffic.Selects(selector, newest)) {
+		if !reaches && (service.Name == plan.Service || plan.Service == "" && newest.Phase() == revision.Failed && traffic.Selects(selector, newest)) {
 			return &fault{"SelectorMismatch", fmt.Sprintf("the Service %s reaches no pod: its selector %s does not match those of %s", service.Name, labels.Set(service.Spec.Selector), serving.Name)}
 		}
 	}

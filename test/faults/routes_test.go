@@ -85,6 +85,13 @@ func ingressFollowsRoute(r rig) {
 	r.Admitted("web", "True")
 	harness.Contains(r, r.Run("oc describe route web"), "shop.example.com", "exposed on router edge (host lb.example.com)")
 
+	renewed, _, err := certutil.GenerateSelfSignedCertKey("shop.example.com", nil, nil)
+	r.Must(err)
+	refusal, err := r.Try("kubectl patch route web --patch-file=/dev/stdin", fmt.Sprintf(`{"spec":{"tls":{"certificate":%q}}}`, renewed))
+	if err == nil || !strings.Contains(refusal, "must be a matching pair") {
+		r.Errorf("a certificate without its key: %s", refusal)
+	}
+
 	r.Run(`kubectl patch ingress web -p {"spec":{"ingressClassName":"other"}}`)
 	r.Until("the edit is undone", func() bool { return r.Run(summary) == want })
 	const versions = "kubectl get routes,ingresses,secrets -o jsonpath={.items[*].metadata.resourceVersion}"
@@ -218,6 +225,15 @@ func changeToGateway(r rig) {
 	})
 	allow()
 	r.Admitted("web", "Unknown Pending")
+
+	// What a lost Route has left behind must not get the requests for a path with an allow-list.
+	r.Run("oc expose service/web --name=root --hostname=lost.example.com")
+	r.Admitted("root", "Unknown Pending")
+	r.Run("oc delete route root --cascade=orphan")
+	r.ApplyRoute("admin", "host: lost.example.com, path: /admin, to: {name: web}", "ip_whitelist: 192.0.2.1")
+	r.Admitted("admin", "False UnsupportedAllowList")
+	harness.Equal(r, "the path and the backends", r.Run("kubectl get httproute admin -o jsonpath={..path.value}{..backendRefs}"), "/admin")
+
 	r.Run("kubectl delete gateway edge")
 	r.Admitted("web", "False GatewayNotFound")
 	r.Run("kubectl get httproute web")

@@ -23,10 +23,12 @@ type counters struct {
 	// failing has that number for each version, and counts the requests of each pod by status code.
 	failing map[string]int
 	counts  map[string]map[int]int
+	// services has those through which a ServiceMonitor finds each revision's pods.
+	services map[string][]string
 }
 
 func countRequests(c *harness.Case, failing map[string]int) *counters {
-	all := &counters{failing: failing, counts: map[string]map[int]int{}}
+	all := &counters{failing: failing, counts: map[string]map[int]int{}, services: map[string][]string{"web-1": {"web"}, "web-2": {"web-2"}, "web-3": {"web"}}}
 	scrape(c, func(w io.Writer) {
 		pods, err := c.Pods.List(c.Context(), metav1.ListOptions{LabelSelector: revision.PodRevisionLabel})
 		if err != nil {
@@ -39,7 +41,7 @@ func countRequests(c *harness.Case, failing map[string]int) *counters {
 			counts = map[int]int{200: counts[200] + 100 - bad, 500: counts[500] + bad}
 			all.counts[pod.Name] = counts
 			for code, count := range counts {
-				for _, service := range servicesOf(pod.Labels[revision.PodRevisionLabel]) {
+				for _, service := range all.services[pod.Labels[revision.PodRevisionLabel]] {
 					if count > 0 {
 						fmt.Fprintf(w, "requests_total{namespace=%q,service=%q,pod=%q,code=\"%d\"} %d\n", c.Namespace, service, pod.Name, code, count)
 					}
@@ -48,11 +50,6 @@ func countRequests(c *harness.Case, failing map[string]int) *counters {
 		}
 	})
 	return all
-}
-
-// servicesOf has a ServiceMonitor find web-2 through two Services, and web-3 only through its own.
-func servicesOf(revisionName string) []string {
-	return map[string][]string{"web-1": {"web"}, "web-2": {"web", "web-2"}, "web-3": {"web-3"}}[revisionName]
 }
 
 func (all *counters) change(edit func()) {
@@ -81,7 +78,9 @@ func TestCompareCountsEachRequestOnce(t *testing.T) {
 	c.Deploy(fixture.Config("web", fixture.Replicas(4), comparing("[{pods: 1, approve: true}, {pods: 2, approve: true}]", `bad: 'requests_total{code="500"}'`)))
 	c.Edit("web", fixture.Version(2))
 	c.AwaitsApproval("web", 2)
-	counted := awaitEvidence(c, "web-2", 1000).New
+	awaitEvidence(c, "web-2", 700)
+	all.change(func() { all.services["web-2"] = []string{"web", "web-2"} })
+	counted := awaitEvidence(c, "web-2", 300).New
 	var served float64
 	all.change(func() {
 		for pod, counts := range all.counts {

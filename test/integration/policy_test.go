@@ -233,6 +233,19 @@ func TestWhoReplacesAConfigIsAnAuthor(t *testing.T) {
 	harness.Equal(t, "who caused it", c.Run("kubectl dc history web -o jsonpath={.items[1].history.by}"), "ann")
 }
 
+func TestWhoReplacesAConfigWithItsExportIsAnAuthor(t *testing.T) {
+	c := cluster.Parallel(t)
+	grantPolicyRoles(c)
+	c.Deploy(fixture.Config("web"))
+	c.ApplyPolicy("approvals: 1")
+	export := c.Run("kubectl get dc web -o json")
+	c.Feed("kubectl replace --force --cascade=orphan -f - --as=ann", strings.ReplaceAll(export, fixture.Config("web").Spec.Template.Spec.Containers[0].Image, "edited"))
+	c.Says("web", appsv1.DeploymentProgressing, "for its revisions to be restored")
+	c.Run("kubectl dc latest web")
+	c.AwaitsApproval("web", 2)
+	harness.Contains(t, c.Fails("kubectl dc approve web --as=ann"), "ann wrote a part of this change")
+}
+
 func TestFirstRolloutUnderAPolicyKeepsTheConfigsApproval(t *testing.T) {
 	c := cluster.Parallel(t)
 	c.ApplyPolicy("checks: [{name: smoke, run: {command: ['true']}}]")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -211,6 +212,15 @@ func TestStatusNamesAServiceThatReachesNoPod(t *testing.T) {
 
 	c.Feed("kubectl apply -f -", serviceManifest)
 	c.Await("web", "the condition is gone", func(c *config) bool { return c.Status.Condition(appsv1.DeploymentServiceUnreachable).Status == "" })
+}
+
+func TestPreviewServiceOfARejectedReleaseIsNoOutage(t *testing.T) {
+	c := cluster.Parallel(t)
+	startPreview(c, serviceManifest)
+	c.Feed("kubectl apply -f -", strings.NewReplacer("name: web", "name: preview", "app: web", "deployment: web-2").Replace(serviceManifest))
+	c.Run("kubectl dc reject web --reason=no")
+	c.Says("web", appsv1.DeploymentStalled, "rejected")
+	c.Holds("the config is not down", 2*time.Second, func() bool { return !strings.Contains(c.Run("kubectl dc list"), "Down") })
 }
 
 func TestStatusNamesASecretThatIsRotatedDuringAStep(t *testing.T) {

@@ -4,6 +4,7 @@ package config
 import (
 	"cmp"
 	"context"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -67,7 +68,9 @@ func (c *Controller) Sync(ctx context.Context, key types.NamespacedName) (time.D
 		}
 		if restore.Waiting(in.Config) {
 			if end := c.restoreWaitEnd(in); end.After(in.Now) {
-				_, err := c.writeStatus(ctx, in, withStatus(in.Config, status.AwaitingRevisions(in, end)))
+				waiting := new(*in.Config)
+				history.Renumber(waiting, in.Revisions.Newest())
+				_, err := c.writeStatus(ctx, in, withStatus(waiting, status.AwaitingRevisions(in, end)))
 				return end.Sub(in.Now), err
 			}
 			c.Cache.Disturbed(in.Config)

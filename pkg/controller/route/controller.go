@@ -75,7 +75,7 @@ func (s *syncer) Sync(ctx context.Context, key types.NamespacedName) (time.Durat
 		return refusalRecheck, finish(kept, cmp.Or(found, refusal), func(route.Kind) bool { return conversion.Serves() })
 	default:
 		// After a change between Ingress and Gateway, the earlier object serves until its successor does.
-		accepted := acceptance(kept)
+		accepted := acceptance(r, kept)
 		return 0, finish(kept, cmp.Or(found, accepted), func(kind route.Kind) bool {
 			return conversion.Serves() && accepted.status != corev1.ConditionTrue && (kind == route.Ingress) == (settings.Gateway.Name != "")
 		})

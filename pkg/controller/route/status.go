@@ -63,7 +63,7 @@ func verdictOf(findings []route.Finding) (v verdict) {
 }
 
 // acceptance is what the gateway or the ingress controller says of the objects.
-func acceptance(objects []*unstructured.Unstructured) verdict {
+func acceptance(r *routev1.Route, objects []*unstructured.Unstructured) verdict {
 	result := verdict{status: corev1.ConditionTrue}
 	for _, object := range objects {
 		var err error
@@ -79,9 +79,11 @@ func acceptance(objects []*unstructured.Unstructured) verdict {
 		case route.BackendTLSPolicy:
 			err = policyObjection(object)
 		}
-		if _, objects := errors.AsType[traffic.ObjectionError](err); objects {
+		switch objection, objects := errors.AsType[traffic.ObjectionError](err); {
+		case objection.NotAllowed() && object.GetName() != r.Name: // The platform keeps plain HTTP for its own redirect.
+		case objects:
 			return refused(reasonNotAccepted, "%v", err)
-		} else if err != nil {
+		case err != nil:
 			return pending("%v", err)
 		}
 	}

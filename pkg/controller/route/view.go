@@ -2,6 +2,7 @@ package route
 
 import (
 	"cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"slices"
 	"sync/atomic"
 
@@ -151,10 +152,16 @@ func (v *view) claimOf(r *routev1.Route) route.HostClaim {
 }
 
 // siblingsOf returns the other Routes of the namespace whose hosts overlap with the Route's.
+// One that is lost, while its objects serve on, is taken to have the whole host.
 func (v *view) siblingsOf(r *routev1.Route) []*routev1.Route {
 	siblings := slices.DeleteFunc(indexed[*routev1.Route](v.routes, byHost, overlappingKeys(v.claimedHost(r))...), func(other *routev1.Route) bool {
 		return other.Namespace != r.Namespace || other.UID == r.UID
 	})
+	for _, claim := range v.claimsTo(v.claimedHost(r)) {
+		if claim.Namespace == r.Namespace && v.route(claim.NamespacedName) == nil {
+			siblings = append(siblings, &routev1.Route{ObjectMeta: metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name}, Spec: routev1.RouteSpec{Host: claim.Host}})
+		}
+	}
 	slices.SortFunc(siblings, func(a, b *routev1.Route) int { return cmp.Compare(a.Name, b.Name) })
 	return siblings
 }

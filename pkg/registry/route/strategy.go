@@ -66,8 +66,18 @@ func (strategy) Validate(_ context.Context, object runtime.Object) field.ErrorLi
 	return apierror.First(route.Validate(object.(*routev1.Route)))
 }
 
-func (s strategy) ValidateUpdate(ctx context.Context, object, _ runtime.Object) field.ErrorList {
-	return s.Validate(ctx, object)
+// ValidateUpdate keeps a renewal that went wrong from replacing a certificate that works.
+func (s strategy) ValidateUpdate(ctx context.Context, object, stored runtime.Object) field.ErrorList {
+	problems := s.Validate(ctx, object)
+	if before := certificateOf(stored.(*routev1.Route)); before.key != "" && !before.mismatched() && certificateOf(object.(*routev1.Route)).mismatched() {
+		return append(problems, field.Invalid(field.NewPath("spec", "tls"), field.OmitValueType{}, "certificate and key must be a matching pair in PEM"))
+	}
+	return problems
+}
+
+func (c certificate) mismatched() bool {
+	_, err := tls.X509KeyPair([]byte(c.certificate), []byte(c.key))
+	return c.certificate+c.key != "" && err != nil
 }
 
 // WarningsOnCreate has the findings that depend on neither the Services nor the Gateway. The condition Admitted has those that do.
@@ -80,10 +90,8 @@ func (s strategy) WarningsOnCreate(_ context.Context, object runtime.Object) (wa
 			warnings = append(warnings, warning)
 		}
 	}
-	if own := certificateOf(r); own.certificate+own.key != "" {
-		if _, err := tls.X509KeyPair([]byte(own.certificate), []byte(own.key)); err != nil {
-			warnings = append(warnings, "spec.tls: certificate and key are no matching pair in PEM, so they cannot be served")
-		}
+	if certificateOf(r).mismatched() {
+		warnings = append(warnings, "spec.tls: certificate and key are no matching pair in PEM, so they cannot be served")
 	}
 	return warnings
 }

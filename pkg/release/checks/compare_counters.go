@@ -23,8 +23,8 @@ type promCounters struct {
 	*Compare
 	prometheus Querier
 	Subject
-	// skipsOwnService leaves out what was scraped through the new revision's own Service.
-	skipsOwnService bool
+	// onlyOwnService keeps to what was scraped through the new revision's own Service.
+	onlyOwnService bool
 }
 
 // serviceLabel is where the Prometheus Operator puts the name of the Service through which it has found a pod.
@@ -45,8 +45,8 @@ func (q *promCounters) of(selector string, r *revision.Revision) string {
 	}
 	matchers, err := parser.NewParser(parser.Options{}).ParseMetricSelector(withVariables(selector, r.Namespace, "", ""))
 	utilruntime.Must(err) // The plan's parser has checked it.
-	if q.skipsOwnService && r == q.Revision {
-		matchers = append(matchers, labels.MustNewMatcher(labels.MatchNotEqual, serviceLabel, r.Name))
+	if q.onlyOwnService && r == q.Revision {
+		matchers = append(matchers, labels.MustNewMatcher(labels.MatchEqual, serviceLabel, r.Name))
 	}
 	return (&parser.VectorSelector{LabelMatchers: append(matchers, labels.MustNewMatcher(labels.MatchRegexp, q.PodLabel, pattern))}).String()
 }
@@ -73,10 +73,10 @@ func (q *promCounters) ask(ctx context.Context, at time.Time, expressions ...str
 }
 
 // scraped also chooses the new revision's series. A ServiceMonitor finds its pods twice, through the user's Service
-// and through the revision's own. The second counts only if there is no other.
+// and through the revision's own. The second counts if there is one, because the first may begin to lead to them at a later step.
 func (q *promCounters) scraped(ctx context.Context) (fresh, serving span, _ error) {
 	selectors := []string{q.of(q.Total, q.Previous), q.of(q.Total, q.Revision)}
-	q.skipsOwnService = true
+	q.onlyOwnService = true
 	var expressions []string
 	for _, selector := range append(selectors, q.of(q.Total, q.Revision)) {
 		byPod := fmt.Sprintf("(max by (%s) (timestamp(%s)))", q.PodLabel, selector)
@@ -89,9 +89,9 @@ func (q *promCounters) scraped(ctx context.Context) (fresh, serving span, _ erro
 			times[i] = time.UnixMilli(int64(math.Round(value * 1000))).UTC()
 		}
 	}
-	serving, all, others := span{times[0], times[1]}, span{times[2], times[3]}, span{times[4], times[5]}
-	q.skipsOwnService = others != span{}
-	return cmp.Or(others, all), serving, err
+	serving, all, own := span{times[0], times[1]}, span{times[2], times[3]}, span{times[4], times[5]}
+	q.onlyOwnService = own != span{}
+	return cmp.Or(own, all), serving, err
 }
 
 func (q *promCounters) increase(ctx context.Context, fresh, serving span) (_, _ revision.Counts, _ error) {

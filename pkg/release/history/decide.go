@@ -31,6 +31,8 @@ type Decision struct {
 	AsksOnce string `json:"asksOnce,omitempty"`
 	// Guard binds later revisions while this one serves.
 	Guard *Guard `json:"guard,omitempty"`
+	// Inherited is the guard of a serving revision that was deleted. It binds every rollout until one completes.
+	Inherited *Guard `json:"inherited,omitempty"`
 
 	// Policies names the ReleasePolicies that selected it. A way back has none.
 	Policies []string `json:"policies,omitempty"`
@@ -91,12 +93,15 @@ func (h History) entryFor(config *appsv1.DeploymentConfig, asked change.Change, 
 	}
 	switch good := h.knownGood(made, older); {
 	case entry.First:
-		if standing != nil && h.servingBefore(r.Number).Revision < r.Number {
+		// Only what served comes back unasked.
+		if entry.Inherited = standing; standing != nil && standing.Template != digest(config.Spec.Template) {
 			entry.AsksOnce = "the serving revision was deleted, and its release plan had an approval"
+		} else {
+			entry.AsksOnce = standing.whyWeaker(entry.Guard, config)
 		}
 	case good != nil:
 		// A way back asks nobody, so it cannot lift a guard either.
-		entry.WayBack, entry.BackTo, entry.Guard = true, cmp.Or(entry.BackTo, good.Number), cmp.Or(standing, entry.Guard)
+		entry.WayBack, entry.BackTo, entry.Guard = true, cmp.Or(entry.BackTo, good.Number), cmp.Or(standing.over(config), entry.Guard)
 		entry.NotRolling = h.servingBefore(r.Number).NotRolling
 	default:
 		entry.AsksOnce = standing.whyWeaker(entry.Guard, config)
@@ -124,5 +129,14 @@ func (h History) servingBefore(number int64) Entry {
 	return ptr.Deref(h.newestWhere(func(e *Entry) bool { return e.Completed && e.Revision <= number }), Entry{})
 }
 
-// standingGuard is that revision's guard, or nil.
-func (h History) standingGuard(number int64) *Guard { return h.servingBefore(number).Guard }
+// standingGuard is that revision's guard, or nil. A revision that is created again takes the place of its entry, and inherits it.
+func (h History) standingGuard(number int64) *Guard {
+	switch e := h.newestWhere(func(e *Entry) bool { return e.Revision <= number && (e.Completed || e.Inherited != nil) }); {
+	case e == nil:
+		return nil
+	case e.Completed:
+		return e.Guard
+	default:
+		return e.Inherited
+	}
+}

@@ -23,6 +23,8 @@ type Guard struct {
 	Steers string `json:"steers,omitempty"`
 	// Script is a digest of customParams. A script can scale revisions by itself.
 	Script string `json:"script,omitempty"`
+	// Template is a digest of the pod template that serves under it.
+	Template string `json:"template,omitempty"`
 }
 
 // guardOf is nil for a plan without an approval.
@@ -32,7 +34,7 @@ func guardOf(plan *release.Plan, config *appsv1.DeploymentConfig) *Guard {
 		return nil
 	}
 	step := plan.Steps[first]
-	guard := &Guard{Count: step.Pods.Count, Percent: step.Pods.Percent, Traffic: step.Traffic, Script: scriptOf(config)}
+	guard := &Guard{Count: step.Pods.Count, Percent: step.Pods.Percent, Traffic: step.Traffic, Script: scriptOf(config), Template: digest(config.Spec.Template)}
 	if step.Traffic != nil {
 		guard.Steers = plan.Service + "/" + plan.Route
 	}
@@ -40,13 +42,27 @@ func guardOf(plan *release.Plan, config *appsv1.DeploymentConfig) *Guard {
 }
 
 func scriptOf(config *appsv1.DeploymentConfig) string {
-	params := config.Spec.Strategy.CustomParams
-	if params == nil {
+	return digest(config.Spec.Strategy.CustomParams)
+}
+
+// digest is empty for nil.
+func digest[T any](part *T) string {
+	if part == nil {
 		return ""
 	}
-	encoded, err := json.Marshal(params)
+	encoded, err := json.Marshal(part)
 	utilruntime.Must(err) // It has been decoded from JSON or protobuf.
 	return fmt.Sprintf("%.12x", sha256.Sum256(encoded))
+}
+
+// over returns the same guard for this config's template.
+func (g *Guard) over(config *appsv1.DeploymentConfig) *Guard {
+	if g == nil {
+		return nil
+	}
+	moved := *g
+	moved.Template = digest(config.Spec.Template)
+	return &moved
 }
 
 func (g *Guard) admitsScript(config *appsv1.DeploymentConfig) bool {

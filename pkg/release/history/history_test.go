@@ -104,6 +104,8 @@ func TestWhatMaySkipAPlan(t *testing.T) {
 	noPlan, now := fixture.Release(""), change.Change{Now: true}
 	onlyChecks := fixture.Release("checks: [{name: smoke, run: {command: [probe]}}]")
 	deletesAll := func(s *story) { s.revisions = nil }
+	// The controller creates a deleted latest revision again, under its number.
+	deletesLatest := func(s *story) { s.revisions, s.config.Status.LatestVersion = nil, s.config.Status.LatestVersion-1 }
 	plans := func(steps string) event {
 		return applies(2, fixture.Release("{service: web, route: web, steps: "+steps+"}"))
 	}
@@ -119,6 +121,13 @@ func TestWhatMaySkipAPlan(t *testing.T) {
 		"the version that is being undone":        {[]event{applies(2), completes, undoes(1, change.Change{}), applies(2)}, "steps"},
 		"an undo of a redo":                       {[]event{applies(2), completes, undoes(1, change.Change{}), completes, undoes(2, change.Change{}), completes, undoes(3, change.Change{})}, "skips"},
 		"all revisions deleted":                   {[]event{applies(2), deletesAll, applies(3)}, "asks first"},
+		"the deleted revision again":              {[]event{deletesLatest, applies(1)}, "skips"},
+		"a deleted way back again":                {[]event{applies(2), completes, applies(1), completes, deletesLatest, applies(1)}, "skips"},
+		"another template in its place":           {[]event{deletesLatest, applies(2)}, "asks first"},
+		"and deleted once more":                   {[]event{deletesLatest, applies(2), deletesLatest, applies(2)}, "asks first"},
+		"in its place without the plan":           {[]event{deletesLatest, applies(1, noPlan)}, "asks first"},
+		"a change while it comes back":            {[]event{deletesLatest, applies(1), applies(2)}, "asks first"},
+		"a change after it is back":               {[]event{deletesLatest, applies(1), completes, applies(2)}, "steps"},
 		"--now past a failed check":               {[]event{applies(2, onlyChecks), completes, applies(3), fails, applies(2), completes, undoes(3, now)}, "steps"},
 		"a version that a revert passed over":     {[]event{applies(2), completes, applies(3), completes, applies(1), completes, applies(2)}, "steps"},
 		"the serving version after a failed undo": {[]event{applies(2), completes, undoes(1, change.Change{}), fails, applies(2)}, "skips"},

@@ -33,13 +33,14 @@ func (*gatewayRouter) Accepted(object *unstructured.Unstructured) error {
 	return GatewayAccepts(object)
 }
 
-// GatewayAccepts takes any kind of route. It needs one parent to confirm the route, and none to object. A parent that reports nothing takes no requests, and is left out.
+// GatewayAccepts takes any kind of route. It needs one parent to confirm the route, and none to object.
+// A parent that reports nothing, or whose listener is for other namespaces, takes no requests and is left out.
 func GatewayAccepts(object *unstructured.Unstructured) error {
 	var route gatewayRoute
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &route); err != nil {
 		return fmt.Errorf("the %s %s cannot be read: %w", object.GetKind(), object.GetName(), err)
 	}
-	confirmed := false
+	confirmed, unconfirmed := false, fmt.Errorf("no gateway has accepted the %s %s", object.GetKind(), route.Name)
 	for _, parent := range route.Status.Parents {
 		accepted := meta.FindStatusCondition(parent.Conditions, string(gatewayv1.RouteConditionAccepted))
 		if accepted == nil || !route.hasParent(parent.ParentRef) || route.superseded(parent.ParentRef, accepted.ObservedGeneration) {
@@ -49,15 +50,26 @@ func GatewayAccepts(object *unstructured.Unstructured) error {
 		if accepted.ObservedGeneration != 0 && accepted.ObservedGeneration < route.Generation {
 			return fmt.Errorf("the gateway %s has yet to confirm the %s %s", parent.ParentRef.Name, object.GetKind(), route.Name)
 		}
-		if at := slices.IndexFunc(parent.Conditions, objects); at >= 0 {
+		switch at := slices.IndexFunc(parent.Conditions, objects); {
+		case at < 0:
+			confirmed = true
+		case notAllowed(*accepted):
+			unconfirmed = ObjectionError{string(parent.ParentRef.Name), object.GetKind(), route.Name, *accepted}
+		default:
 			return ObjectionError{string(parent.ParentRef.Name), object.GetKind(), route.Name, parent.Conditions[at]}
 		}
-		confirmed = true
 	}
 	if !confirmed {
-		return fmt.Errorf("no gateway has accepted the %s %s", object.GetKind(), route.Name)
+		return unconfirmed
 	}
 	return nil
+}
+
+// NotAllowed reports whether the listeners are for other namespaces or kinds.
+func (e ObjectionError) NotAllowed() bool { return notAllowed(e.Condition) }
+
+func notAllowed(accepted metav1.Condition) bool {
+	return accepted.Reason == string(gatewayv1.RouteReasonNotAllowedByListeners)
 }
 
 func objects(condition metav1.Condition) bool {

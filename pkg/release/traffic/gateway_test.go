@@ -146,6 +146,8 @@ func TestAccepted(t *testing.T) {
 		"no status":                   {"", "no gateway has accepted the HTTPRoute web"},
 		"an older generation":         {"{type: Accepted, status: 'True', observedGeneration: 1}", "the gateway edge has yet to confirm"},
 		"one of two parents refuses":  {accepted + fmt.Sprintf(nextParent, "mesh") + "{type: Accepted, status: 'False', reason: NotAllowed}", "mesh says Accepted=False of the HTTPRoute web (NotAllowed)"},
+		"a listener for others too":   {accepted + fmt.Sprintf(nextParent, "mesh") + "{type: Accepted, status: 'False', reason: NotAllowedByListeners}", ""},
+		"only a listener for others":  {"{type: Accepted, status: 'False', reason: NotAllowedByListeners}", "edge says Accepted=False of the HTTPRoute web (NotAllowedByListeners)"},
 		"a backend is missing":        {accepted + ", {type: ResolvedRefs, status: 'False', reason: BackendNotFound}", "edge says ResolvedRefs=False of the HTTPRoute web (BackendNotFound)"},
 		"some rules are not in force": {accepted + ", {type: PartiallyInvalid, status: 'True', reason: UnsupportedValue}", "edge says PartiallyInvalid=True"},
 	} {
