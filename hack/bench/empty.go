@@ -11,7 +11,7 @@ func (b *bench) emptyServer() {
 	const foreign = 10_000
 	b.restart()
 	empty := b.memory()
-	fmt.Printf("\nMemory of the empty server: %.0f MiB (target 100)\n", empty)
+	fmt.Printf("\nMemory of the empty server: %.0f MiB (target 110)\n", empty)
 
 	namespace := b.newNamespace()
 	pods := b.kube.CoreV1().Pods(namespace)

@@ -216,8 +216,11 @@ func TestStatusNamesAServiceThatReachesNoPod(t *testing.T) {
 
 func TestPreviewServiceOfARejectedReleaseIsNoOutage(t *testing.T) {
 	c := cluster.Parallel(t)
-	startPreview(c, serviceManifest)
-	c.Feed("kubectl apply -f -", strings.NewReplacer("name: web", "name: preview", "app: web", "deployment: web-2").Replace(serviceManifest))
+	c.Feed("kubectl apply -f -", serviceManifest)
+	c.Feed("kubectl apply -f -", strings.NewReplacer("name: web", "name: preview", "app: web", "version: v2").Replace(serviceManifest))
+	c.Deploy(fixture.Config("web", fixture.Release(blueGreen)))
+	c.Edit("web", func(c *config) { c.Spec.Template.Labels["version"] = "v2" })
+	c.AwaitsApproval("web", 2)
 	c.Run("kubectl dc reject web --reason=no")
 	c.Says("web", appsv1.DeploymentStalled, "rejected")
 	c.Holds("the config is not down", 2*time.Second, func() bool { return !strings.Contains(c.Run("kubectl dc list"), "Down") })
