@@ -3,6 +3,7 @@ package integration
 import (
 	"bytes"
 	"context"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"log"
@@ -11,6 +12,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -132,12 +134,12 @@ func TestLogStreamsAreLimited(t *testing.T) {
 	c.Until("a closed log makes room", func() bool { return path(c, "GET", "web", "log").Do(c.Context()).Error() == nil })
 }
 
-// callWebhook registers an admission webhook at an address for the namespace's objects, until the test ends.
-func callWebhook(c *harness.Case, address net.Addr, rule admissionregistrationv1.RuleWithOperations) {
+// callWebhook registers an admission webhook for the namespace's objects, until the test ends.
+func callWebhook(c *harness.Case, client admissionregistrationv1.WebhookClientConfig, rule admissionregistrationv1.RuleWithOperations) {
 	registrations := c.Kube.AdmissionregistrationV1().ValidatingWebhookConfigurations()
 	c.OK(registrations.Create(c.Context(), &admissionregistrationv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: c.Namespace}, Webhooks: []admissionregistrationv1.ValidatingWebhook{{
-			Name: "silent.example.com", ClientConfig: admissionregistrationv1.WebhookClientConfig{URL: new("https://" + address.String())},
+			Name: "silent.example.com", ClientConfig: client,
 			NamespaceSelector: ofNamespace(c), SideEffects: new(admissionregistrationv1.SideEffectClassNone), TimeoutSeconds: new(int32(30)),
 			AdmissionReviewVersions: []string{"v1"}, Rules: []admissionregistrationv1.RuleWithOperations{rule},
 		}},
@@ -149,10 +151,20 @@ func callWebhook(c *harness.Case, address net.Addr, rule admissionregistrationv1
 
 func TestHangingWebhookHoldsOnlyItsNamespacesWorkers(t *testing.T) {
 	c, neighbour := cluster.Parallel(t), cluster.Case(t)
-	silent, err := net.Listen("tcp", "127.0.0.1:0")
-	c.Must(err)
-	defer silent.Close()
-	callWebhook(c, silent.Addr(), admissionregistrationv1.RuleWithOperations{
+	var hangingHooks atomic.Int32
+	silent := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		if review, _ := io.ReadAll(request.Body); bytes.Contains(review, []byte("-hook-pre")) {
+			hangingHooks.Add(1)
+			defer hangingHooks.Add(-1)
+		}
+		select {
+		case <-request.Context().Done():
+		case <-t.Context().Done():
+		}
+	}))
+	t.Cleanup(silent.Close)
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: silent.Certificate().Raw})
+	callWebhook(c, admissionregistrationv1.WebhookClientConfig{URL: &silent.URL, CABundle: authority}, admissionregistrationv1.RuleWithOperations{
 		Operations: []admissionregistrationv1.OperationType{"CREATE"},
 		Rule:       admissionregistrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
 	})
@@ -160,17 +172,12 @@ func TestHangingWebhookHoldsOnlyItsNamespacesWorkers(t *testing.T) {
 		_, err := c.Try("kubectl run probe --image=a --dry-run=server --request-timeout=1s", "")
 		return err != nil
 	})
-	const count = 25
-	for i := range count {
+	// There are more configs than a controller has workers.
+	for i := range 25 {
 		c.Create(fixture.Config(fmt.Sprint("web", i), fixture.Hook("pre", abort, "true")))
 	}
-	// If workers took configs in order of arrival, the neighbour would have to wait until nearly all of these had failed.
 	neighbour.Deploy(fixture.Config("web"))
-	controllers, err := c.RCs.List(c.Context(), metav1.ListOptions{})
-	c.Must(err)
-	if waiting := slices.DeleteFunc(controllers.Items, func(rc corev1.ReplicationController) bool { return revision.From(&rc).Phase() != revision.New }); len(waiting) == 0 {
-		t.Error("the neighbour's rollout came after all of the hanging namespace's")
-	}
+	c.Until("five workers wait for the webhook", func() bool { return hangingHooks.Load() == 5 })
 }
 
 func TestUnreachableWebhookNamesNetworkPolicy(t *testing.T) {
@@ -179,7 +186,7 @@ func TestUnreachableWebhookNamesNetworkPolicy(t *testing.T) {
 	hangsUp.Config.ErrorLog, hangsUp.Config.ConnState = log.New(io.Discard, "", 0), func(conn net.Conn, _ http.ConnState) { _ = conn.Close() }
 	hangsUp.Start()
 	defer hangsUp.Close()
-	callWebhook(c, hangsUp.Listener.Addr(), onConfigs("deploymentconfigs"))
+	callWebhook(c, admissionregistrationv1.WebhookClientConfig{URL: new("https://" + hangsUp.Listener.Addr().String())}, onConfigs("deploymentconfigs"))
 	c.Until("the webhook is called", func() bool { return errorOf(tryCreate(c)) != nil })
 	harness.Refused(t, errorOf(tryCreate(c)), 500, "silent.example.com", "dc-apiserver pods in the namespace dc-system", "NetworkPolicy")
 }
