@@ -10,6 +10,8 @@ import (
 	goruntime "runtime"
 	"strings"
 
+	"golang.org/x/mod/modfile"
+
 	"github.com/dc-apiserver/dc-apiserver/test/filelock"
 )
 
@@ -56,15 +58,47 @@ func (r Release) unpack(ctx context.Context, repository, dir string) error {
 	return shareDependencies(ctx, repository, dir)
 }
 
-// shareDependencies gives the release the working tree's versions of some indirect dependencies. Much of client-go,
-// k8s.io/apiserver and etcd imports them, so with other versions those would be compiled twice, which takes minutes.
+// shareDependencies gives the release the working tree's versions of its libraries. Much of client-go, k8s.io/apiserver and etcd
+// imports them, so with other versions those would be compiled twice, which takes minutes.
+// Kubernetes and etcd themselves keep their versions, because they decide what the release stores and serves.
 func shareDependencies(ctx context.Context, repository, dir string) error {
-	versions, err := exec.CommandContext(ctx, "go", "list", "-C", repository, "-m", "-f", "{{.Path}}@{{.Version}}",
-		"github.com/google/gnostic-models", "github.com/fsnotify/fsnotify", "go.uber.org/zap").Output()
+	current, err := requirements(repository)
 	if err != nil {
-		return fmt.Errorf("looking up the versions of shared dependencies: %w", err)
+		return err
 	}
-	return run(exec.CommandContext(ctx, "go", append([]string{"get", "-C", dir}, strings.Fields(string(versions))...)...))
+	released, err := requirements(dir)
+	if err != nil {
+		return err
+	}
+	var upgrades []string
+	for module, version := range current {
+		kept := strings.HasPrefix(module, "k8s.io/") || strings.HasPrefix(module, "go.etcd.io/")
+		if old, required := released[module]; required && old != version && !kept {
+			upgrades = append(upgrades, module+"@"+version)
+		}
+	}
+	if len(upgrades) == 0 {
+		return nil
+	}
+	return run(exec.CommandContext(ctx, "go", append([]string{"get", "-C", dir}, upgrades...)...))
+}
+
+// requirements returns the versions in a folder's go.mod, by module.
+func requirements(dir string) (map[string]string, error) {
+	path := filepath.Join(dir, "go.mod")
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := modfile.ParseLax(path, data, nil)
+	if err != nil {
+		return nil, err
+	}
+	versions := map[string]string{}
+	for _, requirement := range file.Require {
+		versions[requirement.Mod.Path] = requirement.Mod.Version
+	}
+	return versions, nil
 }
 
 // cached returns a folder of the user's cache, and calls fill if it is missing.
