@@ -111,6 +111,7 @@ func (o *Options) Run(ctx context.Context) error {
 	context.AfterFunc(store.Lost(), func() { stop(context.Cause(store.Lost())) })
 	server.AddPostStartHookOrDie("start-controllers", func(genericapiserver.PostStartHookContext) error {
 		background.Go(func() { controllers.Run(ctx) })
+		background.Go(func() { host.keepDiscoveryFresh(ctx, o.optionalGroups()) })
 		// Start-up leaves garbage that an idle replica would hold for minutes.
 		go debug.FreeOSMemory()
 		background.Go(func() { shrinkHeapAtRest(ctx) })

@@ -92,9 +92,11 @@ func TestPipelineFromNewProjectToDeleteProject(t *testing.T) {
 		system.Run(fmt.Sprintf("helm upgrade --install dc-apiserver ../../artifacts/chart --wait --set %s,apis.all=true,routes.domain=%s,routes.gateway=%s/edge,registries.allowed={%s}",
 			values, domain, infra.Namespace, registryHost))
 		c.Until("only the new replicas are left", func() bool { return len(strings.Fields(system.Run("kubectl get pods -o name"))) == 2 })
-		c.UntilSucceeds("the APIs are served", "oc get projects,routes,templates,imagestreams,dc")
 	}
+	const getEveryKind = "oc get projects,routes,templates,imagestreams,dc"
 	install()
+	// The host may have read the discovery document of an old replica during the upgrade, so this gets no second try.
+	c.Run(getEveryKind)
 	system.Run("kubectl create clusterrolebinding pipeline --clusterrole=self-provisioner --user=pipeline")
 
 	c.UntilSucceeds("the pipeline may request a project", "oc new-project shop --skip-config-write"+asPipeline)
@@ -137,6 +139,7 @@ func TestPipelineFromNewProjectToDeleteProject(t *testing.T) {
 	system.Run("helm uninstall dc-apiserver --wait")
 	c.Holds("the site outlasts an uninstall", 5*time.Second, func() bool { return get(gateway.http, site) == "three" })
 	install()
+	c.UntilSucceeds("the APIs are served", getEveryKind)
 	c.Admitted("shop", "True")
 
 	c.Run("oc delete all -l app=shop" + asPipeline)
