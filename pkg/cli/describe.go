@@ -156,8 +156,11 @@ func policyRows(config *appsv1.DeploymentConfig, revisions revision.List) (rows 
 		return nil
 	}
 	entry := history.Of(config, revisions).Get(newest.Number)
-	for _, name := range entry.Policies {
+	for _, name := range entry.Policies.Names {
 		rows = append(rows, []string{"policy", name})
+	}
+	if entry.Policies.More > 0 {
+		rows = append(rows, []string{"policy", fmt.Sprintf("and %d more", entry.Policies.More)})
 	}
 	if was, err := newest.Config(); err == nil && entry.Required {
 		was.Spec.Replicas = config.Spec.Replicas

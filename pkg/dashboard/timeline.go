@@ -62,8 +62,8 @@ func startOf(r *revision.Revision, entry *history.Entry) milestone {
 	} else if !state.StartedAt.IsZero() {
 		start.Notes = append(start.Notes, state.StartedAt.Local().Format("Mon 2 Jan, 15:04:05 MST"))
 	}
-	if len(entry.Policies) > 0 {
-		start.Notes = append(start.Notes, "Under the ReleasePolicy "+strings.Join(entry.Policies, " and "))
+	if len(entry.Policies.Names) > 0 {
+		start.Notes = append(start.Notes, "Under the ReleasePolicy "+entry.Policies.String())
 	}
 	start.Notes = append(start.Notes, approvalsAt(0, r.Phase().Active(), entry)...)
 	return start

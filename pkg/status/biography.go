@@ -33,8 +33,9 @@ type Biography struct {
 	Now       bool               `json:"now,omitempty"`
 	Reason    string             `json:"reason,omitempty"`
 	Approvals []history.Approval `json:"approvals,omitempty"`
-	// Policies names the ReleasePolicies that selected it.
-	Policies []string `json:"policies,omitempty"`
+	// Policies names the ReleasePolicies that selected it, and MorePolicies counts those that it leaves out.
+	Policies     []string `json:"policies,omitempty"`
+	MorePolicies int      `json:"morePolicies,omitempty"`
 	// Ending is set if a user is known to have ended it. Outcome says how any rollout that failed has ended.
 	Ending  *history.Ending `json:"ending,omitempty"`
 	Outcome string          `json:"outcome,omitempty"`
@@ -51,7 +52,8 @@ func BiographyOf(h history.History, revisions revision.List, r *revision.Revisio
 	b := Biography{
 		Revision: r.Number, Phase: r.Phase(), Serving: r == revisions.Serving(), Withdrawn: h.IsWithdrawn(r.Number, revisions),
 		By: entry.By, Unverified: entry.Adopted && entry.By != "", Cause: cmp.Or(r.Annotations[revision.ChangeCauseAnnotation], r.Cause(), r.Reason()),
-		BackTo: entry.BackTo, Undo: entry.Undo, Now: entry.Now, Reason: entry.Reason, Approvals: entry.Approvals, Policies: entry.Policies, Ending: h.EndingOf(r),
+		BackTo: entry.BackTo, Undo: entry.Undo, Now: entry.Now, Reason: entry.Reason, Approvals: entry.Approvals, Ending: h.EndingOf(r),
+		Policies: entry.Policies.Names, MorePolicies: entry.Policies.More,
 	}
 	if was, err := r.SharedConfig(); err == nil {
 		b.Trigger = trigger.Fired(was)

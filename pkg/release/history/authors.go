@@ -3,21 +3,21 @@ package history
 import (
 	"cmp"
 	"encoding/json"
-	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
-	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
-	"k8s.io/apimachinery/pkg/labels"
 	"maps"
 	"math"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
+	"github.com/dc-apiserver/dc-apiserver/pkg/trigger"
 )
 
 // maxAuthors bounds the annotation. Those who changed the config longest ago give way.

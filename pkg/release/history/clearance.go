@@ -46,7 +46,7 @@ func (e *Entry) dueInPlan(plan *release.Plan) (step int, due bool) {
 
 // gated reports whether the rollout needs any approval. It does not read the revision.
 func (e *Entry) gated() bool {
-	return e.AsksOnce != "" || e.Guard != nil && !e.SkipsSteps() || len(e.Policies) > 0
+	return e.AsksOnce != "" || e.Guard != nil && !e.SkipsSteps() || len(e.Policies.Names) > 0
 }
 
 // cleared reports whether the revision has all the approvals that it needs.

@@ -34,8 +34,8 @@ type Decision struct {
 	// Inherited is the guard of a serving revision that was deleted. It binds every rollout until one completes.
 	Inherited *Guard `json:"inherited,omitempty"`
 
-	// Policies names the ReleasePolicies that selected it. A way back has none.
-	Policies []string `json:"policies,omitempty"`
+	// Policies are the ReleasePolicies that selected it. A way back has none.
+	Policies policy.Summary `json:"policies,omitzero"`
 	// Required says that its plan has steps or checks of a policy, which only an override skips.
 	Required bool `json:"required,omitempty"`
 	// Unfit says why its plan lacks those that it should have.

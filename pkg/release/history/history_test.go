@@ -1,6 +1,8 @@
 package history
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -8,6 +10,8 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	policyv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/policy/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
@@ -20,6 +24,7 @@ const approval = "steps: [{pods: 1, approve: true}]"
 type story struct {
 	config    *appsv1.DeploymentConfig
 	revisions revision.List
+	policies  policy.Set
 	now       time.Time
 }
 
@@ -33,7 +38,7 @@ func rolls(edits ...fixture.Edit) event {
 		s.config = fixture.With(s.config, edits...)
 		s.config.Status.LatestVersion++
 		r := fixture.Revision(s.config, s.config.Status.LatestVersion, revision.New, 0)
-		h, err := s.history().Add(s.config, s.revisions, r, nil, s.now)
+		h, err := s.history().Add(s.config, s.revisions, r, s.policies, s.now)
 		utilruntime.Must(err)
 		h.Store(s.config)
 		if last := s.revisions.Newest(); last != nil && last.Phase().Active() {
@@ -250,5 +255,24 @@ func TestStoredHistoryIsBoundedAndKeepsTheGuard(t *testing.T) {
 	before := s.config.Annotations[extension.HistoryAnnotation]
 	if s.history().Store(s.config); s.config.Annotations[extension.HistoryAnnotation] != before {
 		t.Error("storing it again changes it")
+	}
+}
+
+func TestManyPoliciesPushNoEntryOutOfTheHistory(t *testing.T) {
+	const rollouts = 11
+	s := &story{config: fixture.Config("web"), now: time.Now()}
+	for i := range 100 {
+		s.policies = append(s.policies, policy.New(fmt.Sprintf("freeze-%03d-%s", i, strings.Repeat("x", 240)), policyv1.ReleasePolicySpec{}))
+	}
+	s.policies = append(s.policies, policy.New("production", policyv1.ReleasePolicySpec{Approvals: 1}))
+	for version := range rollouts {
+		applies(version + 1)(s)
+	}
+	h := stored(s.config)
+	if len(h) != rollouts {
+		t.Fatalf("the history has %d of %d entries", len(h), rollouts)
+	}
+	if got := h[0].Policies.String(); !strings.HasPrefix(got, "production, freeze-000") || !strings.HasSuffix(got, " and 96 more") {
+		t.Errorf("got the policies %s", got)
 	}
 }

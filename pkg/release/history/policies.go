@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -42,7 +41,7 @@ func (h History) underPolicies(entry Entry, config *appsv1.DeploymentConfig, old
 			entry.Guard = cmp.Or(entry.Guard, own)
 		}
 	}
-	if entry.Policies = policies.Names(); unfit != nil {
+	if entry.Policies = policies.Summary(); unfit != nil {
 		entry.Unfit = revision.OneLine(unfit.Error())
 	}
 	// A deployer pod cannot read policies, and would pass a gate during a freeze.
@@ -82,7 +81,7 @@ func (h History) hasKnownCommands(config *appsv1.DeploymentConfig, older revisio
 }
 
 // awaitsPolicies is what a deployer pod and FindForgery know of policies. Once it is false, it stays so for that attempt.
-func (e *Entry) awaitsPolicies() bool { return len(e.Policies) > 0 && e.ClearedAt.IsZero() }
+func (e *Entry) awaitsPolicies() bool { return len(e.Policies.Names) > 0 && e.ClearedAt.IsZero() }
 
 func (e *Entry) overridden() bool {
 	return slices.ContainsFunc(e.Approvals, func(a Approval) bool { return a.Override && !a.Expired })
@@ -111,7 +110,7 @@ func (h History) policyWait(config *appsv1.DeploymentConfig, e *Entry, r *revisi
 	case unfit != "":
 		hold = policy.Blocked(unfit)
 	case hold.Reason == "" && e.Required && config.Spec.Replicas == 0 && (len(plan.Checks) > 0 || plan.HasStepWithPods()):
-		hold = policy.Blocked(fmt.Sprintf("the steps and checks of the ReleasePolicy %s need pods, so it starts when the config has replicas", strings.Join(e.Policies, " and ")))
+		hold = policy.Blocked(fmt.Sprintf("the steps and checks of the ReleasePolicy %s need pods, so it starts when the config has replicas", e.Policies))
 	}
 	return hold, lacking
 }
@@ -127,7 +126,7 @@ func (h History) whyUnfit(e *Entry, r *revision.Revision, policies policy.Set) s
 	case unfit != nil:
 		return revision.OneLine(unfit.Error())
 	case plan != "":
-		return "it was created without the steps and checks of the ReleasePolicy " + strings.Join(policies.Names(), " and ")
+		return "it was created without the steps and checks of the ReleasePolicy " + policies.Summary().String()
 	}
 	return ""
 }
@@ -196,7 +195,7 @@ func (h History) Override(config *appsv1.DeploymentConfig, revisions revision.Li
 	switch {
 	case err != nil || entry.overridden():
 		return err
-	case entry.WayBack || len(entry.Policies)+len(request.Policies) == 0 && !entry.Required:
+	case entry.WayBack || len(entry.Policies.Names)+len(request.Policies) == 0 && !entry.Required:
 		return fmt.Errorf("no ReleasePolicy applies to %s", r.Name)
 	}
 	approval := revision.Approval{Step: step, By: userText(request.User), At: after(r, request.Now), AllSteps: entry.Required}

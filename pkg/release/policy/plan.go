@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	policyv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/policy/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )
 

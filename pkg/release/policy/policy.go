@@ -101,6 +101,36 @@ func (s Set) Names() (names []string) {
 	return names
 }
 
+// maxSummarized keeps a config's history small, however many policies select it.
+const maxSummarized = 5
+
+// Summary names a few policies, and counts the others.
+type Summary struct {
+	Names []string `json:"names"`
+	More  int      `json:"more,omitempty"`
+}
+
+// Summary puts those first that require something of every rollout.
+func (s Set) Summary() Summary {
+	var requiring, others []string
+	for _, p := range s {
+		if len(p.Spec.Steps) > 0 || len(p.Spec.Checks) > 0 || p.Spec.Approvals > 0 {
+			requiring = append(requiring, p.Name)
+		} else {
+			others = append(others, p.Name)
+		}
+	}
+	named := min(len(s), maxSummarized)
+	return Summary{Names: slices.Clone(append(requiring, others...)[:named]), More: len(s) - named}
+}
+
+func (s Summary) String() string {
+	if s.More > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(s.Names, ", "), s.More)
+	}
+	return strings.Join(s.Names, " and ")
+}
+
 // Approvals returns the highest number that a policy requires, and that policy's name.
 func (s Set) Approvals() (count int, name string) {
 	for _, p := range s {
