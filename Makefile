@@ -25,6 +25,7 @@ dev: ## Keep such a cluster up with a small fleet, and print how to open its das
 # go vet is left to verify, or it would analyze every dependency three times.
 test: build ## Run the unit tests and the simulation, then the tests on local clusters
 	go test -vet=off -count=1 -parallel 8 -timeout 20m $(filter-out $(addprefix %/,$(CLUSTER_TESTS)),$(shell go list -e ./...))
+	go test -vet=off -run '^$$' -bench . -benchtime 1x ./pkg/migrate ./pkg/controller/cache
 	go test -vet=off -count=1 -p 3 -parallel 8 -timeout 20m $(addprefix ./,$(CLUSTER_TESTS))
 
 race: ## Run the tests of the controllers and the store under the race detector

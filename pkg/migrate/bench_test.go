@@ -11,7 +11,7 @@ import (
 // BenchmarkImport reads and converts a repository whose applications all use the same names, each in its own folder.
 func BenchmarkImport(b *testing.B) {
 	application := "---\n{kind: ImageStream, metadata: {name: app, namespace: shop}, spec: {dockerImageRepository: example.com/app}}\n---\n" +
-		config(following("app:1", "lastTriggeredImage: example.com/app@sha256:1,"), "image: ' ', env: [{name: PORT, value: 8080}]") + routed("", "to: {name: blue}")
+		config(following("app:1", "lastTriggeredImage: example.com/app@sha256:1,"), "image: ' ', env: [{name: PORT, value: 8080}]") + routed("", "host: a.example, to: {name: blue}")
 	for _, count := range []int{1000, 10_000} {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			b.ReportAllocs()
