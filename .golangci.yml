@@ -75,7 +75,10 @@ linters:
       - linters: [revive]
         text: exported method .* should have comment
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, gci]
+  settings:
+    gci:
+      sections: [standard, default, localmodule]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/test/showcase"
 	"log"
 	"os"
 	"os/signal"
@@ -17,6 +16,7 @@ import (
 	"syscall"
 
 	"github.com/dc-apiserver/dc-apiserver/test/localcluster"
+	"github.com/dc-apiserver/dc-apiserver/test/showcase"
 )
 
 func main() {

@@ -3,8 +3,6 @@ package apiserver
 import (
 	"errors"
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
-	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"slices"
 	"strings"
 	"time"
@@ -23,8 +21,10 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
 	checkcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/check"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/deploymentconfig"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 )
 

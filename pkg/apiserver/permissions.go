@@ -3,8 +3,6 @@ package apiserver
 import (
 	"context"
 	"fmt"
-	policyv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/policy/v1"
-	policycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/policy"
 	"slices"
 	"strings"
 	"sync"
@@ -21,7 +19,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	policyv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/policy/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/apiserver/certificate"
+	policycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/policy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/executor"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/handover"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"

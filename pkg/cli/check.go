@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/pkg/printable"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -18,6 +17,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/migrate"
+	"github.com/dc-apiserver/dc-apiserver/pkg/printable"
 )
 
 // severity is the level of a finding. A config's result is that of its worst finding.

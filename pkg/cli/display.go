@@ -3,12 +3,13 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 	"io"
 	"os"
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/status"
 )
 
 // display shows a rollout as it goes.

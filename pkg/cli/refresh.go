@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 	"slices"
 	"strings"
 
@@ -19,6 +18,7 @@ import (
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
 	appsscheme "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/scheme"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image/stream"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 )
 
 func (p *plugin) refresh() *cobra.Command {

@@ -4,8 +4,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/pkg/printable"
-	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 	"io"
 	"strings"
 	"time"
@@ -20,7 +18,9 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
 	imageclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/image/versioned"
+	"github.com/dc-apiserver/dc-apiserver/pkg/printable"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"
 )
 

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
-	"github.com/dc-apiserver/dc-apiserver/pkg/printable"
 	"io"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/migrate"
+	"github.com/dc-apiserver/dc-apiserver/pkg/printable"
 )
 
 const steering = "a\x1b[2J\a\r\x7f\u009b1m\u0085é"

@@ -2,10 +2,11 @@ package image
 
 import (
 	"errors"
-	"github.com/dc-apiserver/dc-apiserver/pkg/limits/localaddress"
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/limits/localaddress"
 )
 
 // Policy limits the addresses that the server connects to. Tenants choose the registries, and the server can reach more than they can.

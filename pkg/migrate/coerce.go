@@ -3,8 +3,6 @@ package migrate
 import (
 	"cmp"
 	"fmt"
-	projectv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/project/v1"
-	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	"maps"
 	"reflect"
 	"slices"
@@ -16,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	projectv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/project/v1"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
 )
 

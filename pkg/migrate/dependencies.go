@@ -2,13 +2,14 @@ package migrate
 
 import (
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 )
 
 const sccRolePrefix = "system:openshift:scc:"

@@ -3,9 +3,6 @@ package migrate
 import (
 	"errors"
 	"fmt"
-	projectv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/project/v1"
-	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"io"
 	"maps"
 	"slices"
@@ -13,7 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	projectv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/project/v1"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 )
 
 // Options say how to import.

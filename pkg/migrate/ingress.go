@@ -1,8 +1,9 @@
 package migrate
 
 import (
-	networkingv1 "k8s.io/api/networking/v1"
 	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
 )
 
 // setIngressClass is for the input's own Ingresses that were left to OpenShift's router.

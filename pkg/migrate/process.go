@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"io"
 	"slices"
 
@@ -15,7 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 )
 
 // maxProcessedBytes bounds what the parameters and labels may add to the objects of a Template that the server processes.

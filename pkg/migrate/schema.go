@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	"maps"
 	"reflect"
 	"slices"
@@ -20,6 +19,7 @@ import (
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/validation"
 )
 

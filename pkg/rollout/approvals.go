@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"slices"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/dc-apiserver/dc-apiserver/pkg/release"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 )

@@ -2,9 +2,10 @@ package route
 
 import (
 	"cmp"
-	networkingv1 "k8s.io/api/networking/v1"
 	"slices"
 	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
 
 	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 )

@@ -2,7 +2,6 @@ package integration
 
 import (
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 	"strings"
 	"testing"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/extension"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
+	"github.com/dc-apiserver/dc-apiserver/pkg/userclient"
 	"github.com/dc-apiserver/dc-apiserver/test/fixture"
 	"github.com/dc-apiserver/dc-apiserver/test/harness"
 	"github.com/dc-apiserver/dc-apiserver/test/simnode"

@@ -2,8 +2,6 @@ package optional
 
 import (
 	"fmt"
-	projectv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/project/v1"
-	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	mathrand "math/rand"
 	"testing"
 
@@ -15,6 +13,8 @@ import (
 	"sigs.k8s.io/randfill"
 
 	imagev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/image/v1"
+	projectv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/project/v1"
+	routev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/route/v1"
 	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
 )
 

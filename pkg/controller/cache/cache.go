@@ -3,7 +3,6 @@
 package cache
 
 import (
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +21,7 @@ import (
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	appslisters "github.com/dc-apiserver/dc-apiserver/pkg/generated/listers/apps/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/ownership"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/restore"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"

@@ -3,9 +3,6 @@ package manager
 
 import (
 	"context"
-	policycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/policy"
-	routecontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/route"
-	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -25,9 +22,12 @@ import (
 	configcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/config"
 	imagestreamcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/imagestream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/metrics"
+	policycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/policy"
+	routecontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/route"
 	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
 	"github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout/podspec"
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"

@@ -2,7 +2,6 @@ package manager
 
 import (
 	"context"
-	notifycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/notify"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -25,6 +24,7 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/crashlog"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployerpod"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/deployment"
+	notifycontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/notify"
 	triggercontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/trigger"
 	"github.com/dc-apiserver/dc-apiserver/pkg/copyclient"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/writebudget"

@@ -4,8 +4,6 @@ package metrics
 import (
 	"cmp"
 	"fmt"
-	policyv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/policy/v1"
-	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"maps"
 	"slices"
 	"strings"
@@ -16,8 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
+	policyv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/policy/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/controller/cache"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
+	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/steps"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"

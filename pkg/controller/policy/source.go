@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -24,6 +23,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	policyv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/policy/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/storage/records"
 	"github.com/dc-apiserver/dc-apiserver/pkg/version"

@@ -5,8 +5,6 @@ package trigger
 import (
 	"cmp"
 	"context"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +21,8 @@ import (
 	imagestreamcontroller "github.com/dc-apiserver/dc-apiserver/pkg/controller/imagestream"
 	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/references"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/history"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision/change"
 	"github.com/dc-apiserver/dc-apiserver/pkg/rollout"

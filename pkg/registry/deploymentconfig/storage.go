@@ -4,9 +4,6 @@ package deploymentconfig
 import (
 	"cmp"
 	"context"
-	"github.com/dc-apiserver/dc-apiserver/pkg/image"
-	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
-	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,9 +21,12 @@ import (
 	"github.com/dc-apiserver/dc-apiserver/pkg/apis/apps"
 	appsv1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/apps/v1"
 	appsclient "github.com/dc-apiserver/dc-apiserver/pkg/generated/clientset/versioned/typed/apps/v1"
+	"github.com/dc-apiserver/dc-apiserver/pkg/image"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/tenantlimit"
+	"github.com/dc-apiserver/dc-apiserver/pkg/notify"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
 	"github.com/dc-apiserver/dc-apiserver/pkg/release/checks"
+	"github.com/dc-apiserver/dc-apiserver/pkg/release/policy"
 	"github.com/dc-apiserver/dc-apiserver/pkg/revision"
 	"github.com/dc-apiserver/dc-apiserver/pkg/serverkey"
 )

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 	"regexp"
 	"strconv"
 	"strings"
@@ -25,6 +24,7 @@ import (
 	templatev1 "github.com/dc-apiserver/dc-apiserver/pkg/apis/template/v1"
 	"github.com/dc-apiserver/dc-apiserver/pkg/limits/valuecount"
 	"github.com/dc-apiserver/dc-apiserver/pkg/registry/base"
+	"github.com/dc-apiserver/dc-apiserver/pkg/route"
 )
 
 const (
